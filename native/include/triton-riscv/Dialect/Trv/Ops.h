@@ -1,0 +1,31 @@
+#ifndef TRITON_RISCV_DIALECT_TRV_OPS_H
+#define TRITON_RISCV_DIALECT_TRV_OPS_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "triton-riscv/Dialect/Trv/Dialect.h.inc"
+
+#define GET_OP_CLASSES
+#include "triton-riscv/Dialect/Trv/Ops.h.inc"
+
+namespace mlir::trv {
+
+/// The arguments that follow a kernel's own in its `func.func`: three program ids and three grid
+/// extents (i32), then the address of the arena (i64).
+enum HiddenArgument : unsigned { kProgramId = 0, kGridExtent = 3, kArena = 6, kHiddenArguments };
+
+/// On the kernel's function: the bytes of arena that one thread needs.
+constexpr llvm::StringLiteral kArenaBytesAttr = "trv.arena_bytes";
+
+/// On an `scf.if` without side effects whose condition seldom holds. A vector loop computes the
+/// `else` side, and the `then` side only when some lane needs it.
+constexpr llvm::StringLiteral kRareAttr = "trv.rare";
+
+} // namespace mlir::trv
+
+#endif

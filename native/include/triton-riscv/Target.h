@@ -1,0 +1,19 @@
+#ifndef TRITON_RISCV_TARGET_H
+#define TRITON_RISCV_TARGET_H
+
+namespace mlir::trv {
+
+/// What the passes need to know of the CPU.
+struct Target {
+  /// RVV: the code runs at any vector length. Otherwise vectors have a fixed width.
+  bool scalable = true;
+  /// Bits in a vector register, or 0 without vectors. For RVV, only the length to tune for.
+  unsigned vectorBits = 256;
+  unsigned vectorRegisters = 32;
+  /// Whether the back end handles f16 values, in scalars and in vectors.
+  bool half = true;
+};
+
+} // namespace mlir::trv
+
+#endif

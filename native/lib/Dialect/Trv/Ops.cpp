@@ -1,0 +1,42 @@
+#include "triton-riscv/Dialect/Trv/Ops.h"
+
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
+
+using namespace mlir;
+using namespace mlir::trv;
+
+#include "triton-riscv/Dialect/Trv/Dialect.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "triton-riscv/Dialect/Trv/Ops.cpp.inc"
+
+void TrvDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "triton-riscv/Dialect/Trv/Ops.cpp.inc"
+      >();
+}
+
+Operation *TrvDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
+                                           Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+void LoadOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  effects.emplace_back(MemoryEffects::Read::get());
+  // A volatile load may be neither dropped nor merged with another.
+  if (getIsVolatile())
+    effects.emplace_back(MemoryEffects::Write::get());
+}
+
+OpFoldResult LoadOp::fold(FoldAdaptor adaptor) {
+  return matchPattern(adaptor.getMask(), m_Zero()) ? getOther() : OpFoldResult();
+}
+
+LogicalResult StoreOp::canonicalize(StoreOp op, PatternRewriter &rewriter) {
+  if (!matchPattern(op.getMask(), m_Zero()))
+    return failure();
+  rewriter.eraseOp(op);
+  return success();
+}
