@@ -1,0 +1,3 @@
+#include "triton-riscv/Math/Passes.h"
+
+void mlir::trv::buildMathPipeline(OpPassManager &, const Target &, bool) {}
