@@ -5,3 +5,5 @@ target_link_libraries(TritonRiscv PUBLIC MLIR LLVM)
 target_precompile_headers(TritonRiscv PRIVATE Precompiled.h)
 # Without a timestamp in the precompiled header, ccache can reuse what depends on it.
 target_compile_options(TritonRiscv PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+set_property(SOURCE Registration.cpp
+  PROPERTY COMPILE_DEFINITIONS TRITON_RISCV_VERSION="${PROJECT_VERSION}")

@@ -1,3 +1,5 @@
-add_executable(triton-riscv-opt triton-riscv-opt/Main.cpp)
-target_link_libraries(triton-riscv-opt PRIVATE TritonRiscv)
-install(TARGETS triton-riscv-opt)
+foreach(tool triton-riscv-opt triton-riscv-compile)
+  add_executable(${tool} ${tool}/Main.cpp)
+  target_link_libraries(${tool} PRIVATE TritonRiscv)
+  install(TARGETS ${tool})
+endforeach()

@@ -1,0 +1,29 @@
+#ifndef TRITON_RISCV_EMIT_COMPILE_H
+#define TRITON_RISCV_EMIT_COMPILE_H
+
+#include "triton-riscv/Emit/Machine.h"
+#include "triton-riscv/Pipelines.h"
+
+namespace mlir::trv {
+
+struct CompileJob {
+  std::string input, outputDir;
+  Stage from = Stage::Ttir, to = Stage::Object;
+  Machine machine;
+  PipelineOptions pipeline;
+  /// Replaces our list of LLVM passes.
+  std::string llvmPasses;
+  /// Receives the IR before and after each MLIR pass.
+  std::string passDump;
+  bool remarks = false;
+  /// Verifies after each MLIR pass, not only after each stage.
+  bool verifyEach = false;
+};
+
+/// Writes each stage after `from`, up to `to`, as kernel.STAGE, and then kernel.json. Returns false
+/// after printing what went wrong.
+bool compile(const CompileJob &job);
+
+} // namespace mlir::trv
+
+#endif

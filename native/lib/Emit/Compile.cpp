@@ -1,0 +1,226 @@
+// One kernel from any stage to any later one, in one process.
+#include "triton-riscv/Emit/Compile.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "triton-riscv/Emit/Emit.h"
+#include "triton-riscv/Registration.h"
+#include "triton-riscv/SourceLocation.h"
+#include "triton-riscv/ToLLVM/Passes.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+using namespace mlir::trv;
+
+static LogicalResult fail(const Twine &message) {
+  llvm::errs() << "error: " << message << "\n";
+  return failure();
+}
+
+static LogicalResult fail(llvm::Error error) { return fail(toString(std::move(error))); }
+
+static StringRef extension(Stage stage) {
+  constexpr const char *names[] = {"ttir", "linalg", "vector", "llir", "asm", "o"};
+  return names[static_cast<int>(stage)];
+}
+
+static std::string render(const Diagnostic &diagnostic) {
+  constexpr const char *severities[] = {"note", "warning", "error", "remark"};
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  if (FileLineColLoc line = findSourceLine(diagnostic.getLocation()))
+    out << line.getFilename().getValue() << ":" << line.getLine() << ":" << line.getColumn()
+        << ": ";
+  out << severities[static_cast<int>(diagnostic.getSeverity())] << ": " << diagnostic << "\n";
+  for (const Diagnostic &note : diagnostic.getNotes())
+    out << render(note);
+  return text;
+}
+
+namespace {
+
+class Compiler {
+public:
+  explicit Compiler(const CompileJob &job) : job(job) {
+    DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+  }
+
+  LogicalResult run() {
+    if (std::error_code error = llvm::sys::fs::create_directories(job.outputDir))
+      return fail("cannot create " + job.outputDir + ": " + error.message());
+    if (failed(openPassDump()) || failed(read()))
+      return failure();
+    for (Stage stage : {Stage::Linalg, Stage::Vector, Stage::Llir, Stage::Asm, Stage::Object})
+      if (job.from < stage && stage <= job.to &&
+          (failed(advanceTo(stage)) || failed(write(extension(stage), text))))
+        return failure();
+    return write("json", info.toJson());
+  }
+
+private:
+  void report(const Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Remark && !job.remarks)
+      return;
+    // Unrolled and versioned code would say the same thing many times.
+    if (std::string message = render(diagnostic); reported.insert(message).second)
+      llvm::errs() << message;
+  }
+
+  LogicalResult openPassDump() {
+    if (job.passDump.empty())
+      return success();
+    std::error_code error;
+    passDump.emplace(job.passDump, error);
+    // What precedes a crash matters most.
+    passDump->SetUnbuffered();
+    return error ? fail("cannot write " + job.passDump + ": " + error.message()) : success();
+  }
+
+  LogicalResult read() {
+    auto file = llvm::MemoryBuffer::getFileOrSTDIN(job.input);
+    if (!file)
+      return fail("cannot read " + job.input + ": " + file.getError().message());
+    StringRef contents = (*file)->getBuffer();
+    contents.consume_front("\xEF\xBB\xBF");
+    text = contents.str();
+    textName = job.input;
+    if (job.from < Stage::Llir) {
+      module = parseSourceString<ModuleOp>(text, &context, job.input);
+      return success(static_cast<bool>(module));
+    }
+    if (job.from == Stage::Llir && failed(parseLlvmIr()))
+      return failure();
+    std::optional<KernelInfo> found = KernelInfo::findIdent(text);
+    if (!found)
+      return fail(job.input + " lacks the 'triton-riscv-kernel/1 ...' ident that describes the "
+                              "kernel; keep that line from the generated file");
+    info = *found;
+    return success();
+  }
+
+  LogicalResult parseLlvmIr() {
+    llvm::SMDiagnostic problem;
+    llvmModule = llvm::parseAssembly({text, textName}, problem, llvmContext);
+    if (!llvmModule) {
+      problem.print(nullptr, llvm::errs(), /*ShowColors=*/false);
+      return failure();
+    }
+    const llvm::Triple &made = llvmModule->getTargetTriple();
+    const llvm::Triple &wanted = job.machine.backEnd->getTargetTriple();
+    if (!made.str().empty() && made.getArch() != wanted.getArch())
+      return fail(job.input + " is for " + made.str() + ", but the target is " + wanted.str());
+    return prepareLlvmIr();
+  }
+
+  LogicalResult prepareLlvmIr() {
+    std::string problems;
+    llvm::raw_string_ostream out(problems);
+    if (llvm::verifyModule(*llvmModule, &out))
+      return fail("invalid LLVM IR: " + problems);
+    setMachine(*llvmModule, job.machine);
+    return success();
+  }
+
+  LogicalResult advanceTo(Stage stage) {
+    if (stage == Stage::Asm)
+      return take(emitAssembly(*llvmModule, job.machine), stage);
+    if (stage == Stage::Object)
+      return take(assemble({text, textName}, job.machine), stage);
+    if (stage == Stage::Llir)
+      return success(succeeded(describe()) && succeeded(runPasses(stage)) &&
+                     succeeded(translate()));
+    if (failed(runPasses(stage)) || failed(describe()))
+      return failure();
+    text.clear();
+    llvm::raw_string_ostream out(text);
+    module->print(out, OpPrintingFlags().enableDebugInfo().assumeVerified());
+    return success();
+  }
+
+  LogicalResult take(llvm::Expected<std::string> result, Stage stage) {
+    if (!result)
+      return fail(result.takeError());
+    text = std::move(*result);
+    textName = pathOf(extension(stage));
+    return success();
+  }
+
+  LogicalResult describe() {
+    FailureOr<KernelInfo> described = describeKernel(*module, job.pipeline.symbol);
+    if (succeeded(described))
+      info = *described;
+    return described;
+  }
+
+  LogicalResult runPasses(Stage stage) {
+    PassManager pm(&context, ModuleOp::getOperationName(), PassManager::Nesting::Implicit);
+    pm.enableVerifier(job.verifyEach);
+    if (failed(applyPassManagerCLOptions(pm)))
+      return failure();
+    applyDefaultTimingPassManagerCLOptions(pm);
+    if (passDump) {
+      auto always = [](Pass *, Operation *) { return true; };
+      pm.enableIRPrinting(always, always, /*printModuleScope=*/true,
+                          /*printAfterOnlyOnChange=*/false, /*printAfterOnlyOnFailure=*/false,
+                          *passDump, OpPrintingFlags());
+    }
+    buildStagePipeline(pm, stage, job.pipeline);
+    return success(succeeded(pm.run(*module)) && succeeded(verify(*module)));
+  }
+
+  LogicalResult translate() {
+    // Translation takes default alignments from the layout.
+    std::string layout = job.machine.backEnd->createDataLayout().getStringRepresentation();
+    (*module)->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
+                       StringAttr::get(&context, layout));
+    llvmModule = translateModuleToLLVMIR(*module, llvmContext, info.name);
+    if (!llvmModule || failed(prepareLlvmIr()))
+      return failure();
+    if (llvm::Error error = optimize(*llvmModule, job.machine, job.llvmPasses))
+      return fail(std::move(error));
+    text.clear();
+    llvm::raw_string_ostream(text) << *llvmModule;
+    return success();
+  }
+
+  std::string pathOf(StringRef suffix) const { return job.outputDir + "/kernel." + suffix.str(); }
+
+  LogicalResult write(StringRef suffix, StringRef contents) const {
+    llvm::Error error = llvm::writeToOutput(pathOf(suffix), [&](raw_ostream &out) {
+      out << contents;
+      return llvm::Error::success();
+    });
+    return error ? fail(std::move(error)) : success();
+  }
+
+  const CompileJob &job;
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  llvm::LLVMContext llvmContext;
+  llvm::StringSet<> reported;
+  std::optional<llvm::raw_fd_ostream> passDump;
+
+  /// The latest stage, as it is written, and the name under which errors in it are reported.
+  std::string text, textName;
+  OwningOpRef<ModuleOp> module;
+  std::unique_ptr<llvm::Module> llvmModule;
+  KernelInfo info;
+};
+
+} // namespace
+
+bool trv::compile(const CompileJob &job) {
+  tuneLlvm(job.machine);
+  return succeeded(Compiler(job).run());
+}

@@ -1,0 +1,213 @@
+// From an ISA string, a CPU name or the host to LLVM's back end and our passes' Target.
+#include "triton-riscv/Emit/Machine.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/RISCVISAInfo.h"
+#include "llvm/TargetParser/RISCVTargetParser.h"
+
+using namespace llvm;
+using mlir::trv::Machine;
+using mlir::trv::MachineRequest;
+
+using Features = std::vector<std::string>;
+
+/// RVV code runs at any length; tiles and unrolling are chosen for this one.
+constexpr unsigned kTunedVlen = 256;
+
+static Error refuse(const Twine &reason) { return createStringError(reason); }
+
+static void initializeBackEnds(const Triple &triple) {
+  if (triple.isRISCV()) {
+    LLVMInitializeRISCVTargetInfo();
+    LLVMInitializeRISCVTarget();
+    LLVMInitializeRISCVTargetMC();
+    LLVMInitializeRISCVAsmPrinter();
+    LLVMInitializeRISCVAsmParser();
+  } else if (triple.getArch() == Triple(sys::getProcessTriple()).getArch()) {
+    InitializeNativeTarget();
+    InitializeNativeTargetAsmPrinter();
+    InitializeNativeTargetAsmParser();
+  } else {
+    InitializeAllTargetInfos();
+    InitializeAllTargets();
+    InitializeAllTargetMCs();
+    InitializeAllAsmPrinters();
+    InitializeAllAsmParsers();
+  }
+}
+
+static Features hostFeatures() {
+  Features features;
+  for (const auto &feature : sys::getHostCPUFeatures())
+    features.push_back((feature.getValue() ? "+" : "-") + feature.getKey().str());
+  // Those turned off come first, so that they cannot undo one that the CPU has.
+  sort(features, std::greater<>());
+  return features;
+}
+
+static Expected<Features> isaFeatures(StringRef march) {
+  auto isa = RISCVISAInfo::parseArchString(march.trim().lower(),
+                                           /*EnableExperimentalExtension=*/false);
+  if (!isa)
+    return refuse("unknown ISA string '" + march + "': " + toString(isa.takeError()));
+  if ((*isa)->getXLen() != 64)
+    return refuse("ISA string '" + march + "' is 32-bit; kernels need rv64");
+  return (*isa)->toFeatures();
+}
+
+static Error checkCpu(StringRef cpu, const Triple &triple, const MCSubtargetInfo &known) {
+  if (!triple.isRISCV())
+    return known.isCPUStringValid(cpu) ? Error::success()
+                                       : refuse("unknown CPU '" + cpu + "' for " + triple.str());
+  if (RISCV::parseCPU(cpu, /*IsRV64=*/true))
+    return Error::success();
+  SmallVector<StringRef> names;
+  RISCV::fillValidCPUArchList(names, /*IsRV64=*/true);
+  return refuse("unknown 64-bit RISC-V CPU '" + cpu + "'; choose from " + join(names, ", "));
+}
+
+static Error appendFeatures(Features &features, StringRef mattr, const MCSubtargetInfo &known) {
+  SmallVector<StringRef> words;
+  SplitString(mattr, words, ", ");
+  for (StringRef word : words) {
+    StringRef name = word.ltrim("+-");
+    if (none_of(known.getAllProcessorFeatures(), [&](auto &entry) { return name == entry.Key; }))
+      return refuse("unknown CPU feature '" + word + "'");
+    features.push_back((word.front() == '-' ? "-" : "+") + name.str());
+  }
+  return Error::success();
+}
+
+static Expected<std::string> chooseRiscvAbi(StringRef asked, const MCSubtargetInfo &cpu) {
+  SmallVector<StringRef> possible{"lp64"};
+  if (cpu.checkFeatures("+f"))
+    possible.push_back("lp64f");
+  if (cpu.checkFeatures("+d"))
+    possible.push_back("lp64d");
+  if (asked.empty())
+    return possible.back().str();
+  if (!is_contained(possible, asked))
+    return refuse("ABI '" + asked + "' does not suit this ISA; choose from " +
+                  join(possible, ", "));
+  return asked.str();
+}
+
+static unsigned findMinimumVlen(const MCSubtargetInfo &cpu) {
+  unsigned vlen = 0;
+  for (unsigned bits = 32; bits <= 65536; bits *= 2)
+    if (cpu.checkFeatures("+zvl" + utostr(bits) + "b"))
+      vlen = bits;
+  return vlen;
+}
+
+static mlir::trv::Target describeForPasses(const MCSubtargetInfo &cpu) {
+  auto has = [&](StringRef features) { return cpu.checkFeatures(features); };
+  if (cpu.getTargetTriple().isRISCV()) {
+    // The embedded subsets (Zve*) lack element types that the vectoriser takes for granted.
+    if (!has("+v"))
+      return {false, 0, 0, has("+zfh")};
+    return {true, std::max(kTunedVlen, findMinimumVlen(cpu)), 32, has("+zfh,+zvfh")};
+  }
+  if (cpu.getTargetTriple().isAArch64())
+    return {false, 128, 32, true};
+  if (has("+avx512f,+avx512bw,+avx512dq,+avx512vl"))
+    return {false, 512, 32, has("+f16c")};
+  return {false, has("+avx2") ? 256u : 128u, 16, has("+f16c")};
+}
+
+Expected<Machine> Machine::create(const MachineRequest &request) {
+  bool named = !request.march.empty() || !request.mcpu.empty();
+  if (request.host == named)
+    return refuse("name the target with --march or --mcpu, or else with --host");
+  Triple triple(Triple::normalize(!request.triple.empty() ? request.triple
+                                  : request.host          ? sys::getProcessTriple()
+                                                          : "riscv64-unknown-linux-gnu"));
+  if (!is_contained({Triple::riscv64, Triple::x86_64, Triple::aarch64}, triple.getArch()))
+    return refuse("unsupported triple '" + triple.str() + "'; use riscv64, x86_64 or aarch64");
+  if (!triple.isRISCV() && !(request.march.empty() && request.mabi.empty()))
+    return refuse("an ISA string or an ABI needs a RISC-V triple, not '" + triple.str() + "'");
+
+  initializeBackEnds(triple);
+  std::string problem;
+  const llvm::Target *backEnd = TargetRegistry::lookupTarget(triple, problem);
+  if (!backEnd)
+    return refuse(problem);
+  TargetOptions options;
+  options.UseInitArray = true;
+  options.MCOptions.AsmVerbose = true;
+  options.MCOptions.MCUseDwarfDirectory = MCTargetOptions::EnableDwarfDirectory;
+  auto build = [&](StringRef cpu, const Features &features) {
+    return std::shared_ptr<TargetMachine>(backEnd->createTargetMachine(
+        triple, cpu, join(features, ","), options, Reloc::PIC_, CodeModel::Small));
+  };
+
+  Machine machine;
+  std::string cpu = triple.isRISCV() ? "generic-rv64" : "generic";
+  Features features;
+  // A first machine only to ask which names exist: LLVM would warn of a wrong one and go on.
+  std::shared_ptr<TargetMachine> generic = build(cpu, {});
+  const MCSubtargetInfo &known = *generic->getMCSubtargetInfo();
+  if (request.host) {
+    features = hostFeatures();
+    if (!triple.isRISCV())
+      cpu = sys::getHostCPUName().str();
+  }
+  if (!request.mcpu.empty()) {
+    if (Error error = checkCpu(request.mcpu, triple, known))
+      return error;
+    (request.march.empty() ? cpu : machine.tuneCpu) = request.mcpu;
+  }
+  if (!request.march.empty())
+    if (Error error = isaFeatures(request.march).moveInto(features))
+      return error;
+  if (Error error = appendFeatures(features, request.mattr, known))
+    return error;
+
+  machine.backEnd = build(cpu, features);
+  const MCSubtargetInfo &chosen = *machine.backEnd->getMCSubtargetInfo();
+  machine.target = describeForPasses(chosen);
+  if (triple.isRISCV()) {
+    machine.minimumVlen = findMinimumVlen(chosen);
+    if (Error error = chooseRiscvAbi(request.mabi, chosen)
+                          .moveInto(machine.backEnd->Options.MCOptions.ABIName))
+      return error;
+  }
+  return machine;
+}
+
+/// The ISA string with all that the CPU's name and the added features imply.
+static std::string spellIsa(const MCSubtargetInfo &cpu) {
+  Features enabled;
+  for (const SubtargetFeatureKV &feature : cpu.getEnabledProcessorFeatures())
+    if (RISCVISAInfo::isSupportedExtensionFeature(feature.Key))
+      enabled.push_back("+" + std::string(feature.Key));
+  auto isa = expectedToOptional(RISCVISAInfo::parseFeatures(64, enabled));
+  if (!isa)
+    return "";
+  std::string letters = "rv64", words;
+  for (const auto &[name, version] : (*isa)->getExtensions())
+    (name.size() == 1 ? letters : words += "_") += name;
+  return letters + words;
+}
+
+std::string Machine::toJson() const {
+  json::Object fields{{"triple", backEnd->getTargetTriple().str()},
+                      {"cpu", backEnd->getTargetCPU()},
+                      {"features", backEnd->getTargetFeatureString()},
+                      {"scalable", target.scalable},
+                      {"vector_bits", target.vectorBits},
+                      {"half", target.half}};
+  if (backEnd->getTargetTriple().isRISCV()) {
+    fields["isa"] = spellIsa(*backEnd->getMCSubtargetInfo());
+    fields["abi"] = backEnd->Options.MCOptions.ABIName;
+    fields["minimum_vlen"] = minimumVlen;
+  }
+  return formatv("{0}\n", json::Value(std::move(fields)));
+}

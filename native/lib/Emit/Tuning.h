@@ -1,0 +1,32 @@
+// Every choice about how LLVM treats our code. triton-riscv-compile takes LLVM's own flags, and
+// --llvm-passes, so another choice can be tried without a rebuild.
+#ifndef TRITON_RISCV_EMIT_TUNING_H
+#define TRITON_RISCV_EMIT_TUNING_H
+
+namespace mlir::trv {
+
+/// Our passes have already fused, tiled and vectorised. What is left is to tidy scalar code and to
+/// hoist it out of loops, so there is no vectoriser, no unrolling, and nothing that calls libc.
+constexpr char kLlvmPasses[] = "function("
+                               "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+                               "reassociate,"
+                               "loop-mssa(loop-rotate,licm),"
+                               "simplifycfg,instcombine<no-verify-fixpoint>,"
+                               "loop(indvars,loop-deletion),"
+                               "early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+                               "loop-mssa(licm),"
+                               "adce,simplifycfg"
+                               "),globaldce";
+
+struct LlvmOption {
+  const char *name, *value;
+};
+
+constexpr LlvmOption kRiscvOptions[] = {
+    // The scheduler moves loads up until a full register tile spills.
+    {"enable-misched", "false"},
+};
+
+} // namespace mlir::trv
+
+#endif

@@ -1,0 +1,98 @@
+// The order of the groups of passes, and the names under which triton-riscv-opt offers it.
+#include "triton-riscv/Pipelines.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "triton-riscv/Emit/Machine.h"
+#include "triton-riscv/ToLLVM/Passes.h"
+
+using namespace mlir;
+using namespace mlir::trv;
+
+static void buildLinalgStage(OpPassManager &pm, const PipelineOptions &options) {
+  // buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd);
+}
+
+static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) {
+  // buildMathPipeline(pm, options.target, options.lowering == Lowering::Vector);
+
+  switch (options.lowering) {
+  case Lowering::Vector:
+    // buildVectorPipeline(pm, options.target);
+    return;
+  case Lowering::Scalar:
+    // buildScalarPipeline(pm);
+    return;
+  case Lowering::Buddy:
+    // buildBuddyPipeline(pm, options.buddyOpt);
+    return;
+  }
+}
+
+void trv::buildStagePipeline(OpPassManager &pm, Stage stage, const PipelineOptions &options) {
+  if (stage == Stage::Linalg)
+    buildLinalgStage(pm, options);
+  else if (stage == Stage::Vector)
+    buildVectorStage(pm, options);
+  else if (stage == Stage::Llir)
+    buildToLLVMPipeline(pm, options.target, options.symbol);
+}
+
+namespace {
+
+namespace cl = llvm::cl;
+
+struct WholePipelineOptions : PassPipelineOptions<WholePipelineOptions> {
+  Option<std::string> march{*this, "march",
+                            cl::desc("RISC-V ISA string (default: rv64gcv_zfh_zvfh_zba_zbb)")};
+  Option<std::string> mcpu{*this, "mcpu", cl::desc("CPU name")};
+  Option<std::string> triple{*this, "triple", cl::desc("Target triple, if not riscv64 Linux")};
+  Option<bool> host{*this, "host", cl::desc("Compile for this machine's CPU")};
+  Option<Lowering> lowering{
+      *this, "lowering", cl::desc("How Linalg becomes loops"), cl::init(Lowering::Vector),
+      cl::values(clEnumValN(Lowering::Vector, "vector", "our fusion and vectoriser"),
+                 clEnumValN(Lowering::Scalar, "scalar", "stock scalar loops"),
+                 clEnumValN(Lowering::Buddy, "buddy", "Buddy's passes"))};
+  Option<std::string> buddyOpt{*this, "buddy-opt", cl::desc("Path of buddy-opt")};
+  Option<bool> fpFusion{*this, "fp-fusion", cl::desc("Allow fused multiply-adds"), cl::init(true)};
+  Option<Stage> from{*this, "from", cl::desc("The input's stage"), cl::init(Stage::Ttir),
+                     cl::values(clEnumValN(Stage::Ttir, "ttir", "Triton IR"),
+                                clEnumValN(Stage::Linalg, "linalg", "Linalg on tensors"),
+                                clEnumValN(Stage::Vector, "vector", "loops"))};
+  Option<Stage> to{*this, "to", cl::desc("The last stage"), cl::init(Stage::Llir),
+                   cl::values(clEnumValN(Stage::Linalg, "linalg", "Linalg on tensors"),
+                              clEnumValN(Stage::Vector, "vector", "loops"),
+                              clEnumValN(Stage::Llir, "llvm", "the LLVM dialect"))};
+};
+
+} // namespace
+
+static void buildWholePipeline(OpPassManager &pm, const WholePipelineOptions &flags) {
+  MachineRequest request;
+  request.march = flags.march;
+  request.mcpu = flags.mcpu;
+  request.triple = flags.triple;
+  request.host = flags.host;
+  if (request.march.empty() && request.mcpu.empty() && !request.host)
+    request.march = kDefaultIsa;
+  // A pipeline's builder has no way to fail.
+  Machine machine = llvm::ExitOnError("error: ")(Machine::create(request));
+
+  PipelineOptions options;
+  options.target = machine.target;
+  options.lowering = flags.lowering;
+  options.fuseMultiplyAdd = flags.fpFusion;
+  options.buddyOpt = flags.buddyOpt;
+  for (Stage stage : {Stage::Linalg, Stage::Vector, Stage::Llir})
+    if (flags.from < stage && stage <= flags.to)
+      buildStagePipeline(pm, stage, options);
+}
+
+void trv::registerPipelines() {
+  PassPipelineRegistration<WholePipelineOptions>(
+      "triton-riscv-pipeline", "The whole lowering, from Triton IR to the LLVM dialect",
+      buildWholePipeline);
+  PassPipelineRegistration<>("triton-to-linalg-experimental",
+                             "Triton IR to Linalg, under the name that triton-shared gives it",
+                             [](OpPassManager &pm) { buildLinalgStage(pm, {}); });
+}
