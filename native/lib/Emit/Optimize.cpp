@@ -38,9 +38,9 @@ void mlir::trv::setMachine(Module &module, const Machine &machine) {
     if (!machine.tuneCpu.empty())
       function.addFnAttr("tune-cpu", machine.tuneCpu);
     if (machine.target.scalable)
-      function.addFnAttr(
-          llvm::Attribute::getWithVScaleRangeArgs(context, machine.minimumVlen / RISCV::RVVBitsPerBlock,
-                                            kMaximumVlen / RISCV::RVVBitsPerBlock));
+      function.addFnAttr(llvm::Attribute::getWithVScaleRangeArgs(
+          context, machine.minimumVlen / RISCV::RVVBitsPerBlock,
+          kMaximumVlen / RISCV::RVVBitsPerBlock));
   }
 }
 

@@ -48,7 +48,8 @@ FailureOr<KernelInfo> trv::describeKernel(ModuleOp module, StringRef symbol) {
   info.symbol = symbol.empty() ? info.name + "_programs" : symbol.str();
   if (auto bytes = kernel->getAttrOfType<IntegerAttr>(kArenaBytesAttr))
     info.arenaBytes = bytes.getInt();
-  for (auto [index, type] : llvm::enumerate(kernel.getArgumentTypes().drop_back(kHiddenArguments))) {
+  for (auto [index, type] :
+       llvm::enumerate(kernel.getArgumentTypes().drop_back(kHiddenArguments))) {
     if (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() > 64)
       return kernel.emitError("argument ")
              << index << " has type " << type << ", which is not a scalar of up to 64 bits";
