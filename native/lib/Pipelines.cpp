@@ -4,6 +4,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "triton-riscv/Emit/Machine.h"
+#include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
 
 using namespace mlir;
@@ -14,7 +15,7 @@ static void buildLinalgStage(OpPassManager &pm, const PipelineOptions &options) 
 }
 
 static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) {
-  // buildMathPipeline(pm, options.target, options.lowering == Lowering::Vector);
+  buildMathPipeline(pm, options.target, options.lowering == Lowering::Vector);
 
   switch (options.lowering) {
   case Lowering::Vector:

@@ -19,6 +19,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
 #include "triton-riscv/Dialect/Trv/Ops.h"
+#include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/Pipelines.h"
 #include "triton-riscv/ToLLVM/Passes.h"
 #include "llvm/Config/llvm-config.h"
@@ -44,6 +45,7 @@ void trv::registerPasses() {
   registerPass([] { return createSCFToControlFlowPass(); });
   registerPass([] { return createReconcileUnrealizedCastsPass(); });
 
+  registerMathPasses();
   registerToLLVMPasses();
   registerPipelines();
 }

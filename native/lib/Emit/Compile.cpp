@@ -192,7 +192,9 @@ private:
       return fail(std::move(error));
     text.clear();
     llvm::raw_string_ostream(text) << *llvmModule;
-    return success();
+    textName = pathOf(extension(Stage::Llir));
+    // The order of uses in memory sways the back end; read back, the text alone decides the code.
+    return parseLlvmIr();
   }
 
   std::string pathOf(StringRef suffix) const { return job.outputDir + "/kernel." + suffix.str(); }
