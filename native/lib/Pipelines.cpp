@@ -6,12 +6,13 @@
 #include "triton-riscv/Emit/Machine.h"
 #include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
+#include "triton-riscv/TritonToLinalg/Passes.h"
 
 using namespace mlir;
 using namespace mlir::trv;
 
 static void buildLinalgStage(OpPassManager &pm, const PipelineOptions &options) {
-  // buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd);
+  buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd);
 }
 
 static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) {

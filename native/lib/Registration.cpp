@@ -22,6 +22,7 @@
 #include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/Pipelines.h"
 #include "triton-riscv/ToLLVM/Passes.h"
+#include "triton-riscv/TritonToLinalg/Passes.h"
 #include "llvm/Config/llvm-config.h"
 
 using namespace mlir;
@@ -31,6 +32,7 @@ void trv::registerDialects(DialectRegistry &registry) {
                   linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                   tensor::TensorDialect, ub::UBDialect, vector::VectorDialect>();
   registry.insert<TrvDialect>();
+  registerTritonDialects(registry);
   func::registerInlinerExtension(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
@@ -45,6 +47,7 @@ void trv::registerPasses() {
   registerPass([] { return createSCFToControlFlowPass(); });
   registerPass([] { return createReconcileUnrealizedCastsPass(); });
 
+  registerTritonToLinalgPasses();
   registerMathPasses();
   registerToLLVMPasses();
   registerPipelines();

@@ -1,0 +1,227 @@
+#include "BlockBuilder.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/ADT/StringSwitch.h"
+
+namespace mlir::trv {
+
+ArrayRef<int64_t> shapeOf(Value value) {
+  auto block = dyn_cast<RankedTensorType>(value.getType());
+  return block ? block.getShape() : ArrayRef<int64_t>();
+}
+
+static bool isBlock(Value value) { return isa<RankedTensorType>(value.getType()); }
+
+/// The scalar that every element of `value` is, or null.
+static Value uniformElement(Value value) {
+  if (auto fill = value.getDefiningOp<linalg::FillOp>())
+    return fill.getInputs().front();
+  return isBlock(value) ? Value() : value;
+}
+
+BlockBuilder::BlockBuilder(Location loc, Block *entry)
+    : ImplicitLocOpBuilder(loc, entry, entry->end()), entry(entry) {}
+
+Values BlockBuilder::generic(ArrayRef<int64_t> shape, ArrayRef<Input> inputs, Body body,
+                             bool pure) {
+  // Only the finished body tells its result types, so it is built in a temporary operation.
+  auto holder = scf::ExecuteRegionOp::create(*this, TypeRange());
+  Block *block = createBlock(&holder.getRegion());
+  AffineMap identity = getMultiDimIdentityMap(shape.size());
+  Values operands, elements;
+  SmallVector<AffineMap> maps;
+  auto read = [&](const Input &input) {
+    operands.push_back(input.value);
+    maps.push_back(input.element ? AffineMap::get(shape.size(), 0, *input.element, getContext())
+                                 : identity);
+    return block->addArgument(getElementTypeOrSelf(input.value), getLoc());
+  };
+  for (const Input &input : inputs) {
+    Value uniform = uniformElement(input.value);
+    elements.push_back(uniform ? uniform : read(input));
+  }
+  Values results = body(elements);
+  setInsertionPoint(holder);
+
+  if (pure && operands.empty() && block->getOps<linalg::IndexOp>().empty()) {
+    holder->getBlock()->getOperations().splice(holder->getIterator(), block->getOperations());
+    for (Value &result : results)
+      result = splat(result, shape);
+  } else {
+    if (results.empty() && operands.empty())
+      read(inputs.front()); // Something must give the shape.
+    Values outs;
+    for (Value result : results) {
+      outs.push_back(empty(shape, result.getType()));
+      maps.push_back(identity);
+      block->addArgument(result.getType(), getLoc());
+    }
+    SmallVector<utils::IteratorType> parallel(shape.size(), utils::IteratorType::parallel);
+    auto op = linalg::GenericOp::create(*this, TypeRange(outs), operands, outs, maps, parallel);
+    op.getRegion().takeBody(holder.getRegion());
+    setInsertionPointToEnd(block);
+    linalg::YieldOp::create(*this, results);
+    results = op.getResults();
+  }
+  setInsertionPointAfter(holder);
+  holder.erase();
+  return results;
+}
+
+Values BlockBuilder::elementwise(ValueRange operands, Body body, bool pure) {
+  auto block = llvm::find_if(operands, isBlock);
+  if (block == operands.end())
+    return body(operands);
+  return generic(shapeOf(*block), SmallVector<Input>(operands.begin(), operands.end()), body, pure);
+}
+
+Value BlockBuilder::map(ValueRange operands, function_ref<Value(ValueRange)> body) {
+  return elementwise(operands, [&](ValueRange in) { return Values{body(in)}; }).front();
+}
+
+Value BlockBuilder::rearrange(Value source, ArrayRef<int64_t> shape, ArrayRef<AffineExpr> element) {
+  return generic(shape, Input(source, element), [](ValueRange in) { return Values(in); }).front();
+}
+
+/// Extents are powers of two, so each axis owns a run of the bits of an element's row-major number.
+/// An index into the source is put together from the runs that overlap its own.
+Value BlockBuilder::reshape(Value source, ArrayRef<int64_t> shape) {
+  ArrayRef<int64_t> from = shapeOf(source);
+  if (from == shape)
+    return source;
+  SmallVector<AffineExpr> element;
+  Shape strides = computeStrides(shape);
+  for (auto [fromExtent, fromStride] : llvm::zip(from, computeStrides(from))) {
+    AffineExpr index = getAffineConstantExpr(0);
+    for (auto [axis, extent, stride] : llvm::enumerate(shape, strides)) {
+      int64_t low = std::max(stride, fromStride);
+      int64_t high = std::min(stride * extent, fromStride * fromExtent);
+      if (low >= high)
+        continue;
+      AffineExpr part = getAffineDimExpr(axis).floorDiv(low / stride);
+      index = index + (high < stride * extent ? part % (high / low) : part) * (low / fromStride);
+    }
+    element.push_back(index);
+  }
+  return rearrange(source, shape, element);
+}
+
+Value BlockBuilder::splat(Value scalar, ArrayRef<int64_t> shape) {
+  return linalg::FillOp::create(*this, scalar, empty(shape, scalar.getType())).getResult(0);
+}
+
+Value BlockBuilder::unsplat(Value block) {
+  if (Value uniform = uniformElement(block))
+    return uniform;
+  return tensor::ExtractOp::create(*this, block,
+                                   Values(shapeOf(block).size(), zero(getIndexType())));
+}
+
+Value BlockBuilder::empty(ArrayRef<int64_t> shape, Type element) {
+  return tensor::EmptyOp::create(*this, shape, element);
+}
+
+TypedAttr BlockBuilder::identityOf(OperationName combiner, Type type) {
+  StringRef name = combiner.getStringRef();
+  if (auto real = dyn_cast<FloatType>(type)) {
+    const llvm::fltSemantics &format = real.getFloatSemantics();
+    auto identity = llvm::StringSwitch<std::optional<APFloat>>(name)
+                        .Case("arith.addf", APFloat::getZero(format, /*Negative=*/true))
+                        .Case("arith.mulf", APFloat::getOne(format))
+                        .Case("arith.maxnumf", APFloat::getQNaN(format))
+                        .Case("arith.minnumf", APFloat::getQNaN(format))
+                        .Case("arith.maximumf", APFloat::getInf(format, /*Negative=*/true))
+                        .Case("arith.minimumf", APFloat::getInf(format))
+                        .Default(std::nullopt);
+    return identity ? FloatAttr::get(type, *identity) : TypedAttr();
+  }
+  unsigned bits = type.getIntOrFloatBitWidth();
+  if (llvm::is_contained({"arith.addi", "arith.ori", "arith.xori", "arith.maxui"}, name))
+    return IntegerAttr::get(type, 0);
+  auto identity = llvm::StringSwitch<std::optional<APInt>>(name)
+                      .Case("arith.muli", APInt(bits, 1))
+                      .Case("arith.andi", APInt::getAllOnes(bits))
+                      .Case("arith.minui", APInt::getAllOnes(bits))
+                      .Case("arith.maxsi", APInt::getSignedMinValue(bits))
+                      .Case("arith.minsi", APInt::getSignedMaxValue(bits))
+                      .Default(std::nullopt);
+  return identity ? IntegerAttr::get(type, *identity) : TypedAttr();
+}
+
+Value BlockBuilder::reduce(Value block, int64_t axis, OperationName combiner) {
+  Shape shape(shapeOf(block));
+  shape.erase(shape.begin() + axis);
+  Type type = getElementTypeOrSelf(block);
+  Value init = splat(constant(identityOf(combiner, type)), shape);
+  auto combine = [&](OpBuilder &builder, Location loc, ValueRange in) {
+    Operation *combined = builder.create(loc, combiner.getIdentifier(), {in[1], in[0]}, type);
+    linalg::YieldOp::create(builder, loc, combined->getResults());
+  };
+  return linalg::ReduceOp::create(*this, block, init, axis, combine).getResult(0);
+}
+
+SmallVector<AffineExpr> BlockBuilder::dimensions(unsigned rank) {
+  return SmallVector<AffineExpr>(getMultiDimIdentityMap(rank).getResults());
+}
+
+Value BlockBuilder::position(unsigned axis) {
+  return arith::IndexCastOp::create(*this, getI32Type(), linalg::IndexOp::create(*this, axis));
+}
+
+Values BlockBuilder::branch(Value condition, function_ref<Values()> then,
+                            function_ref<Values()> otherwise) {
+  if (matchPattern(condition, m_One()))
+    return then();
+  auto side = [&](function_ref<Values()> build) {
+    return [this, build](OpBuilder &, Location) { scf::YieldOp::create(*this, build()); };
+  };
+  return scf::IfOp::create(*this, condition, side(then), side(otherwise)).getResults();
+}
+
+Value BlockBuilder::constant(TypedAttr value) {
+  Value &known = constants[value];
+  if (!known) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(entry);
+    known = arith::ConstantOp::create(*this, value);
+  }
+  return known;
+}
+
+Value BlockBuilder::integer(Type type, int64_t value) {
+  APInt bits = APInt(64, value).sextOrTrunc(type.isIndex() ? 64 : type.getIntOrFloatBitWidth());
+  return constant(getIntegerAttr(type, bits));
+}
+
+Value BlockBuilder::convert(Value scalar, Type to, bool isSigned) {
+  if (scalar.getType() == to)
+    return scalar;
+  unsigned fromBits = scalar.getType().getIntOrFloatBitWidth(), toBits = to.getIntOrFloatBitWidth();
+  if (isa<FloatType>(to)) {
+    if (fromBits < toBits)
+      return arith::ExtFOp::create(*this, to, scalar, arith::FastMathFlagsAttr());
+    return arith::TruncFOp::create(*this, to,
+                                   fromBits == toBits ? convert(scalar, getF32Type()) : scalar);
+  }
+  if (fromBits > toBits)
+    return arith::TruncIOp::create(*this, to, scalar);
+  if (isSigned)
+    return arith::ExtSIOp::create(*this, to, scalar);
+  return arith::ExtUIOp::create(*this, to, scalar);
+}
+
+Value BlockBuilder::convertBlock(Value block, Type to) {
+  if (getElementTypeOrSelf(block) == to)
+    return block;
+  return map(block, [&](ValueRange in) { return convert(in[0], to); });
+}
+
+Value BlockBuilder::bitcast(Value scalar, Type to) {
+  return scalar.getType() == to ? scalar : arith::BitcastOp::create(*this, to, scalar);
+}
+
+Value BlockBuilder::bitsOf(Value scalar) {
+  return bitcast(scalar, getIntegerType(scalar.getType().getIntOrFloatBitWidth()));
+}
+
+} // namespace mlir::trv

@@ -1,0 +1,193 @@
+#include "Lowering.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+namespace mlir::trv {
+
+using LLVM::AtomicBinOp;
+using LLVM::AtomicOrdering;
+
+static Type pointeeOf(Value pointers) {
+  return lowerType(cast<tt::PointerType>(getElementTypeOrSelf(pointers)).getPointee());
+}
+
+static Values lower(Lowering &b, tt::LoadOp op) {
+  Value other = op.getOther() ? b[op.getOther()] : b.zero(pointeeOf(op.getPtr()));
+  auto body = [&](ValueRange in) {
+    return Values{LoadOp::create(b, in[2].getType(), in[0], in[1], in[2], op.getIsVolatile(),
+                                 /*scratch=*/false)};
+  };
+  return b.elementwise({b[op.getPtr()], b.maskOr(op.getMask()), other}, body, /*pure=*/false);
+}
+
+static Values lower(Lowering &b, tt::StoreOp op) {
+  auto body = [&](ValueRange in) {
+    StoreOp::create(b, in[1], in[0], in[2], /*scratch=*/false);
+    return Values();
+  };
+  return b.elementwise({b[op.getPtr()], b[op.getValue()], b.maskOr(op.getMask())}, body,
+                       /*pure=*/false);
+}
+
+namespace {
+
+/// Atomic accesses to one element. They move its bits, as an integer of whole bytes.
+class Cell {
+public:
+  Cell(Lowering &b, Value address, Type type, StringRef semantics)
+      : b(b), type(type), bytes(llvm::divideCeil(type.getIntOrFloatBitWidth(), 8)),
+        pointer(LLVM::IntToPtrOp::create(b, b.getType<LLVM::LLVMPointerType>(), address)),
+        ordering(*LLVM::symbolizeAtomicOrdering(semantics == "relaxed" ? "monotonic" : semantics)) {
+  }
+
+  Value load() { return decode(loadBits(reading())); }
+
+  void store(Value value) {
+    LLVM::StoreOp::create(b, encode(value), pointer, bytes, false, false, false,
+                          ordering == AtomicOrdering::monotonic ? ordering
+                                                                : AtomicOrdering::release);
+  }
+
+  Value update(AtomicBinOp kind, Value value) {
+    if (kind != AtomicBinOp::fadd)
+      return decode(LLVM::AtomicRMWOp::create(b, kind, pointer, encode(value), ordering));
+    if (bytes >= 4 || !isa<FloatType>(type))
+      return LLVM::AtomicRMWOp::create(b, kind, pointer, value, ordering);
+    // Narrow floats may be emulated, so their sum must stay an arith operation.
+    Value first = loadBits(AtomicOrdering::monotonic);
+    return decode(repeat(first, [&](Value seen) {
+      Value sum = arith::AddFOp::create(b, decode(seen), value);
+      return swapBits(seen, encode(sum));
+    }));
+  }
+
+  Value swap(Value expected, Value value) {
+    return decode(swapBits(encode(expected), encode(value)).first);
+  }
+
+  /// Runs `step` on its own last value until it says that it is done.
+  Value repeat(Value first, function_ref<std::pair<Value, Value>(Value)> step) {
+    auto before = [&](OpBuilder &, Location, ValueRange in) {
+      auto [next, done] = step(in[0]);
+      Value again = arith::XOrIOp::create(b, done, b.integer(b.getI1Type(), 1));
+      scf::ConditionOp::create(b, again, next);
+    };
+    auto after = [&](OpBuilder &, Location, ValueRange in) { scf::YieldOp::create(b, in); };
+    return scf::WhileOp::create(b, first.getType(), first, before, after).getResult(0);
+  }
+
+private:
+  AtomicOrdering reading() const {
+    bool acquires = ordering == AtomicOrdering::acquire || ordering == AtomicOrdering::acq_rel;
+    return acquires ? AtomicOrdering::acquire : AtomicOrdering::monotonic;
+  }
+
+  Value encode(Value value) {
+    return b.convert(b.bitsOf(value), b.getIntegerType(8 * bytes), /*isSigned=*/false);
+  }
+
+  Value decode(Value bits) {
+    return b.bitcast(b.convert(bits, b.getIntegerType(type.getIntOrFloatBitWidth())), type);
+  }
+
+  Value loadBits(AtomicOrdering order) {
+    return LLVM::LoadOp::create(b, b.getIntegerType(8 * bytes), pointer, bytes, false, false, false,
+                                false, order);
+  }
+
+  /// Gives the bits found, and whether they were replaced.
+  std::pair<Value, Value> swapBits(Value expected, Value bits) {
+    Value both = LLVM::AtomicCmpXchgOp::create(b, pointer, expected, bits, ordering, reading());
+    Value found = LLVM::ExtractValueOp::create(b, both, ArrayRef<int64_t>{0});
+    return {found, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, found, expected)};
+  }
+
+  Lowering &b;
+  Type type;
+  unsigned bytes;
+  Value pointer;
+  AtomicOrdering ordering;
+};
+
+} // namespace
+
+/// Runs `access` on each cell that `mask` selects, with the elements of `values`. Others give zero.
+static Values forEachCell(Lowering &b, Operation *op, StringRef semantics, Value mask,
+                          ValueRange values, function_ref<Value(Cell &, ValueRange)> access) {
+  Value pointers = op->getOperand(0);
+  Values operands{b[pointers], b.maskOr(mask)};
+  for (Value value : values)
+    operands.push_back(b[value]);
+  bool used = !op->use_empty();
+  auto body = [&](ValueRange in) {
+    auto selected = [&] {
+      Cell cell(b, in[0], pointeeOf(pointers), semantics);
+      Value result = access(cell, in.drop_front(2));
+      return used ? Values{result} : Values();
+    };
+    return b.branch(in[1], selected,
+                    [&] { return used ? Values{b.zero(pointeeOf(pointers))} : Values(); });
+  };
+  return b.elementwise(operands, body, /*pure=*/false);
+}
+
+static Values lower(Lowering &b, tt::AtomicLoadOp op) {
+  return forEachCell(b, op, op.getSem(), op.getMask(), {},
+                     [](Cell &cell, ValueRange) { return cell.load(); });
+}
+
+static Values lower(Lowering &b, tt::AtomicStoreOp op) {
+  return forEachCell(b, op, op.getSem(), op.getMask(), op.getValue(),
+                     [](Cell &cell, ValueRange in) {
+                       cell.store(in[0]);
+                       return Value();
+                     });
+}
+
+static Values lower(Lowering &b, tt::AtomicRMWOp op) {
+  auto kind = llvm::StringSwitch<AtomicBinOp>(op.getKind())
+                  .Case("and", AtomicBinOp::_and)
+                  .Case("or", AtomicBinOp::_or)
+                  .Case("xor", AtomicBinOp::_xor)
+                  .Case("add", AtomicBinOp::add)
+                  .Case("fadd", AtomicBinOp::fadd)
+                  .Case("max", AtomicBinOp::max)
+                  .Case("min", AtomicBinOp::min)
+                  .Case("umax", AtomicBinOp::umax)
+                  .Case("umin", AtomicBinOp::umin)
+                  .Default(AtomicBinOp::xchg);
+  return forEachCell(b, op, op.getSem(), op.getMask(), op.getValue(),
+                     [&](Cell &cell, ValueRange in) { return cell.update(kind, in[0]); });
+}
+
+static Values lower(Lowering &b, tt::AtomicCASOp op) {
+  return forEachCell(b, op, op.getSem(), nullptr, {op.getExpected(), op.getValue()},
+                     [](Cell &cell, ValueRange in) { return cell.swap(in[0], in[1]); });
+}
+
+/// All elements share the one time budget, and each is read at least once.
+static Values lower(Lowering &b, tt::AtomicPollOp op) {
+  auto now = [&] {
+    return b.call("triton_riscv_nanoseconds", LLVM::LLVMFunctionType::get(b.getI64Type(), {}), {});
+  };
+  Value start = op.getTimeout() ? now() : Value();
+  auto poll = [&](Cell &cell, ValueRange in) {
+    return cell.repeat(b.zero(b.getI1Type()), [&](Value) {
+      Value found = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, cell.load(), in[0]);
+      if (!start)
+        return std::pair(found, found);
+      Value late = arith::CmpIOp::create(
+          b, arith::CmpIPredicate::uge, arith::SubIOp::create(b, now(), start), b[op.getTimeout()]);
+      return std::pair<Value, Value>(found, arith::OrIOp::create(b, found, late));
+    });
+  };
+  return forEachCell(b, op, op.getSem(), nullptr, op.getExpected(), poll);
+}
+
+std::optional<Values> lowerMemory(Lowering &b, Operation *op) {
+  return dispatch<tt::LoadOp, tt::StoreOp, tt::AtomicLoadOp, tt::AtomicStoreOp, tt::AtomicRMWOp,
+                  tt::AtomicCASOp, tt::AtomicPollOp>(op,
+                                                     [&](auto typed) { return lower(b, typed); });
+}
+
+} // namespace mlir::trv
