@@ -1,0 +1,36 @@
+/* Runs a compiled kernel over its grid. Every function may be called from any thread. */
+#ifndef TRITON_RISCV_RUNTIME_H
+#define TRITON_RISCV_RUNTIME_H
+
+#include "triton_riscv/abi.h"
+
+#include <stddef.h>
+
+typedef struct {
+  triton_riscv_kernel *programs;
+  uint64_t arena_bytes;
+  /* The runtime's estimate of one program's duration. Start it at 0. */
+  uint64_t program_nanoseconds;
+} triton_riscv_function;
+
+typedef enum {
+  TRITON_RISCV_OK,
+  TRITON_RISCV_ASSERTION_FAILED,
+  TRITON_RISCV_OUT_OF_MEMORY,
+  TRITON_RISCV_BAD_GRID,
+} triton_riscv_status;
+
+/* Returns when all programs have ended. At most `threads` run them, the caller among them. */
+triton_riscv_status triton_riscv_launch(triton_riscv_function *function, const uint64_t *arguments,
+                                        const int32_t grid[3], int32_t threads);
+
+/* Why the calling thread's last failed launch failed. */
+const char *triton_riscv_error(void);
+
+/* Sends the lines that kernels print to `printer` instead of standard output. */
+void triton_riscv_set_printer(void (*printer)(const char *line, size_t length));
+
+/* Whether waiting threads spin for a moment before they sleep. They do by default. */
+void triton_riscv_set_spinning(int enabled);
+
+#endif

@@ -1,0 +1,178 @@
+/* Deals a grid's programs out to threads, each with its own arena. */
+#include "launch.h"
+
+#include "pool.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum {
+  ERROR_BYTES = 2048,
+  /* A shorter launch ends before helpers could repay the cost of calling them. */
+  WORTH_SHARING_NANOSECONDS = 15000,
+  /* Each claim takes this part of one thread's share of what is left, so all end together. */
+  CLAIMS_PER_SHARE = 4,
+};
+
+struct job {
+  triton_riscv_function *function;
+  const uint64_t *arguments;
+  const int32_t *grid;
+  uint64_t programs, claims;
+  char *error;
+  _Atomic triton_riscv_status status;
+  _Atomic uint64_t next, busy_nanoseconds;
+};
+
+static _Thread_local struct thread {
+  void *arena;
+  uint64_t arena_bytes;
+  struct job *job;
+  jmp_buf escape;
+  char error[ERROR_BYTES];
+} this_thread;
+
+static triton_riscv_team *_Atomic other_team;
+static pthread_key_t arena_owner;
+
+static void release_arena(void *owner) {
+  struct thread *thread = owner;
+  if (thread->arena_bytes)
+    munmap(thread->arena, thread->arena_bytes);
+  thread->arena_bytes = 0;
+}
+
+__attribute__((constructor)) static void release_arenas_with_their_threads(void) {
+  pthread_key_create(&arena_owner, release_arena);
+}
+
+static bool grow_arena(struct thread *thread, uint64_t bytes) {
+  release_arena(thread);
+  thread->arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (thread->arena == MAP_FAILED)
+    return false;
+  thread->arena_bytes = bytes;
+  pthread_setspecific(arena_owner, thread);
+  return true;
+}
+
+/* The first failure is the one reported. No further programs are dealt out. */
+__attribute__((format(printf, 3, 4))) static void fail(struct job *job, triton_riscv_status status,
+                                                       const char *format, ...) {
+  triton_riscv_status expected = TRITON_RISCV_OK;
+  job->next = job->programs;
+  if (!atomic_compare_exchange_strong(&job->status, &expected, status))
+    return;
+  va_list values;
+  va_start(values, format);
+  vsnprintf(job->error, ERROR_BYTES, format, values);
+  va_end(values);
+}
+
+void triton_riscv_assert_fail(const char *message, int32_t x, int32_t y, int32_t z) {
+  fail(this_thread.job, TRITON_RISCV_ASSERTION_FAILED, "program (%d, %d, %d): %s", x, y, z,
+       message);
+  _longjmp(this_thread.escape, 1);
+}
+
+/* Programs are numbered with x fastest; the kernel itself loops over a run of x. */
+__attribute__((noinline)) static void run_rows(const struct job *job, void *arena, uint64_t first,
+                                               uint64_t count) {
+  triton_riscv_kernel *programs = job->function->programs;
+  const uint64_t *arguments = job->arguments;
+  const int32_t *grid = job->grid;
+  uint64_t width = grid[0], height = grid[1];
+  uint64_t x = first % width, y = first / width % height, z = first / width / height;
+  while (count) {
+    uint64_t length = count < width - x ? count : width - x;
+    programs(arguments, arena, grid, x, x + length, y, z);
+    count -= length;
+    x = 0;
+    if (++y == height)
+      y = 0, z++;
+  }
+}
+
+static void run(struct job *job, uint64_t first, uint64_t count) {
+  struct thread *thread = &this_thread;
+  uint64_t bytes = job->function->arena_bytes;
+  if (thread->arena_bytes < bytes && !grow_arena(thread, bytes)) {
+    fail(job, TRITON_RISCV_OUT_OF_MEMORY, "no memory for an arena of %" PRIu64 " bytes", bytes);
+    return;
+  }
+  thread->job = job;
+  if (!_setjmp(thread->escape))
+    run_rows(job, thread->arena, first, count);
+}
+
+static bool run_next_claim(struct job *job) {
+  uint64_t first = job->next, count;
+  do {
+    if (first >= job->programs)
+      return false;
+    count = (job->programs - first - 1) / job->claims + 1;
+  } while (!atomic_compare_exchange_weak(&job->next, &first, first + count));
+  run(job, first, count);
+  return true;
+}
+
+static void run_claims(void *data) {
+  struct job *job = data;
+  uint64_t start = nanoseconds();
+  while (run_next_claim(job)) {
+  }
+  job->busy_nanoseconds += nanoseconds() - start;
+}
+
+/* Runs a launch that should be short, until it ends or proves the estimate wrong. */
+static void run_while_short(struct job *job) {
+  uint64_t start = nanoseconds(), elapsed = 0;
+  while (elapsed < WORTH_SHARING_NANOSECONDS && run_next_claim(job))
+    elapsed = nanoseconds() - start;
+  job->busy_nanoseconds = elapsed;
+}
+
+static void run_on_threads(struct job *job, int threads) {
+  uint64_t *estimate = &job->function->program_nanoseconds;
+  uint64_t before = __atomic_load_n(estimate, __ATOMIC_RELAXED);
+  job->claims = (uint64_t)threads * CLAIMS_PER_SHARE;
+  if (before && before < WORTH_SHARING_NANOSECONDS / job->programs)
+    run_while_short(job);
+
+  uint64_t left = job->programs - job->next;
+  triton_riscv_team *team = other_team;
+  if (left && !(left > 1 && team && team(run_claims, job, threads)))
+    triton_riscv_share(run_claims, job, (left < (uint64_t)threads ? (int)left : threads) - 1);
+
+  /* The estimate falls slowly: calling helpers in vain costs less than doing without them. */
+  uint64_t measured = job->busy_nanoseconds / job->programs + 1;
+  __atomic_store_n(estimate, measured > before / 2 ? measured : before / 2, __ATOMIC_RELAXED);
+}
+
+triton_riscv_status triton_riscv_launch(triton_riscv_function *function, const uint64_t *arguments,
+                                        const int32_t grid[3], int32_t threads) {
+  struct job job = {
+      .function = function, .arguments = arguments, .grid = grid, .error = this_thread.error};
+  if ((grid[0] | grid[1] | grid[2]) < 0 ||
+      __builtin_mul_overflow((uint64_t)grid[0] * grid[1], (uint64_t)grid[2], &job.programs))
+    fail(&job, TRITON_RISCV_BAD_GRID, "the grid (%d, %d, %d) is negative or too large", grid[0],
+         grid[1], grid[2]);
+  else if (threads > 1 && job.programs > 1)
+    run_on_threads(&job, threads);
+  else if (job.programs)
+    run(&job, 0, job.programs);
+  return job.status;
+}
+
+triton_riscv_status triton_riscv_launch_packed(const struct packed_launch *launch) {
+  return triton_riscv_launch(launch->function, launch->arguments, launch->grid, launch->threads);
+}
+
+const char *triton_riscv_error(void) { return this_thread.error; }
+
+void triton_riscv_set_team(triton_riscv_team *team) { other_team = team; }

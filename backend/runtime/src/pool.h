@@ -1,0 +1,21 @@
+#ifndef TRITON_RISCV_POOL_H
+#define TRITON_RISCV_POOL_H
+
+#include <stdint.h>
+#include <time.h>
+
+#pragma GCC visibility push(hidden)
+
+/* Calls `work` on the calling thread and on up to `helpers` others, and waits for those that began.
+ * A helper may come late or never, so each call must take work until none is left. */
+void triton_riscv_share(void (*work)(void *), void *data, int helpers);
+
+#pragma GCC visibility pop
+
+static inline uint64_t nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+#endif
