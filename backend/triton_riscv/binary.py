@@ -1,0 +1,47 @@
+"""A linked kernel, and the file from which it is loaded."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import DeviceAssertionError, LaunchError
+
+_ASSERTION_FAILED = 1  # of triton_riscv_status
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    name: str
+    symbol: str
+    arena_bytes: int
+    code: bytes
+    march: str | None
+    """The ISA, if it is RISC-V code."""
+    emulated: bool
+    prints: bool
+    folder: Path | None = None
+    """Where to keep the file, for debuggers and profilers. Without one, it goes once loaded."""
+
+    @contextmanager
+    def as_file(self) -> Iterator[Path]:
+        # The loader takes two libraries with one path for the same, so the content names the file.
+        name = f"{self.name[:150]}.{hashlib.sha256(self.code).hexdigest()[:32]}.so"
+        if self.folder and (self.folder / name).exists():
+            yield self.folder / name
+            return
+        keep = self.folder if self.folder and os.access(self.folder, os.W_OK) else None
+        with tempfile.TemporaryDirectory(prefix="triton-riscv-", dir=keep) as temporary:
+            file = Path(temporary, name)
+            file.write_bytes(self.code)
+            yield file.replace(keep / name) if keep else file
+
+    def failure(self, status: int, cause: bytes) -> LaunchError:
+        """The error for a status of `triton_riscv_launch`."""
+        text = cause.decode(errors="replace")
+        if status == _ASSERTION_FAILED:
+            return DeviceAssertionError(f"device_assert failed in kernel {self.name}, {text}")
+        return LaunchError(f"cannot launch kernel {self.name}: {text}")

@@ -1,0 +1,164 @@
+"""The `qemu` target: kernels run as RISC-V code in one long-lived emulator."""
+
+import atexit
+import errno
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from itertools import chain
+
+from . import isa
+from .binary import Binary
+from .errors import KernelCrashError, LaunchError
+from .guest import Guest, Kind, Reply, Request, guest_command
+from .settings import Settings
+from .tools import installed_tools
+
+Spans = Sequence[tuple[int, int]]
+
+_ATTEMPTS = 4
+_MOST_KERNELS = 2000  # the guest never unloads one, and a process's mappings are limited
+
+
+class _AddressTakenError(Exception):
+    """The emulator has memory of its own where the host's should go."""
+
+
+class _Emulator:
+    """Starts a guest when one is needed, and again when the settings change or a kernel crashes."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.guest: Guest | None = None
+        self.started_with: tuple[str | None, ...] = ()
+        self.functions: dict[Binary, int] = {}
+
+    def start(self, settings: Settings, cpu: str) -> Guest:
+        wanted = (settings.qemu, settings.tools, cpu)
+        if self.guest and (
+            self.started_with != wanted
+            or len(self.functions) > _MOST_KERNELS
+            or not self.guest.is_running()
+        ):
+            self.stop()
+        if not self.guest:
+            self.guest = Guest(guest_command(installed_tools(), settings.qemu, cpu))
+            self.started_with = wanted
+        return self.guest
+
+    def stop(self, *, at_once: bool = False, quiet: bool = False) -> str:
+        guest, self.guest, self.functions = self.guest, None, {}
+        return guest.stop(at_once=at_once, quiet=quiet) if guest else ""
+
+    def run(self, guest: Guest, binary: Binary, packed: bytes, spans: Spans) -> Reply:
+        """Returns the guest's last word on the launch."""
+        if binary not in self.functions:
+            with binary.as_file() as file:
+                names = os.fsencode(f"{file.absolute()}\0{binary.symbol}_programs\0")
+                guest.send(Request.LOAD, binary.arena_bytes, tail=names)
+                reply = guest.receive()
+            if reply.kind != Kind.LOADED:
+                return reply
+            self.functions[binary] = reply.value
+        regions = guest.mirror.copy_ahead(spans)
+        function = self.functions[binary]
+        guest.send(Request.LAUNCH, len(regions), *chain(*regions), function, tail=packed[8:])
+        while True:
+            reply = guest.receive()
+            if reply.kind == Kind.PRINTED:
+                with open(1, "wb", closefd=False) as stdout:
+                    stdout.write(reply.text)
+            elif reply.kind == Kind.FAULTED and (region := guest.mirror.copy_around(reply.address)):
+                guest.send(*region)
+            else:
+                return reply
+
+    def conclude(self, guest: Guest, binary: Binary, reply: Reply) -> None:
+        if reply.kind == Kind.FINISHED:
+            refused = guest.mirror.write_back()
+            guest.mirror.clear()
+            if refused:
+                raise LaunchError(f"kernel {binary.name} wrote to read-only memory at {refused:#x}")
+            if reply.value:
+                raise binary.failure(reply.value, reply.text)
+            return
+        if reply.kind == Kind.NOT_LOADED:
+            cause = reply.text.decode(errors="replace")
+            raise LaunchError(f"cannot load kernel {binary.name}: {cause}")
+        ending = self.stop(quiet=reply.kind == Kind.GONE)
+        if reply.kind == Kind.NOT_MAPPED:
+            if reply.value == errno.EEXIST:
+                raise _AddressTakenError(reply.address)
+            raise LaunchError(
+                f"the emulator cannot map {reply.address:#x} for kernel {binary.name}: "
+                + os.strerror(reply.value)
+            )
+        if reply.kind == Kind.FAULTED:
+            cause = f"segmentation fault at address {reply.address:#x}"
+        elif reply.kind == Kind.CRASHED:
+            cause = (signal.strsignal(reply.value) or "").lower()
+            if reply.value == signal.SIGILL and binary.march:
+                cause += _lacking_extensions(guest, binary.march)
+        else:
+            cause = f"the emulator ended; {ending}"
+        raise KernelCrashError(f"kernel {binary.name} crashed: {cause}")
+
+
+_emulator = _Emulator()
+
+
+def launch(binary: Binary, settings: Settings, packed: bytes, spans: Spans) -> None:
+    """Fills in the function of the `packed` launch and runs it, with `spans` copied ahead."""
+    cpu = settings.qemu_cpu or isa.qemu_cpu(binary.march or isa.DEFAULT_MARCH, settings.vlen)
+    emulator, taken = _emulator, 0
+    with emulator.lock:
+        for _ in range(_ATTEMPTS):
+            guest = emulator.start(settings, cpu)
+            try:
+                reply = emulator.run(guest, binary, packed, spans)
+                return emulator.conclude(guest, binary, reply)
+            except _AddressTakenError as error:  # nothing was written back, so begin again
+                (taken,) = error.args
+            except LaunchError:
+                raise
+            except BaseException:  # such as Ctrl-C: the kernel may never end
+                emulator.stop(at_once=True)
+                raise
+    raise LaunchError(
+        f"kernel {binary.name} needs address {taken:#x}, which {_ATTEMPTS} emulators in a row "
+        "had in use. Is address space randomisation off, as under gdb or `setarch -R`?"
+    )
+
+
+def cpu_extensions(settings: Settings) -> frozenset[str] | None:
+    """What the CPU of TRITON_RISCV_QEMU_CPU has, if the emulator can tell."""
+    with _emulator.lock:
+        bits = _emulator.start(settings, settings.qemu_cpu or "rv64").hwprobe
+    return None if bits is None else isa.from_hwprobe(bits)
+
+
+def _lacking_extensions(guest: Guest, march: str) -> str:
+    missing = [] if guest.hwprobe is None else isa.lacking(march, isa.from_hwprobe(guest.hwprobe))
+    if not missing:
+        return ""
+    return f"; it was compiled for {march}, but the emulated CPU lacks {', '.join(missing)}"
+
+
+@atexit.register
+def _stop_at_exit() -> None:
+    if _emulator.lock.acquire(blocking=False):  # else a daemon thread is launching
+        try:
+            _emulator.stop()
+        finally:
+            _emulator.lock.release()
+
+
+def _leave_emulator_to_parent() -> None:
+    global _emulator
+    parents, _emulator = _emulator, _Emulator()
+    if parents.guest:
+        parents.guest.abandon()
+
+
+os.register_at_fork(after_in_child=_leave_emulator_to_parent)

@@ -1,0 +1,25 @@
+"""The errors that the backend raises."""
+
+
+class TritonRiscvError(RuntimeError):
+    """The base of all of them."""
+
+
+class SettingError(TritonRiscvError, ValueError):
+    """A variable has a bad value, or a tool is not installed."""
+
+
+class CompileError(TritonRiscvError):
+    """The compiler or the linker refused a kernel."""
+
+
+class LaunchError(TritonRiscvError):
+    """A kernel could not be started or did not finish."""
+
+
+class DeviceAssertionError(LaunchError):
+    """A `tl.device_assert` failed."""
+
+
+class KernelCrashError(LaunchError):
+    """A kernel crashed under the emulator. None of its writes reached the tensors."""

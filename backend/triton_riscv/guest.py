@@ -1,0 +1,146 @@
+"""One emulator process, and the messages of the program in it (backend/runtime/guest/guest.c)."""
+
+import enum
+import os
+import resource
+import shlex
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from .errors import SettingError
+from .mirror import Mirror
+from .tools import Tools
+
+_HEADER = struct.Struct("<3Q")
+_MESSAGE_BYTES = 1 << 16
+_EXIT_SECONDS = 30
+
+
+class Request(enum.IntEnum):
+    LOAD = 0
+    LAUNCH = 1
+
+
+class Kind(enum.IntEnum):
+    READY = 0
+    LOADED = 1
+    NOT_LOADED = 2
+    FINISHED = 3
+    PRINTED = 4
+    FAULTED = 5
+    NOT_MAPPED = 6
+    CRASHED = 7
+    GONE = -1
+
+
+class Reply(NamedTuple):
+    kind: Kind
+    value: int
+    address: int
+    text: bytes
+
+
+def guest_command(tools: Tools, qemu: str | None, cpu: str) -> list[str]:
+    program = shutil.which(qemu) if qemu else str(tools.path("qemu"))
+    if not program:
+        raise SettingError(f"TRITON_RISCV_QEMU is {qemu!r}, which is not an executable file")
+    command = [os.path.abspath(program), "-cpu", cpu, "-U", "LD_PRELOAD"]
+    if tools.entries.get("sysroot"):
+        sysroot = tools.path("sysroot")
+        cross = sysroot / "usr/riscv64-linux-gnu"
+        command += ["-L", str(cross if cross.is_dir() else sysroot), "-E", "LD_LIBRARY_PATH=/lib"]
+    return [*command, str(tools.runtime(cross=True) / "libexec/triton-riscv-guest")]
+
+
+class Guest:
+    def __init__(self, command: Sequence[str]) -> None:
+        self.mirror = Mirror()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
+        self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._channel.settimeout(None)
+        theirs.settimeout(None)
+        watched, self._lifeline = os.pipe()
+        inherited = (theirs.fileno(), self.mirror.file, watched)
+        with theirs:
+            self._process = subprocess.Popen(
+                [*_far_from_this_process(), *command, *map(str, inherited)],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=inherited,
+                start_new_session=True,  # Ctrl-C is for Python to handle
+            )
+            os.close(watched)
+        try:
+            ready = self.receive()
+        except BaseException:
+            self.stop(at_once=True)
+            raise
+        if ready.kind != Kind.READY:
+            raise SettingError(
+                f"the emulator did not start: {self.stop(quiet=True)}\n"
+                f"It ran as {shlex.join(command)}\n"
+                "Check TRITON_RISCV_QEMU and TRITON_RISCV_QEMU_CPU."
+            )
+        self.hwprobe = None if ready.value >> 63 else ready.value
+
+    def send(self, *words: int, tail: bytes = b"") -> None:
+        with suppress(ConnectionError):  # the next `receive` reports it
+            message = struct.pack(f"<{len(words)}Q", *words) + tail
+            self._channel.send(message, socket.MSG_NOSIGNAL)
+
+    def receive(self) -> Reply:
+        with suppress(ConnectionError):
+            if message := self._channel.recv(_MESSAGE_BYTES):
+                kind, value, address = _HEADER.unpack_from(message)
+                return Reply(Kind(kind), value, address, message[_HEADER.size :])
+        return Reply(Kind.GONE, 0, 0, b"")
+
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def stop(self, *, at_once: bool = False, quiet: bool = False) -> str:
+        """Ends the process and says how it ended. Its output is passed on unless `quiet`."""
+        # A normal exit lets the emulator's plugins write their results.
+        self._channel.shutdown(socket.SHUT_RDWR)
+        try:
+            status = self._process.wait(0 if at_once else _EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(self._process.pid, signal.SIGKILL)
+            status = self._process.wait()
+        self._log.seek(0)
+        output = self._log.read().decode(errors="replace")
+        self.abandon()
+        if output and not quiet:
+            sys.stderr.write(output)
+        ending = f"it died of signal {-status}" if status < 0 else f"it exited with status {status}"
+        return f"{ending}\n{output}".strip()
+
+    def abandon(self) -> None:
+        """Lets go of the process without ending it, as a forked child must."""
+        self._process.poll()  # in a child, this finds that there is nothing to wait for
+        self._channel.close()
+        self._log.close()
+        os.close(self._lifeline)
+        os.close(self.mirror.file)
+
+
+def _far_from_this_process() -> list[str]:
+    """A command prefix that keeps the emulator's own mappings off the addresses to be mirrored.
+
+    Linux begins a process's mappings below the room for its stack, so a very different stack limit
+    moves them by terabytes.
+    """
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    if hard != resource.RLIM_INFINITY:
+        return []
+    limit = "8192" if soft == resource.RLIM_INFINITY else "unlimited"
+    return ["/bin/sh", "-c", f'ulimit -s {limit}; exec "$@"', "sh"]

@@ -1,0 +1,91 @@
+"""RISC-V ISA strings: what they hold, what a CPU has, and which emulated CPU suits them."""
+
+import re
+from collections.abc import Iterable
+
+from .errors import SettingError
+
+DEFAULT_MARCH = "rv64gcv_zfh_zvfh_zba_zbb"
+
+# The extensions that help our code, with their bits in riscv_hwprobe's IMA_EXT_0.
+_PROBED = {
+    "c": 1,
+    "v": 2,
+    "zba": 3,
+    "zbb": 4,
+    "zbs": 5,
+    "zvbb": 17,
+    "zfh": 27,
+    "zfhmin": 28,
+    "zvfh": 30,
+    "zvfhmin": 31,
+    "zfa": 32,
+    "zicond": 35,
+}
+_IMPLIED = {"b": ("zba", "zbb", "zbs"), "zfh": ("zfhmin",), "zvfh": ("zvfhmin", "zfhmin")}
+_PROFILES = {
+    "rva20u64": "c",
+    "rva22u64": "c zba zbb zbs zfhmin",
+    "rva23u64": "c v zba zbb zbs zfhmin zvfhmin zvbb zfa zicond zcb zimop zcmop",
+}
+_VERSION = r"\d+(?:p\d+)?"
+_MARCH = re.compile(r"(rva2[023]u64|rv64[gi](?:(?![zsx])[a-z0-9])*)((?:_?[a-z][a-z0-9]*+)*+)")
+
+
+def extensions(march: str) -> frozenset[str]:
+    """The extensions that `march` names or directly implies, beyond those of RV64G."""
+    match = _MARCH.fullmatch(march)
+    if not match:
+        raise SettingError(f"{march!r} is not a 64-bit RISC-V ISA string such as {DEFAULT_MARCH}")
+    base, rest = match.groups()
+    names = set(_PROFILES[base].split() if base in _PROFILES else re.sub(_VERSION, "", base[4:]))
+    for word in filter(None, rest.split("_")):
+        names.update([re.sub(_VERSION + "$", "", word)] if word[0] in "zsx" else word)
+    names.update(*[_IMPLIED.get(name, ()) for name in names])
+    implicit = {*"gimafdbp0123456789", "zicsr", "zifencei", "zmmul", "zaamo", "zalrsc"}
+    return frozenset(names - implicit)
+
+
+def march_of(names: Iterable[str]) -> str:
+    present = set(names)
+    letters = "".join(letter for letter in "cv" if letter in present)
+    return "_".join([f"rv64g{letters}", *sorted(present - {"c", "v"})])
+
+
+def from_hwprobe(bits: int) -> frozenset[str]:
+    return _usable({name for name, bit in _PROBED.items() if bits >> bit & 1})
+
+
+def from_cpuinfo(text: str) -> frozenset[str]:
+    """What all cores have, for kernels from before riscv_hwprobe."""
+    lines = re.findall(r"^isa\s*:\s*(rv64\w+)", text, re.MULTILINE)
+    cores = [extensions(re.sub(r"^(rv64[a-r]*)su", r"\1", line)) for line in lines]
+    common = set(frozenset.intersection(*cores)) if cores else {"c"}
+    # Vendor kernels also show the incompatible draft 0.7.1 as "v". Only 1.0 comes with Zve64d.
+    if "zve64d" not in common:
+        common.discard("v")
+    return _usable(common & _PROBED.keys())
+
+
+def _usable(names: set[str]) -> frozenset[str]:
+    names.update(*[_IMPLIED.get(name, ()) for name in names])
+    return frozenset(name for name in names if "v" in names or not name.startswith("zv"))
+
+
+def lacking(march: str, present: frozenset[str]) -> list[str]:
+    """The extensions of `march` that a CPU is known to lack."""
+    return sorted((extensions(march) & _PROBED.keys()) - present)
+
+
+def qemu_cpu(march: str, vlen: int) -> str:
+    """A CPU with little more than `march`, so that code which needs more fails here first."""
+    names = extensions(march)
+    for name in names:
+        if (least := re.fullmatch(r"zvl(\d+)b", name)) and int(least[1]) > vlen:
+            raise SettingError(f"{march} needs a VLEN of {least[1]} or more, not {vlen}")
+    options = ["rv64", *(f"{name}=true" for name in sorted(names) if not name.startswith("zvl"))]
+    options += [f"{name}=false" for name in ("zba", "zbb", "zbs") if name not in names]
+    if any(name == "v" or name.startswith("zve") for name in names):
+        # Hardware may fill agnostic lanes with ones, and code that relies on them should fail.
+        options += [f"vlen={vlen}", "vext_spec=v1.0", "rvv_ta_all_1s=true", "rvv_ma_all_1s=true"]
+    return ",".join(options)

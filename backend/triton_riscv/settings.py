@@ -1,0 +1,84 @@
+"""The TRITON_RISCV_* variables. They are read at each launch, so a program may change them."""
+
+import functools
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import isa
+from .errors import SettingError
+
+LOWERINGS = ("vector", "buddy", "scalar")
+MAX_THREADS = 1024
+
+_NAMES = ("TARGET", "VLEN", "THREADS", "QEMU", "QEMU_CPU", "MARCH", "LOWERING", "REMARKS", "TOOLS")
+_KEYS = tuple(f"TRITON_RISCV_{name}".encode() for name in _NAMES)
+_FLAGS = {"0": False, "false": False, "off": False, "no": False}
+_FLAGS |= {"1": True, "true": True, "on": True, "yes": True}
+
+# For a variable that is not set, os.environ.get takes longer than a small kernel.
+_lookup: Callable[[bytes], bytes | None] = getattr(os.environ, "_data", os.environb).get
+
+
+@dataclass(frozen=True, eq=False)  # hashed by identity, which is quick
+class Settings:
+    emulated: bool
+    vlen: int
+    threads: int
+    qemu: str | None
+    qemu_cpu: str | None
+    march: str | None
+    lowering: str
+    remarks: bool
+    tools: str | None
+
+
+def current_settings() -> Settings:
+    return _parse(tuple(map(_lookup, _KEYS)))
+
+
+@functools.cache
+def _parse(raw: tuple[bytes | None, ...]) -> Settings:
+    values = {name: os.fsdecode(v or b"").strip() for name, v in zip(_NAMES, raw, strict=True)}
+
+    def refuse(name: str, expected: str) -> SettingError:
+        return SettingError(f"TRITON_RISCV_{name} is {values[name]!r}, but must be {expected}")
+
+    def choice(name: str, default: str, *others: str) -> str:
+        value = values[name].lower() or default
+        if value != default and value not in others:
+            raise refuse(name, "one of " + ", ".join([default, *others]))
+        return value
+
+    threads = values["THREADS"] or str(min(usable_cores(), MAX_THREADS))
+    if not (threads.isdecimal() and len(threads) < 10 and 1 <= int(threads) <= MAX_THREADS):
+        raise refuse("THREADS", f"a whole number from 1 to {MAX_THREADS}")
+    march = values["MARCH"].lower() or None
+    if march:
+        try:
+            isa.extensions(march)
+        except SettingError:
+            raise refuse("MARCH", f"an RV64 ISA string such as {isa.DEFAULT_MARCH}") from None
+    return Settings(
+        emulated=choice("TARGET", "native", "qemu") == "qemu",
+        vlen=int(choice("VLEN", "256", "128", "512", "1024")),
+        threads=int(threads),
+        qemu=values["QEMU"] or None,
+        qemu_cpu=values["QEMU_CPU"] or None,
+        march=march,
+        lowering=choice("LOWERING", *LOWERINGS),
+        remarks=_FLAGS[choice("REMARKS", *_FLAGS)],
+        tools=values["TOOLS"] or None,
+    )
+
+
+def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """The cores that this process may run on, or fewer if its container has a CPU quota."""
+    cores = len(os.sched_getaffinity(0))
+    try:
+        quota, period = map(int, quota_file.read_text().split())
+    except (OSError, ValueError):  # no such control, or the quota is "max"
+        return cores
+    return min(cores, math.ceil(quota / period))

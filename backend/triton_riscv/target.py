@@ -1,0 +1,78 @@
+"""The CPU that code is compiled for."""
+
+import functools
+import platform
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from . import emulator, isa, native
+from .errors import SettingError
+from .settings import Settings
+
+HOST_IS_RISCV = platform.machine() == "riscv64"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A RISC-V ISA or core, or with neither, the host. Fields are the compiler's flags."""
+
+    march: str | None = None
+    mcpu: str | None = None
+    triple: str | None = None
+    mabi: str | None = None
+    mattr: str | None = None
+
+    @property
+    def is_riscv(self) -> bool:
+        return bool(self.march or self.mcpu)
+
+    def flags(self) -> list[str]:
+        named = [f"--{name}={value}" for name, value in asdict(self).items() if value]
+        return named if self.is_riscv else ["--host", *named]
+
+    def fingerprint(self) -> str:
+        """Differs between hosts that share a cache folder but not an instruction set."""
+        return str(self.flags()) + ("" if self.is_riscv else _host_cpu())
+
+
+def default_march(settings: Settings) -> str:
+    """The ISA of RISC-V code when nothing but the variables chooses it."""
+    if settings.march:
+        return settings.march
+    return isa.march_of(host_extensions()) if HOST_IS_RISCV else isa.DEFAULT_MARCH
+
+
+def launch_target(settings: Settings) -> Target:
+    """The CPU on which `kernel[grid](...)` runs."""
+    if not settings.emulated:
+        if not HOST_IS_RISCV:
+            return Target()
+        if settings.march and (missing := isa.lacking(settings.march, host_extensions())):
+            raise SettingError(
+                f"TRITON_RISCV_MARCH is {settings.march}, but this CPU lacks {', '.join(missing)}"
+            )
+    elif settings.qemu_cpu and not settings.march:
+        present = emulator.cpu_extensions(settings)
+        march = default_march(settings)
+        if present is not None and isa.lacking(march, present):
+            return Target(isa.march_of(isa.extensions(march) & present))
+    return Target(default_march(settings))
+
+
+@functools.cache
+def host_extensions() -> frozenset[str]:
+    bits = native.runtime().triton_riscv_probe_extensions()
+    return isa.from_hwprobe(bits) if bits >= 0 else isa.from_cpuinfo(_first_cores())
+
+
+@functools.cache
+def _host_cpu() -> str:
+    fields = r"^(?:vendor_id|cpu family|model|flags|Features|CPU implementer|CPU part)\s*:.*"
+    found = re.findall(fields, _first_cores(), re.MULTILINE)
+    return str([platform.machine(), *sorted(set(found))])
+
+
+def _first_cores() -> str:
+    with Path("/proc/cpuinfo").open() as cpuinfo:
+        return cpuinfo.read(1 << 16)  # the whole of it is slow to make on a large machine

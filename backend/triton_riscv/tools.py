@@ -1,0 +1,63 @@
+"""Reads the file in which bootstrap says where the tools are."""
+
+import functools
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .errors import SettingError
+
+FORMAT = 1
+_BOOTSTRAP = "run `nox -s bootstrap` or `triton-riscv bootstrap`"
+
+
+@dataclass(frozen=True)
+class Tools:
+    file: Path
+    entries: dict[str, Any]
+
+    def path(self, name: str) -> Path:
+        """The file or folder under `name`, such as "compile", "llvm_bin" or "qemu"."""
+        return self._existing(name, self.entries.get(name))
+
+    def runtime(self, *, cross: bool) -> Path:
+        """The installed C runtime, for riscv64 or for this host."""
+        machine = "riscv64" if cross else "host"
+        prefixes = self.entries.get("runtime") or {}
+        return self._existing(f"the {machine} runtime", prefixes.get(machine))
+
+    def fingerprint(self) -> str:
+        """Changes with anything that can change generated code, a tool rebuilt by hand included."""
+        files = [self.entries.get("compile"), self.entries.get("buddy_opt")]
+        prefixes = (self.entries.get("runtime") or {}).values()
+        files += [f"{prefix}/lib/libtriton_riscv_device.a" for prefix in prefixes if prefix]
+        stats = [os.stat(file) for file in files if file and os.path.exists(file)]
+        return str([self.entries.get("key"), *((s.st_size, s.st_mtime_ns) for s in stats)])
+
+    def _existing(self, name: str, value: str | None) -> Path:
+        if not value:
+            remedy = _BOOTSTRAP + (" with `--with buddy-mlir`" if name == "buddy_opt" else "")
+            raise SettingError(f"{name} is not installed, according to {self.file}; {remedy}")
+        if not os.path.exists(value):
+            raise SettingError(f"{name} is missing from {value}; {_BOOTSTRAP}")
+        return Path(value)
+
+
+def installed_tools() -> Tools:
+    default = Path(sys.prefix, "share", "triton-riscv", "tools.json")
+    file = Path(os.environ.get("TRITON_RISCV_TOOLS") or default)
+    try:
+        return _read(file, file.stat().st_mtime_ns)
+    except (OSError, ValueError) as error:
+        raise SettingError(f"cannot read the tools file {file}: {error}; {_BOOTSTRAP}") from None
+
+
+@functools.cache
+def _read(file: Path, modified: int) -> Tools:
+    entries = json.loads(file.read_bytes())
+    if not isinstance(entries, dict) or entries.get("format") != FORMAT:
+        raise ValueError(f"it is not of format {FORMAT}")
+    return Tools(file, entries)
