@@ -77,6 +77,26 @@ Expr belowUnsigned(Expr a, Operand b) {
 }
 Expr isNan(Expr a) { return a != a; }
 
+static Real invert(Real predicate) {
+  constexpr std::pair<Real, Real> opposites[] = {{Real::OEQ, Real::UNE}, {Real::OGT, Real::ULE},
+                                                 {Real::OGE, Real::ULT}, {Real::OLT, Real::UGE},
+                                                 {Real::OLE, Real::UGT}, {Real::ONE, Real::UEQ},
+                                                 {Real::ORD, Real::UNO}};
+  for (auto [ordered, unordered] : opposites)
+    if (predicate == ordered || predicate == unordered)
+      return predicate == ordered ? unordered : ordered;
+  return predicate == Real::AlwaysTrue ? Real::AlwaysFalse : Real::AlwaysTrue;
+}
+
+Expr operator!(Expr condition) {
+  if (auto real = condition.value.getDefiningOp<arith::CmpFOp>())
+    return condition.make<arith::CmpFOp>(invert(real.getPredicate()), real.getLhs(), real.getRhs());
+  if (auto integer = condition.value.getDefiningOp<arith::CmpIOp>())
+    return condition.make<arith::CmpIOp>(arith::invertPredicate(integer.getPredicate()),
+                                         integer.getLhs(), integer.getRhs());
+  return condition ^ 1;
+}
+
 Expr select(Expr condition, Expr yes, Operand no) {
   return yes.make<arith::SelectOp>(condition.value, yes.value, yes.like(no).value);
 }

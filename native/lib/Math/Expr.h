@@ -87,6 +87,8 @@ Expr operator>(Expr a, Operand b);
 Expr operator>=(Expr a, Operand b);
 Expr belowUnsigned(Expr a, Operand b);
 Expr isNan(Expr a);
+/// Of a comparison, the opposite comparison.
+Expr operator!(Expr condition);
 
 Expr select(Expr condition, Expr yes, Operand no);
 Expr select(Expr condition, double yes, Expr no);

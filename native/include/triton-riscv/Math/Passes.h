@@ -8,7 +8,9 @@
 
 namespace mlir::trv {
 
-inline void registerMathPasses() {}
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "triton-riscv/Math/Passes.h.inc"
 
 /// Removes the float types that `target` lacks from a module in the Linalg stage. With
 /// `inlineMath`, also leaves only the math operations that hardware has.

@@ -1,0 +1,184 @@
+// Removes the float types that the target lacks: bf16, fp8 and perhaps f16.
+//
+// First each operation that computes with one is rewritten to widen its operands, compute in f32
+// and round the result. What remains only moves such values about, so their types can then be
+// changed in place to integers of the same width. Conversions toward zero, and from f64 to f16,
+// are also spelled out, for every type.
+
+#include "FloatCodec.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+#include "triton-riscv/Math/Passes.h"
+
+namespace mlir::trv {
+
+#define GEN_PASS_DEF_LOWERNARROWFLOATS
+#include "triton-riscv/Math/Passes.h.inc"
+
+namespace {
+
+/// Whether a CPU with f16 instructions has one for this operation.
+bool hasHalfInstruction(Operation *op) {
+  if (isa<math::MathDialect>(op->getDialect()))
+    return isa<math::AbsFOp, math::CopySignOp, math::SqrtOp>(op);
+  return !isa<arith::RemFOp>(op);
+}
+
+class Rewriter {
+public:
+  Rewriter(const FloatCodec &codec, Operation *op)
+      : codec(codec), op(op), builder(op->getLoc(), op) {}
+
+  /// What replaces the operation's result, or null if it can stay.
+  Value rewrite() {
+    if (isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op))
+      return rewriteDot();
+    if (auto atomic = dyn_cast<LLVM::AtomicRMWOp>(op))
+      return rewriteAtomic(atomic);
+    if (!isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
+        isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op) ||
+        isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op->getParentOp()))
+      return nullptr;
+
+    Expr x(builder, op->getOperand(0));
+    Type result = op->getResult(0).getType();
+    bool emulated = codec.isEmulated(x.type()) || codec.isEmulated(result);
+    if (auto truncation = dyn_cast<arith::TruncFOp>(op)) {
+      bool towardZero = truncation.getRoundingmode() == arith::RoundingMode::toward_zero;
+      truncation.removeRoundingmodeAttr();
+      if (!emulated && !towardZero && !(x.type().isF64() && result.isF16()))
+        return nullptr;
+      return codec.narrow(x, cast<FloatType>(result),
+                          towardZero ? Rounding::TowardZero : Rounding::NearestEven);
+    }
+    if (!emulated && (!x.type().isF16() || hasHalfInstruction(op)))
+      return nullptr;
+    if (isa<arith::ExtFOp>(op))
+      return result.isF64() ? codec.widen(x).to(result) : codec.narrow(x, cast<FloatType>(result));
+    if (isa<math::AbsFOp>(op) && hasNegativeZero(result))
+      return (x.bits() & llvm::maxIntN(x.width())).as(result);
+    if (isa<arith::NegFOp>(op) && hasNegativeZero(result))
+      return (x.bits() ^ llvm::minIntN(x.width())).as(result);
+    return computeWider();
+  }
+
+private:
+  /// f32 has over twice the digits of these types, so rounding twice is harmless for + - * / and
+  /// sqrt. A multiply-add needs f64.
+  Value computeWider() {
+    Type wide = isa<math::FmaOp>(op) ? Type(builder.getF64Type()) : builder.getF32Type();
+    IRMapping operands;
+    for (Value operand : op->getOperands())
+      if (isa<FloatType>(operand.getType()))
+        operands.map(operand, codec.widen({builder, operand}).to(wide).value);
+    Value result = builder.clone(*op, operands)->getResult(0);
+    auto narrow = dyn_cast<FloatType>(result.getType());
+    if (!narrow)
+      return result;
+    result.setType(wide);
+    return codec.narrow({builder, result}, narrow);
+  }
+
+  Value widenBlock(Value block) {
+    auto type = cast<RankedTensorType>(block.getType());
+    Location loc = builder.getLoc();
+    Value empty = tensor::EmptyOp::create(builder, loc, type.getShape(), builder.getF32Type());
+    SmallVector<AffineMap> maps(2, builder.getMultiDimIdentityMap(type.getRank()));
+    SmallVector<utils::IteratorType> loops(type.getRank(), utils::IteratorType::parallel);
+    auto body = [&](OpBuilder &inner, Location, ValueRange elements) {
+      ImplicitLocOpBuilder here(loc, inner);
+      linalg::YieldOp::create(here, loc, codec.widen({here, elements[0]}).value);
+    };
+    return linalg::GenericOp::create(builder, loc, empty.getType(), block, empty, maps, loops, body)
+        .getResult(0);
+  }
+
+  Value rewriteDot() {
+    if (!codec.isEmulated(getElementTypeOrSelf(op->getOperand(0))))
+      return nullptr;
+    SmallVector<Value> inputs{widenBlock(op->getOperand(0)), widenBlock(op->getOperand(1))};
+    ValueRange accumulator = op->getOperands().take_back();
+    if (isa<linalg::MatmulOp>(op))
+      return linalg::MatmulOp::create(builder, op->getLoc(), inputs, accumulator).getResult(0);
+    return linalg::BatchMatmulOp::create(builder, op->getLoc(), inputs, accumulator).getResult(0);
+  }
+
+  /// Triton's only arithmetic atomic on these types is addition: a compare-and-swap loop.
+  Value rewriteAtomic(LLVM::AtomicRMWOp atomic) {
+    if (atomic.getBinOp() != LLVM::AtomicBinOp::fadd || !codec.isEmulated(atomic.getType()))
+      return nullptr;
+    auto type = cast<FloatType>(atomic.getType());
+    Location loc = builder.getLoc();
+    Expr addend = codec.widen({builder, atomic.getVal()});
+    Type storage = builder.getIntegerType(type.getWidth());
+    auto guess = LLVM::LoadOp::create(builder, loc, storage, atomic.getPtr(), type.getWidth() / 8);
+    guess.setOrdering(LLVM::AtomicOrdering::monotonic);
+
+    auto attempt = [&](OpBuilder &inner, Location, ValueRange expected) {
+      ImplicitLocOpBuilder here(loc, inner);
+      Expr sum = codec.narrow(codec.widen(Expr(here, expected[0]).as(type)) + addend, type);
+      Value outcome =
+          LLVM::AtomicCmpXchgOp::create(here, loc, atomic.getPtr(), expected[0], sum.bits().value,
+                                        atomic.getOrdering(), LLVM::AtomicOrdering::monotonic);
+      Expr seen(here, LLVM::ExtractValueOp::create(here, loc, outcome, ArrayRef<int64_t>{0}));
+      scf::ConditionOp::create(here, loc, (seen != Expr(here, expected[0])).value, seen.value);
+    };
+    auto again = [](OpBuilder &inner, Location loc, ValueRange seen) {
+      scf::YieldOp::create(inner, loc, seen);
+    };
+    auto loop = scf::WhileOp::create(builder, loc, storage, guess.getResult(), attempt, again);
+    return Expr(builder, loop.getResult(0)).as(type);
+  }
+
+  const FloatCodec &codec;
+  Operation *op;
+  ImplicitLocOpBuilder builder;
+};
+
+void changeTypesToIntegers(ModuleOp module, const FloatCodec &codec) {
+  auto storage = [](Type type) {
+    return IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth());
+  };
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](FloatType type) -> std::optional<Type> {
+    return codec.isEmulated(type) ? Type(storage(type)) : type;
+  });
+  replacer.addReplacement([&](FloatAttr number) -> std::optional<Attribute> {
+    if (!codec.isEmulated(number.getType()))
+      return number;
+    return IntegerAttr::get(storage(number.getType()), number.getValue().bitcastToAPInt());
+  });
+  replacer.addReplacement([&](DenseFPElementsAttr numbers) -> std::optional<Attribute> {
+    Type element = numbers.getElementType();
+    return codec.isEmulated(element) ? numbers.bitcast(storage(element)) : numbers;
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+  module.walk([](arith::BitcastOp cast) {
+    if (cast.getType() != cast.getIn().getType())
+      return;
+    cast.replaceAllUsesWith(cast.getIn());
+    cast.erase();
+  });
+}
+
+struct LowerNarrowFloats : impl::LowerNarrowFloatsBase<LowerNarrowFloats> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FloatCodec codec(half);
+    getOperation().walk([&](Operation *op) {
+      if (Value replacement = Rewriter(codec, op).rewrite()) {
+        op->getResult(0).replaceAllUsesWith(replacement);
+        op->erase();
+      }
+    });
+    changeTypesToIntegers(getOperation(), codec);
+  }
+};
+
+} // namespace
+} // namespace mlir::trv

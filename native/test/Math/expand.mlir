@@ -1,0 +1,61 @@
+// RUN: triton-riscv-opt %s --trv-expand-math --canonicalize | FileCheck %s
+
+// CHECK-DAG: llvm.func @sinf(f32) -> f32 attributes {memory_effects = #llvm.memory_effects<other = none
+// CHECK-DAG: llvm.func @atan2(f64, f64) -> f64
+
+// Only large arguments and NaN leave the usual path, and nothing is called.
+// CHECK-LABEL: func @exp(
+// CHECK-NOT: llvm.call
+// CHECK: scf.if
+// CHECK-NOT: llvm.call
+// CHECK: } {trv.rare}
+// CHECK-NOT: llvm.call
+// CHECK: arith.mulf {{.*}} fastmath<contract>
+// CHECK-NEXT: return
+func.func @exp(%x: f32) -> f32 {
+  %y = math.exp %x : f32
+  return %y : f32
+}
+
+// CHECK-LABEL: func @exp_of_negation(
+// CHECK-SAME: %[[X:.*]]: f64
+// CHECK: arith.minnumf %[[X]]
+func.func @exp_of_negation(%x: f64) -> f64 {
+  %negated = arith.negf %x : f64
+  %y = math.exp %negated : f64
+  return %y : f64
+}
+
+// CHECK-LABEL: func @huge_angles_go_to_libm(
+// CHECK: scf.if
+// CHECK-NEXT: llvm.call @sinf
+// CHECK: } {trv.rare}
+func.func @huge_angles_go_to_libm(%x: f32) -> f32 {
+  %y = math.sin %x : f32
+  return %y : f32
+}
+
+// CHECK-LABEL: func @no_formula(
+// CHECK-NEXT: llvm.call @atan2
+func.func @no_formula(%y: f64, %x: f64) -> f64 {
+  %angle = math.atan2 %y, %x : f64
+  return %angle : f64
+}
+
+// CHECK-LABEL: func @square(
+// CHECK-NEXT: arith.mulf %arg0, %arg0
+// CHECK-NEXT: return
+func.func @square(%x: f32) -> f32 {
+  %two = arith.constant 2.0 : f32
+  %y = math.powf %x, %two : f32
+  return %y : f32
+}
+
+// CHECK-LABEL: func @in_hardware(
+// CHECK-NEXT: math.sqrt
+// CHECK-NEXT: math.floor
+func.func @in_hardware(%x: f32) -> f32 {
+  %root = math.sqrt %x : f32
+  %y = math.floor %root : f32
+  return %y : f32
+}
