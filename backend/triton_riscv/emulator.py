@@ -55,7 +55,7 @@ class _Emulator:
         """Returns the guest's last word on the launch."""
         if binary not in self.functions:
             with binary.as_file() as file:
-                names = os.fsencode(f"{file.absolute()}\0{binary.symbol}_programs\0")
+                names = os.fsencode(f"{file.absolute()}\0{binary.symbol}\0")
                 guest.send(Request.LOAD, binary.arena_bytes, tail=names)
                 reply = guest.receive()
             if reply.kind != Kind.LOADED:

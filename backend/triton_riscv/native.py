@@ -51,7 +51,7 @@ class NativeFunction:
         try:
             with binary.as_file() as file:
                 library = ctypes.CDLL(str(file), os.RTLD_NOW)
-            programs = ctypes.c_void_p.from_buffer(library[f"{binary.symbol}_programs"])
+            programs = ctypes.c_void_p.from_buffer(library[binary.symbol])
         except (OSError, AttributeError) as error:
             raise LaunchError(f"cannot load kernel {binary.name}: {error}") from None
         self._function = _Function(programs.value, binary.arena_bytes, 0)

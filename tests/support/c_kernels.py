@@ -32,5 +32,7 @@ def library(emulated):
 def c_kernel(name, *types, arena_bytes=64):
     emulated = current_settings().emulated
     march = "rv64gc" if emulated else None
-    binary = Binary(name, name, arena_bytes, library(emulated), march, emulated, prints=True)
+    binary = Binary(
+        name, f"{name}_programs", arena_bytes, library(emulated), march, emulated, prints=True
+    )
     return Kernel(binary, [Parameter(f"p{i}", kind) for i, kind in enumerate(types)])
