@@ -5,6 +5,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "triton-riscv/Emit/Machine.h"
 #include "triton-riscv/Math/Passes.h"
+#include "triton-riscv/Stock/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
 
@@ -23,10 +24,10 @@ static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) 
     // buildVectorPipeline(pm, options.target);
     return;
   case Lowering::Scalar:
-    // buildScalarPipeline(pm);
+    buildScalarPipeline(pm);
     return;
   case Lowering::Buddy:
-    // buildBuddyPipeline(pm, options.buddyOpt);
+    buildBuddyPipeline(pm, options.buddyOpt);
     return;
   }
 }

@@ -21,6 +21,7 @@
 #include "triton-riscv/Dialect/Trv/Ops.h"
 #include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/Pipelines.h"
+#include "triton-riscv/Stock/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
 #include "llvm/Config/llvm-config.h"
@@ -49,6 +50,7 @@ void trv::registerPasses() {
 
   registerTritonToLinalgPasses();
   registerMathPasses();
+  registerStockPasses();
   registerToLLVMPasses();
   registerPipelines();
 }

@@ -1,5 +1,5 @@
 # The functions of CUDA's libdevice that libm lacks. Every kernel is linked with these and libm.
-add_library(triton_riscv_device STATIC rounding.c special.c)
+add_library(triton_riscv_device STATIC clock.c rounding.c special.c)
 set_target_properties(triton_riscv_device PROPERTIES
   C_STANDARD 11
   C_VISIBILITY_PRESET hidden

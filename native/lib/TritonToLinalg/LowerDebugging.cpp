@@ -1,5 +1,6 @@
 #include "Lowering.h"
 
+#include "triton-riscv/SourceLocation.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::trv {
@@ -75,7 +76,7 @@ static Values lower(Lowering &b, tt::AssertOp op) {
   while (!shapeOf(holds).empty() && !holds.getDefiningOp<linalg::FillOp>())
     holds = b.reduce(holds, 0, OperationName(arith::AndIOp::getOperationName(), b.getContext()));
   std::string message = op.getMessage().str();
-  if (auto source = op.getLoc()->findInstanceOf<FileLineColLoc>())
+  if (FileLineColLoc source = findSourceLine(b.getLoc()))
     message =
         llvm::formatv("{0}:{1}: {2}", source.getFilename().getValue(), source.getLine(), message);
   Value violated = arith::XOrIOp::create(b, b.unsplat(holds), b.integer(b.getI1Type(), 1));

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Iterators.h"
 #include "triton-riscv/Dialect/TritonGPU/Ops.h"
+#include "triton-riscv/SourceLocation.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
 
 namespace mlir::trv {
@@ -63,13 +64,15 @@ Value Lowering::call(StringRef name, LLVM::LLVMFunctionType type, ValueRange arg
 
 InFlightDiagnostic Lowering::refuse() {
   refused = true;
+  FileLineColLoc line = findSourceLine(getLoc());
+  if (!line)
+    return mlir::emitError(getLoc());
+  InFlightDiagnostic error = mlir::emitError(line);
   Location outermost = getLoc();
   while (auto site = outermost->findInstanceOf<CallSiteLoc>())
     outermost = site.getCaller();
-  InFlightDiagnostic error = mlir::emitError(outermost);
-  if (auto innermost = getLoc()->findInstanceOf<FileLineColLoc>();
-      innermost && outermost != getLoc())
-    error.attachNote(innermost) << "reached from that line through calls";
+  if (FileLineColLoc inKernel = findSourceLine(outermost); inKernel && inKernel != line)
+    error.attachNote(inKernel) << "called from this line of the kernel";
   return error;
 }
 

@@ -34,7 +34,7 @@ public:
   /// Calls a function of the runtime, which is declared on first use.
   Value call(StringRef name, LLVM::LLVMFunctionType type, ValueRange arguments);
 
-  /// Reports an error at the line of the kernel that led to the current operation.
+  /// Reports an error at the user's line for the current operation.
   InFlightDiagnostic refuse();
   bool hasFailed() const { return refused; }
 
