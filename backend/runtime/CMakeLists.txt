@@ -3,6 +3,7 @@
 #   lib/libtriton_riscv_runtime.a    for standalone programs and libraries
 #   lib/libtriton_riscv_device.a     functions that kernels call, linked into each
 #   lib/libtriton_riscv_builtins.a   the C compiler's support routines, so a link needs lld alone
+#   lib/libtriton_riscv_count.so     the QEMU plugin that counts instructions
 #   libexec/triton-riscv-guest       riscv64 only: the process of the `qemu` target
 cmake_minimum_required(VERSION 3.20)
 project(triton_riscv_runtime C)
@@ -26,6 +27,8 @@ target_link_libraries(runtime PRIVATE -pthread ${CMAKE_DL_LIBS} -Wl,--no-as-need
 target_link_options(runtime PRIVATE -Wl,-z,now -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
 install(TARGETS runtime runtime_static DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
+
+add_subdirectory(plugin)
 
 separate_arguments(flags UNIX_COMMAND "${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS}")
 if(CMAKE_C_COMPILER_TARGET)

@@ -1,0 +1,149 @@
+/* A QEMU plugin for RV64 that counts instructions and beats (cost.c).
+ *
+ *   qemu-riscv64 -plugin libtriton_riscv_count.so,out=FILE,vlen=256 ...
+ *
+ * out=FILE     At exit each process appends "INSTRUCTIONS BEATS GUESSED". GUESSED counts the vector
+ *              instructions that were charged the worst case, as their vtype was unknown.
+ * sites=FILE   At exit each process appends the cost of each instruction (sites.h) ...
+ * files=GLOB   ... in the shared libraries whose path matches.
+ */
+#include "cost.h"
+#include "qemu.h"
+#include "sites.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+EXPORTED int qemu_plugin_version = 1;
+
+/* QEMU 7 accepts at most version 1; QEMU 9, which added scoreboards, at least 2. */
+__attribute__((constructor)) static void choose_version(void) {
+  if (dlsym(RTLD_DEFAULT, "qemu_plugin_scoreboard_new"))
+    qemu_plugin_version = 2;
+}
+
+/* Each guest thread is a host thread and owns one record. */
+struct thread {
+  uint64_t instructions, beats, guessed;
+  struct vtype vtype;
+  struct thread *next;
+};
+
+static struct thread *_Atomic threads;
+static _Thread_local struct thread *self;
+static const char *out_path, *sites_path, *pattern = "*";
+static int api_version;
+
+static struct thread *this_thread(void) {
+  if (!self) {
+    if (!(self = calloc(1, sizeof *self)))
+      abort();
+    self->vtype = UNKNOWN_VTYPE;
+    self->next = atomic_exchange(&threads, self);
+  }
+  return self;
+}
+
+/* Every instruction costs one beat; on_vector adds the rest. */
+static void on_block(unsigned vcpu, void *length) {
+  struct thread *t = this_thread();
+  t->instructions += (uintptr_t)length;
+  t->beats += (uintptr_t)length;
+}
+
+static void on_vector(unsigned vcpu, void *word) {
+  struct thread *t = this_thread();
+  struct cost cost = execute_vector((uintptr_t)word, &t->vtype);
+  t->beats += cost.beats - 1;
+  t->guessed += cost.guessed;
+}
+
+static uint32_t read_word(const struct insn *insn) {
+  uint32_t word = 0;
+  size_t size = qemu_plugin_insn_size(insn) < sizeof word ? 2 : sizeof word;
+  void *bytes = qemu_plugin_insn_data(insn, &word, size);
+  if (api_version < 3)
+    memcpy(&word, bytes, size);
+  return word;
+}
+
+static void on_translate(uint64_t id, struct tb *block) {
+  size_t length = qemu_plugin_tb_n_insns(block);
+  uint32_t words[length];
+  qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, 0, (void *)length);
+  for (size_t i = 0; i < length; i++) {
+    struct insn *insn = qemu_plugin_tb_get_insn(block, i);
+    words[i] = read_word(insn);
+    if (is_vector(words[i]))
+      qemu_plugin_register_vcpu_insn_exec_cb(insn, on_vector, 0, (void *)(uintptr_t)words[i]);
+  }
+  if (sites_path)
+    watch_sites(block, words, pattern);
+}
+
+/* The parent reports what ran before the fork. */
+static void on_fork_child(void) {
+  for (struct thread *t = threads; t; t = t->next)
+    t->instructions = t->beats = t->guessed = 0;
+  reset_sites();
+}
+
+static void write_totals(FILE *out) {
+  uint64_t instructions = 0, beats = 0, guessed = 0;
+  for (struct thread *t = threads; t; t = t->next) {
+    instructions += t->instructions;
+    beats += t->beats;
+    guessed += t->guessed;
+  }
+  fprintf(out, "%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", instructions, beats, guessed);
+}
+
+static void append(const char *path, void (*write)(FILE *)) {
+  FILE *out = fopen(path, "a");
+  if (!out) {
+    perror(path);
+    return;
+  }
+  setlinebuf(out); /* Other processes append to the same file. */
+  write(out);
+  fclose(out);
+}
+
+static void on_process_exit(uint64_t id, void *data) {
+  if (out_path)
+    append(out_path, write_totals);
+  if (sites_path)
+    append(sites_path, write_sites);
+}
+
+static bool take(const char *argument, const char *prefix, const char **value) {
+  if (strncmp(argument, prefix, strlen(prefix)))
+    return false;
+  *value = strdup(argument + strlen(prefix));
+  return true;
+}
+
+EXPORTED int qemu_plugin_install(uint64_t id, const struct info *info, int argc, char **argv) {
+  const char *vlen = "256";
+  bool valid = true;
+  for (int i = 0; i < argc; i++)
+    valid &= take(argv[i], "out=", &out_path) || take(argv[i], "vlen=", &vlen) ||
+             take(argv[i], "sites=", &sites_path) || take(argv[i], "files=", &pattern);
+  int bits = atoi(vlen);
+  if (!valid || !(out_path || sites_path) || bits < 64 || bits & (bits - 1)) {
+    fputs("count: expected out=FILE or sites=FILE[,files=GLOB], and vlen=POWER_OF_TWO\n", stderr);
+    return 1;
+  }
+  set_vlen(bits);
+  api_version = info->version;
+  pthread_atfork(NULL, NULL, on_fork_child);
+  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
+  qemu_plugin_register_atexit_cb(id, on_process_exit, NULL);
+  return 0;
+}
