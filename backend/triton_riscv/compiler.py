@@ -11,6 +11,7 @@ from typing import Any
 
 from triton.backends.compiler import BaseBackend, GPUTarget
 
+from .inspection.switches import cache_salt
 from .options import Options
 from .settings import current_settings
 from .target import HOST_IS_RISCV, Target, launch_target
@@ -51,7 +52,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
         parts = (
             (_sources_digest(), installed_tools().fingerprint(), self._cpu.fingerprint()),
             (self._emulated, settings.lowering, settings.remarks, self.binary_ext),
-            _override_files(),
+            (_override_files(), cache_salt()),
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import CompileError
+from .inspection import switches
+from .inspection.reproducer import reproducible
 from .target import Target
 from .tools import installed_tools
 
@@ -44,6 +46,7 @@ def compile_text(
 ) -> Compiled:
     """Takes the text of `stage` to an object file, in one process."""
     tools = installed_tools()
+    compiler = tools.path("compile")
     options = [f"--from={stage}", f"--lowering={lowering}", *target.flags(), *flags]
     if lowering == "buddy":
         options.append(f"--buddy-opt={tools.path('buddy_opt')}")
@@ -55,12 +58,14 @@ def compile_text(
         folder = Path(temporary)
         source = folder / f"input.{stage}"
         source.write_text(text, encoding="utf-8")
-        messages = _run(tools.path("compile"), source, f"--output-dir={folder}", *options)
+        with reproducible(compiler, source, options), switches.compiler_flags(text, folder) as more:
+            messages = _run(compiler, source, f"--output-dir={folder}", *options, *more)
         description = json.loads((folder / "kernel.json").read_bytes())
         texts = {stage: text}
         for later in STAGES[STAGES.index(stage) + 1 :]:
             texts[later] = (folder / f"kernel.{later}").read_text("utf-8", "replace")
         object_code = (folder / "kernel.o").read_bytes()
+    switches.dump_stages(texts, object_code)
     lines = messages.splitlines(keepends=True)
     sys.stderr.write("".join(line for line in lines if not _is_remark(line)))
     return Compiled(

@@ -7,16 +7,27 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from triton._C.libtriton import ir, passes
+from triton._C.libtriton import passes
 from triton.runtime.errors import OutOfResources
 
 from .errors import CompileError
+from .inspection.triton_passes import run_passes
 from .options import Options
 from .pipeline import STAGES, Compiled, compile_text, link_shared
 from .settings import Settings
 from .target import Target
 
 Metadata = dict[str, Any]
+
+_SIMPLIFICATIONS = (
+    passes.common.add_inliner,
+    passes.ttir.add_rewrite_tensor_descriptor_to_pointer,
+    passes.common.add_canonicalizer,
+    passes.ttir.add_combine,
+    passes.ttir.add_reorder_broadcast,
+    passes.common.add_cse,
+    passes.common.add_symbol_dce,
+)
 
 
 class ArenaLimitError(CompileError, OutOfResources):  # type: ignore[misc]
@@ -46,16 +57,7 @@ class Stages:
         return {"ttir": self._simplify, **texts, binary_extension: self._link}
 
     def _simplify(self, module: Any, metadata: Metadata) -> Any:
-        manager = ir.pass_manager(module.context)
-        manager.enable_debug()
-        passes.common.add_inliner(manager)
-        passes.ttir.add_rewrite_tensor_descriptor_to_pointer(manager)
-        passes.common.add_canonicalizer(manager)
-        passes.ttir.add_combine(manager)
-        passes.ttir.add_reorder_broadcast(manager)
-        passes.common.add_cse(manager)
-        passes.common.add_symbol_dce(manager)
-        manager.run(module, "make_ttir")
+        run_passes(module, _SIMPLIFICATIONS)
         self._simplified = module
         return module
 

@@ -1,0 +1,1 @@
+"""Ways to see inside the compiler: dumps, reproducers, listings and profiles."""
