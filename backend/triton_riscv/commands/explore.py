@@ -1,0 +1,178 @@
+"""`triton-riscv explore`: what the compiler makes of a script's kernels, without running them."""
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import traceback
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from triton.compiler.errors import CompilationError
+
+from ..errors import SettingError, TritonRiscvError
+from ..inspection.dry_run import DryRun, Explored
+from ..inspection.dumps import Dump
+from ..inspection.listing import without_locations
+from ..inspection.page import render_page
+from ..settings import LOWERINGS, current_settings
+from ..target import Target, default_march
+from ..tools import installed_tools
+
+WRAPPER = Path(__file__).with_name("explore_wrapper.py")
+
+# Compiler Explorer shows only files with the endings of GPU stages; .ttgir gets its MLIR viewer.
+_ENDINGS = {
+    "source": "source",
+    "ttir": "ttir",
+    "linalg": "linalg.ttgir",
+    "vector": "vector.ttgir",
+    "llir": "llir",
+}
+_DESCRIBED = ("name", "symbol", "arena_bytes")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="triton-riscv explore",
+        description="Compile the kernels that a script launches for RISC-V, and launch nothing.",
+        epilog=f"Compiler Explorer's wrapper file is {WRAPPER}",
+    )
+    add = parser.add_argument
+    add("input", type=Path, metavar="SCRIPT.py")
+    add(
+        *("-o", "--output_file", "--output-file"),
+        type=Path,
+        metavar="OUT",
+        help="the assembly, with each stage beside it (default: standard output, and no stages)",
+    )
+    add(
+        *("--opt_pipeline_file", "--opt-pipeline-file"),
+        type=Path,
+        metavar="FILE",
+        help="the IR before and after each pass",
+    )
+    add("--html", type=Path, metavar="FILE", help="one page with every stage and each pass's diff")
+    add("--march", metavar="ISA", help="default: as TRITON_RISCV_MARCH")
+    add("--mcpu", metavar="NAME", help="a RISC-V core, such as spacemit-x60")
+    add("--lowering", choices=LOWERINGS, help="default: as TRITON_RISCV_LOWERING")
+    add("--remarks", action="store_true", help="report each slow path with its source line")
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    options = _parser().parse_args(argv)
+    try:
+        return _explore(options)
+    except TritonRiscvError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except OSError as error:
+        print(f"error: {error.filename}: {error.strerror}", file=sys.stderr)
+    return 1
+
+
+def _explore(options: argparse.Namespace) -> int:
+    script = options.input.absolute()
+    script.read_bytes()  # a missing file is reported before anything is compiled
+    # The script may change the working folder.
+    assembly, pipeline, page = outputs = [
+        path and path.absolute()
+        for path in (options.output_file, options.opt_pipeline_file, options.html)
+    ]
+    if any(path and path.exists() and path.samefile(script) for path in outputs):
+        raise SettingError(f"{options.input} is the input, and cannot also be an output")
+    target = _choose_target(options)
+
+    with tempfile.TemporaryDirectory(prefix="triton-riscv-") as scratch:
+        run = DryRun(target, Path(scratch), record_passes=bool(pipeline or page))
+        with contextlib.redirect_stdout(sys.stdout if assembly or page else sys.stderr):
+            succeeded = _run_script(run, script)
+    if not run.kernels:
+        if succeeded:
+            raise SettingError(f"{options.input} launches no kernel; add a `kernel[grid](...)`")
+        return 1
+
+    text = "\n".join(kernel.texts["asm"] for kernel in run.kernels)
+    if assembly:
+        for kernel in run.kernels:
+            _write_stages(kernel, assembly.parent)
+        _write(assembly, text)
+    elif not page:
+        sys.stdout.write(text)
+    if pipeline:
+        _write(pipeline, "".join(str(dump) for k in run.kernels for dump in _paired_dumps(k)))
+    if page:
+        cpu = " ".join(filter(None, [target.march, target.mcpu]))
+        _write(page, render_page(script.name, cpu, run.kernels))
+    return 0 if succeeded else 1
+
+
+def _choose_target(options: argparse.Namespace) -> Target:
+    os.environ["TRITON_RISCV_TARGET"] = "qemu"
+    if options.lowering:
+        os.environ["TRITON_RISCV_LOWERING"] = options.lowering
+    if options.remarks:
+        os.environ["TRITON_RISCV_REMARKS"] = "1"
+    march = options.march or (None if options.mcpu else default_march(current_settings()))
+    target = Target(march, options.mcpu)
+    command = [str(installed_tools().path("compile")), "--describe-target", *target.flags()]
+    check = subprocess.run(command, capture_output=True, text=True, check=False)
+    if check.returncode:
+        raise SettingError(check.stderr.strip().removeprefix("error: "))
+    return target
+
+
+def _run_script(run: DryRun, script: Path) -> bool:
+    """Whether it got as far as it can without results. If not, says why."""
+    try:
+        run.run(script)
+    except (CompilationError, TritonRiscvError) as error:
+        print(_compile_failure(error), file=sys.stderr)
+        return False
+    except (AssertionError, SystemExit) as error:
+        if isinstance(error, SystemExit) and not error.code:
+            return True
+        severity = "warning: no kernel really runs, and" if run.kernels else "error:"
+        print(f"{severity} {script.name} stopped with {error!r}", file=sys.stderr)
+        return bool(run.kernels)
+    except Exception as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename != str(script):
+            frames = frames.tb_next
+        traceback.print_exception(type(error), error, frames)
+        return False
+    return True
+
+
+def _compile_failure(error: BaseException) -> str:
+    """With the causes, as Triton wraps an error in a helper once for each caller."""
+    cause = error.__cause__
+    return f"{error}\n{_compile_failure(cause)}" if cause else str(error)
+
+
+def _write_stages(kernel: Explored, folder: Path) -> None:
+    for stage, ending in _ENDINGS.items():
+        if stage in kernel.texts:
+            _write(folder / f"{kernel.name}.{ending}", kernel.texts[stage])
+    description = {key: kernel.metadata[key] for key in _DESCRIBED}
+    description["constants"] = kernel.constants
+    _write(folder / f"{kernel.name}.json", json.dumps(description, indent=2) + "\n")
+
+
+def _paired_dumps(kernel: Explored) -> Iterator[Dump]:
+    # The site files a dump under its first function, so that keeps one name throughout.
+    symbol, name = kernel.metadata["symbol"], kernel.metadata["name"]
+    filed = kernel.name.replace("-", "_")
+    for step in kernel.passes:
+        for when, text in (("Before", step.before), ("After", step.after)):
+            text = "\n".join(without_locations(text))
+            text = text.replace(f"@{symbol}(", f"@{name}(").replace(f"@{name}(", f"@{filed}(", 1)
+            yield Dump(when, step.name, text)
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8", "replace")

@@ -1,0 +1,79 @@
+"""The counting plugin's records (backend/runtime/plugin), summed by kernel and source line."""
+
+import json
+import os
+import subprocess
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+
+from ..tools import installed_tools
+from .listing import Origin
+
+# A loaded kernel is NAME.DIGEST.so, and " (deleted)" follows if it was temporary.
+KERNEL_FILES = "*." + "[0-9a-f]" * 32 + ".so*"
+
+
+@dataclass(frozen=True)
+class Cost:
+    instructions: int = 0
+    beats: int = 0
+    vector_instructions: int = 0
+    vector_beats: int = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def vector_share(self) -> float:
+        return self.vector_instructions / self.instructions
+
+
+@dataclass
+class KernelCost:
+    name: str
+    variants: int = 0
+    """How many compiled forms of it ran, such as an autotuner's configurations."""
+    lines: dict[Origin | None, Cost] = field(default_factory=lambda: defaultdict(Cost))
+    """None stands for code that belongs to no one line."""
+
+    @property
+    def total(self) -> Cost:
+        return sum(self.lines.values(), Cost())
+
+
+def read_costs(records: bytes) -> list[KernelCost]:
+    """The most expensive kernel first."""
+    libraries: dict[Path, dict[int, Cost]] = defaultdict(lambda: defaultdict(Cost))
+    for record in records.splitlines():
+        address, *counts, path = record.split(b" ", 5)
+        libraries[Path(os.fsdecode(path))][int(address)] += Cost(*map(int, counts))
+
+    kernels: dict[str, KernelCost] = {}
+    for library, costs in libraries.items():
+        name = library.name.rsplit(".", 2)[0]
+        kernel = kernels.setdefault(name, KernelCost(name))
+        kernel.variants += 1
+        origins = _find_origins(library, costs)
+        for offset, cost in costs.items():
+            kernel.lines[origins.get(offset)] += cost
+    return sorted(kernels.values(), key=lambda kernel: -kernel.total.beats)
+
+
+def _find_origins(library: Path, addresses: Collection[int]) -> dict[int, Origin]:
+    if not library.exists():
+        return {}
+    symbolizer = installed_tools().path("llvm_bin") / "llvm-symbolizer"
+    answers = subprocess.run(
+        [symbolizer, f"--obj={library}", "--output-style=JSON", "--no-debuginfod"],
+        input="".join(f"{address:#x}\n" for address in addresses).encode(),
+        stdout=subprocess.PIPE,
+        check=True,
+    ).stdout.splitlines()
+    places = (json.loads(answer)["Symbol"][0] for answer in answers)
+    return {
+        address: Origin(place["FileName"], place["Line"])
+        for address, place in zip(addresses, places, strict=True)
+        if place["Line"]
+    }
