@@ -1,0 +1,1 @@
+"""Fetches, builds and verifies the toolchain that `triton_riscv` compiles with."""

@@ -1,0 +1,5 @@
+import sys
+
+from triton_riscv_bootstrap.cli import main
+
+sys.exit(main())

@@ -1,0 +1,111 @@
+"""The `triton-riscv` command."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+# Each is a module of `commands` with add_arguments(parser) and run(arguments, store, reporter).
+_OWN = {
+    "bootstrap": "fetch, build and verify the toolchain, and set up the Python environment",
+    "rebuild": "rebuild what has changed, say why, and verify",
+    "status": "say what a rebuild would do, and why",
+    "verify": "check every download and installed file, and use each component",
+    "lock": "write the lock for the manifest",
+    "env": "print the environment variables, for a shell to evaluate",
+}
+# These belong to the backend, parse their own arguments, and need the toolchain's Python.
+_BACKEND = {
+    "compile": "compile kernels to a C library for RISC-V",
+    "run": "run a RISC-V executable under the pinned QEMU",
+    "explore": "show each stage of a kernel's compilation",
+    "profile": "count a script's instructions by kernel and source line",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    command = arguments[0] if arguments else ""
+    if command in _BACKEND:
+        return _hand_over(command, arguments[1:])
+    _demote_python_path()
+    from triton_riscv_bootstrap import project
+
+    parser = argparse.ArgumentParser(prog="triton-riscv", description="Triton kernels on RISC-V.")
+    version = f"%(prog)s {project.distribution().version}"
+    parser.add_argument("--version", action="version", version=version)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in (_OWN | _BACKEND).items():
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == command:
+            module = importlib.import_module(f"triton_riscv_bootstrap.commands.{name}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+    return _run(parser.parse_args(arguments))
+
+
+def _demote_python_path() -> None:
+    """A stray PYTHONPATH must not replace the libraries that the bootstrapper runs on."""
+    stray = {os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(":") if path}
+    sys.path.sort(key=stray.__contains__)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from triton_riscv_bootstrap import process
+    from triton_riscv_bootstrap.errors import BootstrapError, from_os_error
+    from triton_riscv_bootstrap.report import Reporter
+    from triton_riscv_bootstrap.store import Store
+
+    store = Store()
+    reporter = Reporter(store.logs)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = 1
+    try:
+        return int(arguments.run(arguments, store, reporter))
+    except BrokenPipeError:
+        _exit_now(1)
+    except KeyboardInterrupt:
+        status = 130
+        error = BootstrapError("interrupted", "Run the command again to go on from here.")
+    except BootstrapError as expected:
+        error = expected
+    except OSError as refused:
+        reporter.log(traceback.format_exc())
+        error = from_os_error(refused)
+    except Exception as fault:
+        reporter.log(traceback.format_exc())
+        hint = "This is a fault in triton-riscv or in a recipe; the log has the traceback."
+        error = BootstrapError(f"{type(fault).__name__}: {fault}", hint)
+    finally:
+        reporter.cancelled.set()
+        reporter.close()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    process.stop_all()
+    reporter.failure(error)
+    _exit_now(status)
+
+
+def _exit_now(status: int) -> NoReturn:
+    """Every step is safe to kill, so there is no reason to wait for a stalled download."""
+    try:
+        sys.stderr.flush()
+        sys.stdout.flush()
+    finally:
+        os._exit(status)
+
+
+def _hand_over(command: str, argv: list[str]) -> int:
+    from triton_riscv_bootstrap import project
+
+    has_tools = "TRITON_RISCV_TOOLS" in os.environ or os.path.isdir(sys.prefix / project.SHARE)
+    if has_tools:
+        return int(importlib.import_module(f"triton_riscv.commands.{command}").main(argv))
+    environment = project.named_environment() or project.default_environment()
+    if not (environment / project.SHARE).is_dir():
+        sys.exit(f"error: {environment} has no toolchain\nnext: Run `triton-riscv bootstrap`.")
+    python = str(environment / "bin/python")
+    os.execv(python, [python, "-P", "-m", "triton_riscv_bootstrap", command, *argv])

@@ -1,0 +1,42 @@
+import argparse
+import json
+
+from triton_riscv_bootstrap import environment, plan, status
+from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.report import Reporter
+from triton_riscv_bootstrap.store import Store
+from triton_riscv_bootstrap.workspace import read_state
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_selection(parser)
+    parser.add_argument("--json", action="store_true", help="print one object, by component")
+
+
+def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
+    workspace = options.open_workspace(arguments, store, reporter)
+    options.require_local(workspace)
+    state = read_state(workspace.environment)
+    recipes = plan.make(workspace)
+    report = {}
+    for recipe in recipes:
+        found = status.assess(recipe, state)
+        if not found.needs_work and (damaged := status.damaged_downloads(recipe)):
+            found = status.Status("repair", f"damaged download: {status.listing(damaged)}")
+        report[recipe.name] = {
+            "version": recipe.version,
+            "source": recipe.kind,
+            "action": found.action,
+            "reason": found.reason,
+            "path": str(recipe.result),
+        }
+    if arguments.json:
+        print(json.dumps(report, indent=2))
+        return 0
+    for name, entry in report.items():
+        print(f"{name}: {entry['reason']}{' (in the store)' if entry['action'] == 'reuse' else ''}")
+    if all(entry["action"] == "none" for entry in report.values()) and (
+        outdated := environment.outdated(workspace, recipes)
+    ):
+        print(f"{workspace.environment}: to be written again: {status.listing(outdated)}")
+    return 0

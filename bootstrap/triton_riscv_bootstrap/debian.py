@@ -1,0 +1,74 @@
+"""Looks packages up in a Debian suite's indexes."""
+
+import hashlib
+import lzma
+import re
+from collections.abc import Iterator
+
+from triton_riscv_bootstrap import addresses
+from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.host import DEBIAN_ARCHITECTURES
+from triton_riscv_bootstrap.lockfile import LockedFile
+from triton_riscv_bootstrap.manifest import Debian
+from triton_riscv_bootstrap.network import Network, Unavailable, every_source_failed
+
+
+class DebianIndex:
+    def __init__(self, network: Network, settings: Debian) -> None:
+        self.network = network
+        self.settings = settings
+        self._indexes: dict[str, str] = {}
+
+    def binary(self, spec: str, arch: str) -> LockedFile:
+        fields = self._find(spec, f"binary-{DEBIAN_ARCHITECTURES[arch]}/Packages")
+        name, version, path = fields["Package"], fields["Version"], fields["Filename"]
+        return LockedFile("debian", name, version, path, int(fields["Size"]), fields["SHA256"])
+
+    def source(self, spec: str) -> LockedFile:
+        """The upstream tarball, without Debian's changes."""
+        fields = self._find(spec, "source/Sources")
+        listed = fields["Checksums-Sha256"]
+        tarball = re.search(r"(\w{64}) (\d+) (\S+\.orig\.tar\.\w+)$", listed, re.MULTILINE)
+        if not tarball:
+            raise BootstrapError(f"Debian has no upstream tarball for {spec}", "Pin an `archive`.")
+        sha256, size, filename = tarball.groups()
+        path = f"{fields['Directory']}/{filename}"
+        return LockedFile("debian", fields["Package"], fields["Version"], path, int(size), sha256)
+
+    def _find(self, spec: str, index: str) -> dict[str, str]:
+        name, _, wanted = spec.partition("=")
+        offered = []
+        for fields in self._stanzas(name, index):
+            # A version may leave out Debian's epoch and anything after the upstream version.
+            pattern = rf"(\d+:)?{re.escape(wanted)}([+~-].*)?"
+            if not wanted or re.fullmatch(pattern, fields["Version"]):
+                return fields
+            offered.append(fields["Version"])
+        raise BootstrapError(
+            f"Debian {self.settings.suite} has no {spec}"
+            + (f"; it has version {', '.join(offered)}" if offered else ""),
+            "Correct the package's name or version in the manifest.",
+        )
+
+    def _stanzas(self, name: str, index: str) -> Iterator[dict[str, str]]:
+        if index not in self._indexes:
+            self._indexes[index] = self._fetch(f"main/{index}.xz")
+        for stanza in re.findall(
+            rf"(?m)^Package: {re.escape(name)}\n(?:.+\n)*", self._indexes[index]
+        ):
+            yield dict(re.findall(r"(?m)^([\w-]+): *(.*(?:\n .*)*)", stanza))
+
+    def _fetch(self, path: str) -> str:
+        failures = []
+        # The archive's index is frozen, so it must not stand in for a mirror that is down.
+        for mirror in addresses.debian_mirrors([]) or self.settings.archive:
+            suite = f"{mirror}/dists/{self.settings.suite}"
+            try:
+                release = self.network.read(f"{suite}/InRelease")
+                content = self.network.read(f"{suite}/{path}")
+                if hashlib.sha256(content).hexdigest().encode() not in release:
+                    raise Unavailable("the index is not the one that InRelease lists")
+                return lzma.decompress(content).decode()
+            except Unavailable as failure:
+                failures.append(f"{suite}: {failure}")
+        raise every_source_failed(f"Debian's index {path}", "debian", failures)

@@ -1,0 +1,105 @@
+"""Source trees: what identifies one, and how it comes to be in the store."""
+
+import fnmatch
+import shutil
+from pathlib import Path
+
+from triton_riscv_bootstrap import files, store
+from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.recipe import Recipe
+from triton_riscv_bootstrap.steps import Steps
+
+_LITTER = (".*", "*/.*", "*~", "*#", "*.orig", "*.rej", "*.pyc", "build/*")
+_FILE = "file "
+
+
+def inputs(recipe: Recipe) -> dict[str, str]:
+    """The key's inputs that stand for the tree and its patches."""
+    if recipe.own_tree:
+        return {"own tree": str(recipe.own_tree)}
+    found = {}
+    if recipe.pin.git:
+        found["commit"] = recipe.pin.git.commit
+        found["submodules"] = str(recipe.pin.git.submodules)
+    if recipe.pin.archive:
+        found["strip"] = str(recipe.pin.archive.strip)
+    if recipe.pin.folder:
+        found |= _digests(_own_folder(recipe), _FILE, (*_LITTER, *recipe.pin.ignore))
+    patches = recipe.workspace.find(f"patches/{recipe.name}")
+    if patches.is_dir() and recipe.kind != "system":
+        found |= _digests(patches, "patch ", _LITTER)
+    return found
+
+
+def source_tree(steps: Steps) -> Path:
+    """The component's sources, patched and ready to build."""
+    recipe = steps.recipe
+    if recipe.own_tree:
+        return recipe.own_tree
+    if recipe.pin.folder:
+        return _snapshot(steps)
+    return _unpacked(steps)
+
+
+def _digests(folder: Path, label: str, ignored: tuple[str, ...]) -> dict[str, str]:
+    return {
+        label + name: files.file_digest(entry.path)
+        for name, entry in files.walk(folder)
+        if not any(fnmatch.fnmatch(name, pattern) for pattern in ignored)
+    }
+
+
+def _own_folder(recipe: Recipe) -> Path:
+    folder = recipe.workspace.find(recipe.pin.folder or "")
+    if not folder.is_dir():
+        location = ("components", recipe.name, recipe.kind, "folder")
+        raise recipe.workspace.manifest.error(location, f"there is no folder {recipe.pin.folder}")
+    return folder
+
+
+def _snapshot(steps: Steps) -> Path:
+    """A copy with exactly the files in the key, touched only where their content differs.
+
+    So an edit during a build cannot spoil a result, and neither the checkout's path nor its
+    timestamps cause any compiling.
+    """
+    recipe = steps.recipe
+    original, copy = _own_folder(recipe), steps.store.sources / recipe.name
+    steps.aliases[copy] = original
+    if not steps.announce(f"mirror {original} to {copy}"):
+        return copy
+    copy.mkdir(parents=True, exist_ok=True)
+    present = _digests(copy, _FILE, ())
+    for label in present.keys() - recipe.key_inputs.keys():
+        (copy / label.removeprefix(_FILE)).unlink()
+    for label, digest in recipe.key_inputs.items():
+        if label.startswith(_FILE) and present.get(label) != digest:
+            name = label.removeprefix(_FILE)
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            files.remove(copy / name)
+            shutil.copyfile(original / name, copy / name)
+            (copy / name).chmod((original / name).stat().st_mode | 0o200)
+            if files.file_digest(copy / name) != digest:
+                raise BootstrapError(
+                    f"{original / name} has just changed", "Run the command again."
+                )
+    return copy
+
+
+def _unpacked(steps: Steps) -> Path:
+    recipe = steps.recipe
+    tarballs = [file for file in recipe.files if file.registry in ("archive", "debian")]
+    if not tarballs and not recipe.unlocked:
+        location = ("components", recipe.name, recipe.kind)
+        cause = f"{recipe.name} needs one of folder, git, archive and debian-source"
+        raise recipe.workspace.manifest.error(location, cause)
+    strip = recipe.pin.archive.strip if recipe.pin.archive else 1
+    identity = files.digest_of([strip, *(file.sha256 for file in tarballs)])
+    tree = steps.store.sources / f"{recipe.name}-{identity[:16]}"
+    if not tree.exists():
+        steps.remove(store.staging(tree))
+        for tarball in tarballs:
+            steps.unpack(tarball, store.staging(tree), strip=strip)
+        if steps.announce(f"move it to {tree}"):
+            store.staging(tree).rename(tree)
+    return tree

@@ -1,0 +1,184 @@
+"""Thin sessions over bootstrap/. Flags go after `--`, as in `nox -s bootstrap -- --dry-run`."""
+
+import fcntl
+import hashlib
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).resolve().parent
+nox.options.default_venv_backend = "none"
+nox.options.sessions = ["bootstrap"]
+
+
+def locked_requirements() -> list[str] | None:
+    """The bootstrapper's own packages, with the digests that the lock has for this machine."""
+    try:
+        pins = json.loads((ROOT / "toolchain.lock").read_bytes())["pins"]
+        entry = pins[f"bootstrap-packages/prebuilt/{platform.machine()}"]
+    except (OSError, ValueError, KeyError):
+        return None
+    digests: dict[str, str] = {}
+    for file in entry["files"]:
+        digests[file["name"]] = f"{digests.get(file['name'], '')} --hash=sha256:{file['sha256']}"
+    named = ((package, package.partition("==")[0]) for package in entry["packages"])
+    return [package + digests[name] for package, name in named if name in digests]
+
+
+def engine(session: nox.Session) -> Path:
+    """A Python that can run the bootstrapper, made once for each set of locked packages."""
+    requirements = locked_requirements()
+    if requirements is None:
+        if session.name != "lock":
+            session.error("toolchain.lock is missing or damaged: restore it, or run `nox -s lock`")
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+        requirements = project["dependencies"]
+    interpreter = os.path.realpath(sys.executable)
+    wanted = hashlib.sha256(repr([interpreter, requirements]).encode()).hexdigest()
+    folder = ROOT / ".nox" / f"engine-{sys.version_info.major}.{sys.version_info.minor}"
+    python, stamp = folder / "bin/python", folder / "made-for"
+    folder.parent.mkdir(exist_ok=True)
+    with (folder.parent / "engine.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            session.log(f"Waiting for another nox in {ROOT} to install the bootstrapper")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        if not stamp.exists() or stamp.read_text() != wanted:
+            stamp.unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            install_engine(session, folder, requirements)
+            stamp.write_text(wanted)
+    return python
+
+
+def install_engine(session: nox.Session, folder: Path, requirements: list[str]) -> None:
+    session.log("Installing the bootstrapper's own packages, once")
+    listing, log = folder.with_name(f"{folder.name}.txt"), folder.with_name(f"{folder.name}.log")
+    listing.write_text("\n".join(requirements))
+    pip = [str(folder / "bin/python"), "-I", "-m", "pip", "install", "--no-compile"]
+    pip += ["--disable-pip-version-check", "--no-cache-dir", "--requirement", str(listing)]
+    if mirrors := os.environ.get("TRITON_RISCV_MIRROR_PYPI", "").split():
+        pip += ["--index-url", mirrors[0], *(f"--extra-index-url={url}" for url in mirrors[1:])]
+    if "--offline" in session.posargs:
+        pip.append("--no-index")
+    # virtualenv comes with nox and, unlike Debian's venv module, always has a pip to give.
+    create = [sys.executable, "-E", "-m", "virtualenv", "--no-periodic-update", str(folder)]
+    with log.open("wb") as output:
+        for command in (create, pip):
+            if subprocess.run(command, stdout=output, stderr=output).returncode:
+                shutil.rmtree(folder, ignore_errors=True)
+                cause = "\n  ".join(log.read_text(errors="replace").splitlines()[-4:])
+                session.error(
+                    f"\nerror: cannot install the bootstrapper's packages:\n  {cause}\nlog: {log}\n"
+                    "next: Check the network and the disk, or set TRITON_RISCV_MIRROR_PYPI."
+                )
+    site = next(folder.glob("lib/python*/site-packages"))
+    (site / "bootstrap.pth").write_text(os.path.relpath(ROOT / "bootstrap", site) + "\n")
+
+
+def command_line(session: nox.Session, *arguments: str) -> list[str]:
+    return [str(engine(session)), "-I", "-m", "triton_riscv_bootstrap", *arguments]
+
+
+def forward(session: nox.Session) -> None:
+    """Runs the subcommand of the session's name, where the user typed it."""
+    command = command_line(session, session.name, *session.posargs)
+    with session.chdir(session.invoked_from):
+        session.run(*command, log=False)
+
+
+def bootstrapped(session: nox.Session, *flags: str) -> Path:
+    """Brings the toolchain up to date, and returns its Python environment."""
+    session.run(*command_line(session, "bootstrap", *flags), log=False)
+    variables = subprocess.check_output(command_line(session, "env", "--json"))
+    return Path(json.loads(variables)["TRITON_VENV"])
+
+
+def pytest(session: nox.Session, environment: Path, *arguments: str, target: str) -> None:
+    command = [str(environment / "bin/python"), "-m", "pytest", "--numprocesses=logical"]
+    session.run(*command, *arguments, *session.posargs, env={"TRITON_RISCV_TARGET": target})
+
+
+@nox.session
+def bootstrap(session: nox.Session) -> None:
+    """Fetch, build and verify the toolchain, and set up .venv."""
+    forward(session)
+
+
+@nox.session
+def rebuild(session: nox.Session) -> None:
+    """Rebuild what has changed, say why, and verify."""
+    forward(session)
+
+
+@nox.session
+def verify(session: nox.Session) -> None:
+    """Check every download and installed file, and use each component."""
+    forward(session)
+
+
+@nox.session
+def lock(session: nox.Session) -> None:
+    """Write toolchain.lock for toolchain.yaml."""
+    forward(session)
+
+
+@nox.session
+def test(session: nox.Session) -> None:
+    """Run lit and pytest. With arguments, run only pytest, with them."""
+    environment = bootstrapped(session)
+    if not session.posargs:
+        tools = json.loads((environment / "share/triton-riscv/tools.json").read_bytes())
+        session.run(
+            *(str(environment / "bin/lit"), "--succinct", "--verbose", "native/test"),
+            f"--param=bin={Path(tools['opt']).parent}",
+            f"--param=llvm={Path(tools['llvm_bin']).parent}",
+        )
+    pytest(session, environment, target=os.environ.get("TRITON_RISCV_TARGET", "native"))
+
+
+@nox.session(name="test-qemu")
+def test_qemu(session: nox.Session) -> None:
+    """Run the kernel tests as RISC-V code under QEMU."""
+    pytest(session, bootstrapped(session), "-m", "kernel and not slow", target="qemu")
+
+
+@nox.session(name="test-native")
+def test_native(session: nox.Session) -> None:
+    """Build an emulated riscv64 host, and bootstrap and run kernels inside it."""
+    python = bootstrapped(session) / "bin/python"
+    session.run(str(python), "-m", "ci.native", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Measure the generated code, the compiler and the launcher."""
+    counting = [] if platform.machine() == "riscv64" else ["--with", "qemu-plugins"]
+    python = bootstrapped(session, *counting) / "bin/python"
+    session.run(str(python), "-m", "bench", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Run ruff, mypy in strict mode, clang-format and actionlint."""
+    programs = ROOT / ".nox/lint/bin"
+    install = command_line(session, "bootstrap", "--manifest", ".ci/lint.yaml")
+    session.run(*install, env={"TRITON_VENV": str(programs.parent)}, log=False)
+    session.run(str(programs / "ruff"), "check")
+    session.run(str(programs / "ruff"), "format", "--check")
+    session.run(str(programs / "mypy"))
+    listed = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = subprocess.check_output([*listed, "*.c", "*.h", "*.cpp"], text=True).split("\0")
+    session.log("clang-format --dry-run --Werror, on every C and C++ file")
+    sources = filter(os.path.isfile, names)
+    session.run(str(programs / "clang-format"), "--dry-run", "--Werror", *sources, log=False)
+    if (programs / "actionlint").exists():  # conda-forge has no build for riscv64
+        session.run(str(programs / "actionlint"))

@@ -1,0 +1,5 @@
+"""Any CMake project that installs itself."""
+
+from triton_riscv_bootstrap import generic
+
+Source = generic.CMakeProject

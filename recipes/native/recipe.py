@@ -1,0 +1,42 @@
+"""Our MLIR passes and their two programs, built against the chosen LLVM."""
+
+from pathlib import Path
+from typing import Any
+
+from triton_riscv_bootstrap import cmake, generic
+from triton_riscv_bootstrap.steps import Steps
+
+_KERNEL = """\
+tt.func public @fill(%pointer: !tt.ptr<i32>, %value: i32) {
+  tt.store %pointer, %value : !tt.ptr<i32>
+  tt.return
+}
+"""
+
+
+class Source(generic.CMakeProject):
+    shapes_code = True
+
+    def defines(self) -> dict[str, object]:
+        llvm = cmake.toolchain_of(self).prefix
+        return {
+            "CMAKE_PREFIX_PATH": llvm,
+            "CMAKE_INSTALL_RPATH": cmake.relative_rpath(self, llvm / "lib"),
+            "CMAKE_BUILD_WITH_INSTALL_RPATH": "ON",
+            **super().defines(),
+        }
+
+    def verify(self, steps: Steps) -> None:
+        kernel = steps.write(steps.scratch / "fill.ttir", _KERNEL)
+        opt = self.prefix / "bin/triton-riscv-opt"
+        steps.expect("func.func @fill", opt, "--triton-to-linalg-experimental", kernel)
+
+    def programs(self) -> dict[str, Path]:
+        names = ("triton-riscv-opt", "triton-riscv-compile")
+        return {name: self.prefix / "bin" / name for name in names}
+
+    def tools(self) -> dict[str, Any]:
+        return {name.removeprefix("triton-riscv-"): path for name, path in self.programs().items()}
+
+    def variables(self) -> dict[str, str | Path]:
+        return {"TRITON_SHARED_OPT_PATH": self.prefix / "bin/triton-riscv-opt"}

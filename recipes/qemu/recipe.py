@@ -1,0 +1,122 @@
+"""qemu-riscv64, the user-mode emulator behind the `qemu` target."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from triton_riscv_bootstrap import cmake, process, trees
+from triton_riscv_bootstrap.recipe import Prerequisite, Recipe, program
+from triton_riscv_bootstrap.steps import Steps
+
+# Prints the vector length in bits, which only a working vector unit can tell.
+_VECTOR_LENGTH = r"""
+#include <riscv_vector.h>
+#include <stdio.h>
+int main(void) { printf("%zu bits\n", __riscv_vsetvlmax_e8m1() * 8); }
+"""
+_PLUGIN = r"""
+#include <stdio.h>
+int qemu_plugin_version = 2;
+int qemu_plugin_install(void) { return puts("plugin loaded") < 0 || fflush(stdout); }
+"""
+
+
+class Qemu(Recipe):
+    @property
+    def emulator(self) -> Path:
+        return self.prefix / "bin/qemu-riscv64"
+
+    def verify(self, steps: Steps) -> None:
+        source = steps.write(steps.scratch / "length.c", _VECTOR_LENGTH)
+        guest = steps.scratch / "length"
+        steps.run(
+            cmake.toolchain_of(self).prefix / "bin/clang",
+            *cmake.riscv64_flags(self.need("sysroot")),
+            *("-march=rv64gcv", "-fuse-ld=lld", "-static", source, "-o", guest),
+        )
+        steps.expect("512 bits", self.emulator, "-cpu", "rv64,v=true,vlen=512", guest)
+
+    def tools(self) -> dict[str, Any]:
+        return {self.name.replace("-", "_"): self.emulator}
+
+    def programs(self) -> dict[str, Path]:
+        return {self.name.replace("qemu", "qemu-riscv64"): self.emulator}
+
+    def variables(self) -> dict[str, str | Path]:
+        return {"TRITON_RISCV_QEMU": self.emulator} if self.name == "qemu" else {}
+
+
+class Prebuilt(Qemu):
+    """Debian's static build runs on any distribution, but cannot load plugins."""
+
+    def build(self, steps: Steps) -> None:
+        for file in self.files:
+            steps.unpack(file, self.prefix, strip=1, only=["bin/qemu-riscv64"])
+
+
+class Source(Qemu):
+    """A dynamic build with plugin support, for counting instructions."""
+
+    compiles = True
+
+    def prerequisites(self) -> list[Prerequisite]:
+        return cmake.prerequisites(self)
+
+    def build(self, steps: Steps) -> None:
+        source = trees.source_tree(steps)
+        folder = steps.build_folder(source)
+        tools, helpers = cmake.toolchain_of(self), self.need("qemu-build-tools")
+        programs = [helpers.prefix / "bin", tools.prefix / "bin", "/usr/bin", "/bin"]
+        env = cmake.build_environment(self) | {
+            "PATH": ":".join(map(str, programs)),
+            "PKG_CONFIG_LIBDIR": str(helpers.prefix / "lib/pkgconfig"),
+            "PYTHONPATH": str(helpers.prefix / "site-packages"),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "AR": "llvm-ar",
+            "NM": "llvm-nm",
+        }
+        if steps.dry_run or not (folder / "configured").exists():
+            # configure splits its flags at spaces, so they go in a file that the compiler reads.
+            flags = [*tools.flags, f"-ffile-prefix-map={steps.store.root}=."]
+            rpath = cmake.relative_rpath(self, helpers.prefix / "lib")
+            flags += [*tools.link_flags, f"-Wl,-rpath,{rpath}", "-Qunused-arguments"]
+            steps.write(folder / "flags", "".join(f'"{flag}"\n' for flag in flags))
+            steps.run(
+                source / "configure",
+                f"--cc={tools.cc.name} @{folder / 'flags'}",
+                "--cxx=false",
+                "--python=python3",
+                *self.list_option("configure"),
+                cwd=folder,
+                env=env,
+            )
+            steps.write(folder / "configured", "")
+        steps.run(
+            tools.ninja, "-C", folder, f"-j{cmake.compile_jobs(self)}", "qemu-riscv64", env=env
+        )
+        steps.copy(folder / "qemu-riscv64", self.emulator)
+        steps.copy(source / "include/qemu/qemu-plugin.h", self.prefix / "include/qemu-plugin.h")
+
+    def verify(self, steps: Steps) -> None:
+        super().verify(steps)
+        tools, plugin = cmake.toolchain_of(self), steps.scratch / "plugin.so"
+        source = steps.write(steps.scratch / "plugin.c", _PLUGIN)
+        steps.run(
+            tools.cc, *tools.flags, *tools.link_flags, "-shared", "-fPIC", source, "-o", plugin
+        )
+        emulate = (self.emulator, "-cpu", "rv64,v=true", "-plugin", "./plugin.so", "./length")
+        if "plugin loaded" not in steps.run(*emulate, cwd=steps.scratch) and not steps.dry_run:
+            raise self.failed_check("the emulator does not run its plugin")
+
+
+class System(Qemu):
+    @property
+    def emulator(self) -> Path:
+        return Path(shutil.which("qemu-riscv64") or "qemu-riscv64").resolve()
+
+    def prerequisites(self) -> list[Prerequisite]:
+        return [program("qemu-riscv64", "qemu-user")]
+
+    def inputs(self) -> dict[str, str]:
+        self.version = process.run([self.emulator, "--version"]).split()[2]
+        return {"version": self.version, "location": str(self.emulator)}
