@@ -122,4 +122,6 @@ def _assembly_lines(text: str) -> Iterator[Line]:
         elif not (in_debug_data or first.startswith((".cfi", ".Ltmp", ".Lfunc", ".attribute"))):
             is_instruction = line.startswith("\t") and not first.startswith((".", "#"))
             if first:
-                yield Line(re.sub("^\t", "  ", line).expandtabs(12), origin if is_instruction else None)
+                yield Line(
+                    re.sub("^\t", "  ", line).expandtabs(12), origin if is_instruction else None
+                )
