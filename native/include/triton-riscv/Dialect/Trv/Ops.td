@@ -96,3 +96,11 @@ def Trv_CommitOp : Trv_Op<"commit", [MemoryEffects<[MemWrite]>]> {
   let arguments = (ins AnyStaticShapeTensor:$block, I64:$buffer);
   let assemblyFormat = "$block `to` $buffer attr-dict `:` type($block)";
 }
+
+def Trv_MultiplyAddOp : Trv_Op<"multiply_add", [Pure, AllTypesMatch<["lhs", "rhs"]>,
+                                                AllTypesMatch<["addend", "result"]>]> {
+  let summary = "One step of a dot: `addend + lhs * rhs`, the factors widened with their sign";
+  let arguments = (ins Trv_Scalar:$lhs, Trv_Scalar:$rhs, Trv_Scalar:$addend);
+  let results = (outs Trv_Scalar:$result);
+  let assemblyFormat = "$lhs `,` $rhs `,` $addend attr-dict `:` type($lhs) `->` type($result)";
+}

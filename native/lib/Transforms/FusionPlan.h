@@ -1,0 +1,52 @@
+#ifndef TRITON_RISCV_TRANSFORMS_FUSIONPLAN_H
+#define TRITON_RISCV_TRANSFORMS_FUSIONPLAN_H
+
+#include "Evaluator.h"
+
+namespace mlir::trv {
+
+/// A load that is put off past a store, or into it, on condition that the two do not overlap.
+struct Guard {
+  linalg::GenericOp load;
+  Footprint loaded, stored;
+  /// The store is the last to use the load, each element for the one at the same indices.
+  bool elementwise;
+};
+
+/// A block that is computed and kept by the first nest that needs it.
+struct Rider {
+  Value block;
+  AffineMap indices;
+};
+
+/// Which block operations become loop nests. All others are recomputed inside those.
+struct FusionPlan {
+  /// Every operation on blocks, and every scalar store, in program order.
+  SmallVector<Operation *> operations;
+  DenseSet<Operation *> roots;
+  /// Roots whose loops cannot be widened.
+  DenseSet<Operation *> serial;
+  /// Blocks that are computed straight into the buffer that carries them.
+  DenseMap<Value, Value> destinations;
+  /// By store.
+  DenseMap<Operation *, SmallVector<Guard>> guards;
+  /// By root, consumers first.
+  DenseMap<Operation *, SmallVector<Rider>> riders;
+};
+
+FusionPlan planFusion(func::FuncOp kernel, Evaluator &evaluator, const Target &target);
+
+/// The extents of the loops of a root; for a dot, all but the summed one.
+SmallVector<int64_t> iterationSpace(Operation *root);
+bool isDot(Operation *op);
+
+/// The axis of a reduction or scan, and its inputs.
+struct Fold {
+  unsigned axis;
+  ValueRange inputs;
+};
+std::optional<Fold> asFold(Operation *op);
+
+} // namespace mlir::trv
+
+#endif

@@ -1,0 +1,203 @@
+#include "Lanes.h"
+
+namespace mlir::trv {
+namespace {
+
+/// The V extension promises this many bits in a register, and LLVM counts its types in 64s.
+constexpr unsigned kLeastVectorBits = 128, kBitsPerScale = 64;
+/// Operands of LLVM's RVV intrinsics.
+constexpr int64_t kDynamicRounding = 7, kKeepTail = 2, kIgnoreTail = 3;
+
+StringRef reductionName(vector::CombiningKind kind, bool isFloat) {
+  using Kind = vector::CombiningKind;
+  switch (kind) {
+  case Kind::ADD:
+    return isFloat ? "fadd" : "add";
+  case Kind::MUL:
+    return isFloat ? "fmul" : "mul";
+  case Kind::MINUI:
+    return "umin";
+  case Kind::MINSI:
+    return "smin";
+  case Kind::MINNUMF:
+    return "fmin";
+  case Kind::MAXUI:
+    return "umax";
+  case Kind::MAXSI:
+    return "smax";
+  case Kind::MAXNUMF:
+    return "fmax";
+  case Kind::MINIMUMF:
+    return "fminimum";
+  case Kind::MAXIMUMF:
+    return "fmaximum";
+  default:
+    return stringifyCombiningKind(kind);
+  }
+}
+
+} // namespace
+
+Value plainMultiplyAdd(Builder &b, Value lhs, Value rhs, Value addend) {
+  lhs = b.resize(lhs, addend.getType());
+  rhs = b.resize(rhs, addend.getType());
+  if (isa<FloatType>(getElementTypeOrSelf(addend)))
+    return LLVM::FMulAddOp::create(b, lhs, rhs, addend);
+  return b.add(addend, b.mul(lhs, rhs));
+}
+
+Lanes::Lanes(Builder &b, const Target &target, Width width) : b(b), target(target), width(width) {
+  if (!target.scalable)
+    active = b.i64(tunedCount());
+}
+
+VectorType Lanes::type(Type element) const {
+  if (target.scalable)
+    return VectorType::get(width.registers * kBitsPerScale / width.bits, element, true);
+  return VectorType::get(tunedCount(), element);
+}
+
+int64_t Lanes::leastCount() const { return width.registers * kLeastVectorBits / width.bits; }
+
+Value Lanes::call(StringRef intrinsic, Type result, ValueRange operands) {
+  StringAttr name = b.getStringAttr("llvm." + intrinsic);
+  if (result)
+    return LLVM::CallIntrinsicOp::create(b, result, name, operands).getResult(0);
+  LLVM::CallIntrinsicOp::create(b, name, operands);
+  return nullptr;
+}
+
+Value Lanes::take(Value remaining) {
+  Value sew = b.i64(llvm::Log2_32(width.bits / 8)), lmul = b.i64(llvm::Log2_32(width.registers));
+  return active = call("riscv.vsetvli", b.getI64Type(), {remaining, sew, lmul});
+}
+
+Value Lanes::explicitLength() { return b.resize(active, b.getI32Type()); }
+
+Value Lanes::splat(Value scalar) {
+  return b.createOrFold<vector::BroadcastOp>(type(scalar.getType()), scalar);
+}
+
+Value Lanes::steps(Type element) { return LLVM::StepVectorOp::create(b, type(element)); }
+
+Value Lanes::maskOrAll(Value mask) { return mask ? mask : splat(b.boolean(true)); }
+
+/// One pointer, or one for each lane where the target has no other way to reach them.
+Value Lanes::pointers(const Access &access) {
+  Type pointer = LLVM::LLVMPointerType::get(b.getContext());
+  if (!access.stride)
+    return LLVM::IntToPtrOp::create(b, type(pointer), access.address);
+  Value first = LLVM::IntToPtrOp::create(b, pointer, access.address);
+  if (target.scalable)
+    return first;
+  Value step = splat(access.stride), offsets = b.mul(steps(b.getI64Type()), step);
+  return LLVM::GEPOp::create(b, type(pointer), b.getI8Type(), first, offsets);
+}
+
+/// Emits the contiguous form, the general one, or both behind a test of the stride.
+Builder::Values Lanes::byStride(const Access &access, int64_t bytes, Emit emit) {
+  if (!access.stride)
+    return emit(false);
+  return b.branch(
+      b.compare(arith::CmpIPredicate::eq, access.stride, b.i64(bytes)), [&] { return emit(true); },
+      [&] { return emit(false); });
+}
+
+Value Lanes::load(Type element, const Access &access) {
+  if (element.isInteger(1))
+    return b.resize(load(b.getI8Type(), access), type(element));
+  VectorType result = type(element);
+  int64_t bytes = bytesOf(element);
+  auto emit = [&](bool contiguous) -> Builder::Values {
+    Value mask = maskOrAll(access.mask);
+    Value from = contiguous ? LLVM::IntToPtrOp::create(
+                                  b, LLVM::LLVMPointerType::get(b.getContext()), access.address)
+                            : pointers(access);
+    if (target.scalable && access.stride && !contiguous)
+      return {call("experimental.vp.strided.load", result,
+                   {from, access.stride, mask, explicitLength()})};
+    if (target.scalable)
+      return {call(contiguous ? "vp.load" : "vp.gather", result, {from, mask, explicitLength()})};
+    if (!contiguous)
+      return {LLVM::masked_gather::create(b, result, from, mask, ValueRange(), bytes)};
+    if (access.mask)
+      return {LLVM::MaskedLoadOp::create(b, result, from, mask, Value(), bytes)};
+    return {LLVM::LoadOp::create(b, result, from, bytes)};
+  };
+  return byStride(access, bytes, emit).front();
+}
+
+void Lanes::store(Value values, const Access &access) {
+  Type element = getElementTypeOrSelf(values);
+  if (element.isInteger(1))
+    return store(b.resize(values, type(b.getI8Type()), /*isSigned=*/false), access);
+  int64_t bytes = bytesOf(element);
+  byStride(access, bytes, [&](bool contiguous) {
+    Value mask = maskOrAll(access.mask);
+    Value to = contiguous ? LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
+                                                     access.address)
+                          : pointers(access);
+    if (target.scalable && access.stride && !contiguous)
+      call("experimental.vp.strided.store", {}, {values, to, access.stride, mask, explicitLength()});
+    else if (target.scalable)
+      call(contiguous ? "vp.store" : "vp.scatter", {}, {values, to, mask, explicitLength()});
+    else if (!contiguous)
+      LLVM::masked_scatter::create(b, values, to, mask, bytes);
+    else if (access.mask)
+      LLVM::MaskedStoreOp::create(b, values, to, mask, bytes);
+    else
+      LLVM::StoreOp::create(b, values, to, bytes);
+    return Builder::Values();
+  });
+}
+
+Value Lanes::first(Value mask) { return call("riscv.vfirst", b.getI64Type(), {mask, active}); }
+
+Value Lanes::any(Value mask) {
+  if (!target.scalable)
+    return vector::ReductionOp::create(b, vector::CombiningKind::OR, mask);
+  Value lane = first(mask);
+  return b.compare(arith::CmpIPredicate::sge, lane, b.i64(0));
+}
+
+Value Lanes::reduce(vector::CombiningKind kind, Value values, Value scalar, bool whole) {
+  bool isFloat = isa<FloatType>(scalar.getType());
+  if (whole || !target.scalable)
+    return vector::ReductionOp::create(
+        b, kind, values, scalar, isFloat ? arith::FastMathFlags::reassoc : arith::FastMathFlags::none);
+  Value all = maskOrAll(nullptr);
+  Value result = call(("vp.reduce." + reductionName(kind, isFloat)).str(), scalar.getType(),
+                      {scalar, values, all, explicitLength()});
+  if (isFloat)
+    result.getDefiningOp<LLVM::CallIntrinsicOp>().setFastmathFlags(LLVM::FastmathFlags::reassoc);
+  return result;
+}
+
+Value Lanes::update(Value next, Value previous) {
+  if (!target.scalable)
+    return next;
+  Value all = maskOrAll(nullptr);
+  return call("vp.merge", next.getType(), {all, next, previous, explicitLength()});
+}
+
+// Written as plain arithmetic, LLVM would run these at the full vector length, and overwrite a
+// factor instead of the accumulator.
+Value Lanes::multiplyAdd(Value lhs, Value rhs, Value addend, bool keep) {
+  if (!target.scalable)
+    return plainMultiplyAdd(b, isa<VectorType>(lhs.getType()) ? lhs : splat(lhs), rhs, addend);
+  bool isFloat = isa<FloatType>(getElementTypeOrSelf(addend));
+  bool widens = rhs.getType() != addend.getType();
+  SmallVector<Value> operands{addend, lhs, rhs};
+  if (isFloat)
+    operands.push_back(b.i64(kDynamicRounding));
+  operands.append({active, b.i64(keep ? kKeepTail : kIgnoreTail)});
+  std::string name = std::string("riscv.v") + (isFloat ? "f" : "") + (widens ? "w" : "") + "macc";
+  return call(name, addend.getType(), operands);
+}
+
+Value Lanes::multiplyHigh(Value lhs, Value rhs, bool isSigned) {
+  Value unused = LLVM::PoisonOp::create(b, lhs.getType());
+  return call(isSigned ? "riscv.vmulh" : "riscv.vmulhu", lhs.getType(), {unused, lhs, rhs, active});
+}
+
+} // namespace mlir::trv

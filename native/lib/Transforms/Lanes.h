@@ -1,0 +1,71 @@
+#ifndef TRITON_RISCV_TRANSFORMS_LANES_H
+#define TRITON_RISCV_TRANSFORMS_LANES_H
+
+#include "Support.h"
+
+namespace mlir::trv {
+
+/// How wide a loop's vectors are: `registers` registers of `bits`-bit elements.
+struct Width {
+  unsigned registers, bits;
+};
+
+/// Where the lanes of an access lie: `stride` bytes apart from a scalar `address`, or, with no
+/// stride, at a vector of addresses. A null mask means every lane.
+struct Access {
+  Value address, stride, mask;
+};
+
+/// The vector operations that differ between RVV, where only the first `length` lanes of a scalable
+/// vector count, and other CPUs, where vectors are fixed and always full.
+class Lanes {
+public:
+  Lanes(Builder &b, const Target &target, Width width);
+
+  VectorType type(Type element) const;
+  /// The lanes in a vector at the length that the target is tuned for.
+  int64_t tunedCount() const { return width.registers * target.vectorBits / width.bits; }
+  /// The lanes that any CPU of the target has.
+  int64_t leastCount() const;
+  /// Sets, and returns, how many of `remaining` elements the next operations handle.
+  Value take(Value remaining);
+  Value length() const { return active; }
+
+  Value splat(Value scalar);
+  /// 0, 1, 2, ...
+  Value steps(Type element);
+  /// Lanes that are masked off are undefined, and never touch memory.
+  Value load(Type element, const Access &access);
+  void store(Value values, const Access &access);
+  Value any(Value mask);
+  /// The first lane that is set, or -1. RVV only.
+  Value first(Value mask);
+  /// Combines `scalar` with the lanes in use or, with `whole`, with all.
+  Value reduce(vector::CombiningKind kind, Value values, Value scalar, bool whole);
+  /// `next` in the lanes in use, and `previous` in the others.
+  Value update(Value next, Value previous);
+  /// `addend + lhs * rhs`, widening. `lhs` may be a scalar. With `keep`, as in `update`.
+  Value multiplyAdd(Value lhs, Value rhs, Value addend, bool keep);
+  /// The high half of a product. RVV only.
+  Value multiplyHigh(Value lhs, Value rhs, bool isSigned);
+
+private:
+  Value call(StringRef intrinsic, Type result, ValueRange operands);
+  Value pointers(const Access &access);
+  Value maskOrAll(Value mask);
+  Value explicitLength();
+  using Emit = function_ref<Builder::Values(bool contiguous)>;
+  Builder::Values byStride(const Access &access, int64_t bytes, Emit emit);
+
+  Builder &b;
+  Target target;
+  Width width;
+  Value active;
+};
+
+/// `addend + lhs * rhs` on scalars or fixed vectors, widening the factors.
+Value plainMultiplyAdd(Builder &b, Value lhs, Value rhs, Value addend);
+
+} // namespace mlir::trv
+
+#endif

@@ -1,0 +1,158 @@
+#include "WidenBody.h"
+
+#include "llvm/ADT/ScopeExit.h"
+
+namespace mlir::trv {
+using Values = Builder::Values;
+
+void BodyWidener::run() {
+  Value index = shape.loop.getInductionVar();
+  if (shape.wide.contains(index))
+    vectors[index] = counter(index);
+  for (Operation &op : shape.loop.getBody()->without_terminator())
+    widen(&op);
+}
+
+Value BodyWidener::vector(Value value) {
+  return shape.analysis.varies(value) ? vectors.lookup(value)
+                                      : lanes.splat(scalars.lookupOrDefault(value));
+}
+
+Value BodyWidener::either(Value value) {
+  return shape.analysis.varies(value) ? vector(value) : scalars.lookupOrDefault(value);
+}
+
+Value BodyWidener::counter(Value value) {
+  Value steps = lanes.steps(value.getType());
+  steps = b.mul(steps, vector(shape.counters.lookup(value)));
+  return b.add(steps, lanes.splat(scalars.lookup(value)));
+}
+
+Values BodyWidener::widenBlock(Block &block) {
+  for (Operation &op : block.without_terminator())
+    widen(&op);
+  return llvm::map_to_vector(block.getTerminator()->getOperands(),
+                             [&](Value value) { return vector(value); });
+}
+
+void BodyWidener::keepFirstLane(Operation *op) {
+  auto isKnown = [&](Value value) { return !shape.analysis.varies(value) || scalars.contains(value); };
+  if (isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::ShLIOp, arith::TruncIOp,
+          arith::ExtSIOp, arith::ExtUIOp>(op) &&
+      !scalars.contains(op->getResult(0)) && llvm::all_of(op->getOperands(), isKnown))
+    b.clone(*op, scalars);
+}
+
+Access BodyWidener::access(Operation *op, Value mask) {
+  Value address = addressOperand(op)->get(), stride = shape.strides.lookup(op);
+  mask = constantOf(mask).value_or(0) ? nullptr : vector(mask);
+  if (!stride)
+    return {vector(address), nullptr, mask};
+  return {scalars.lookupOrDefault(address), scalars.lookupOrDefault(stride), mask};
+}
+
+void BodyWidener::widen(Operation *op) {
+  Location outer = b.getLoc();
+  auto restore = llvm::make_scope_exit([&] { b.setLoc(outer); });
+  b.setLoc(op->getLoc());
+  if (!shape.isVarying(op)) {
+    b.clone(*op, scalars);
+    return;
+  }
+  keepFirstLane(op);
+  if (!shape.isNeeded(op))
+    return;
+
+  Values results;
+  if (op->getNumResults() && shape.counters.contains(op->getResult(0))) {
+    results = {counter(op->getResult(0))};
+  } else if (shape.goesLaneByLane(op)) {
+    results = repeatForEachLane(op);
+  } else if (auto load = dyn_cast<LoadOp>(op)) {
+    Access from = access(op, load.getMask());
+    Value loaded = lanes.load(load.getType(), from);
+    results = {from.mask ? b.select(from.mask, loaded, vector(load.getOther())) : loaded};
+  } else if (auto store = dyn_cast<StoreOp>(op)) {
+    Value values = vector(store.getValue());
+    lanes.store(values, access(op, store.getMask()));
+  } else if (auto step = dyn_cast<MultiplyAddOp>(op)) {
+    Value rhs = vector(step.getRhs()), addend = vector(step.getAddend());
+    results = {lanes.multiplyAdd(either(step.getLhs()), rhs, addend, /*keep=*/false)};
+  } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    results = widenLoop(loop);
+  } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    results = widenBranch(branch);
+  } else {
+    results = widenElementwise(op);
+  }
+  for (auto [result, widened] : llvm::zip_equal(op->getResults(), results))
+    vectors[result] = widened;
+}
+
+Values BodyWidener::widenElementwise(Operation *op) {
+  Values operands = llvm::map_to_vector(op->getOperands(), [&](Value value) { return vector(value); });
+  // As written these need vectors of twice the width, and RVV has none past 64 bits.
+  if (isa<arith::MulUIExtendedOp, arith::MulSIExtendedOp>(op) &&
+      cast<VectorType>(operands[0].getType()).isScalable()) {
+    Value low = b.mul(operands[0], operands[1]);
+    return {low, lanes.multiplyHigh(operands[0], operands[1], isa<arith::MulSIExtendedOp>(op))};
+  }
+  Operation *wide = b.clone(*op);
+  wide->setOperands(operands);
+  for (Value result : wide->getResults())
+    result.setType(lanes.type(result.getType()));
+  return wide->getResults();
+}
+
+Values BodyWidener::widenLoop(scf::ForOp op) {
+  Values initial = llvm::map_to_vector(op.getInitArgs(), [&](Value value) { return vector(value); });
+  auto body = [&](Value index, ValueRange carried) {
+    scalars.map(op.getInductionVar(), index);
+    for (auto [argument, widened] : llvm::zip_equal(op.getRegionIterArgs(), carried))
+      vectors[argument] = widened;
+    return widenBlock(*op.getBody());
+  };
+  return b.loop(either(op.getLowerBound()), either(op.getUpperBound()), either(op.getStep()),
+                initial, body);
+}
+
+Values BodyWidener::widenBranch(scf::IfOp op) {
+  auto ifTrue = [&] { return widenBlock(*op.thenBlock()); };
+  auto ifFalse = [&] { return op.elseBlock() ? widenBlock(*op.elseBlock()) : Values(); };
+  Value condition = either(op.getCondition());
+  if (!shape.analysis.varies(op.getCondition()))
+    return b.branch(condition, ifTrue, ifFalse);
+
+  Values usual = ifFalse();
+  auto mend = [&] {
+    Values results = ifTrue();
+    for (auto [result, otherwise] : llvm::zip_equal(results, usual))
+      result = b.select(condition, result, otherwise);
+    return results;
+  };
+  if (!op->hasAttr(kRareAttr))
+    return mend();
+  return b.branch(b.unlikely(lanes.any(condition)), mend, [&] { return usual; });
+}
+
+Values BodyWidener::repeatForEachLane(Operation *op) {
+  Values initial;
+  for (Type type : op->getResultTypes())
+    initial.push_back(b.zero(lanes.type(type)));
+  Value first = b.i64(0);
+  return b.loop(first, lanes.length(), b.i64(1), initial, [&](Value lane, ValueRange sofar) {
+    IRMapping mapping;
+    for (Value input : LoopShape::inputsOf(op)) {
+      Value value = either(input);
+      mapping.map(input, shape.analysis.varies(input)
+                             ? LLVM::ExtractElementOp::create(b, value, lane).getResult()
+                             : value);
+    }
+    Values results;
+    for (auto [result, values] : llvm::zip_equal(b.clone(*op, mapping)->getResults(), sofar))
+      results.push_back(LLVM::InsertElementOp::create(b, values, result, lane));
+    return results;
+  });
+}
+
+} // namespace mlir::trv
