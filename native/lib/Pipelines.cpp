@@ -7,6 +7,7 @@
 #include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/Stock/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
+#include "triton-riscv/Transforms/Passes.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
 
 using namespace mlir;
@@ -21,7 +22,7 @@ static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) 
 
   switch (options.lowering) {
   case Lowering::Vector:
-    // buildVectorPipeline(pm, options.target);
+    buildVectorPipeline(pm, options.target, options.remarks);
     return;
   case Lowering::Scalar:
     buildScalarPipeline(pm);

@@ -23,6 +23,7 @@
 #include "triton-riscv/Pipelines.h"
 #include "triton-riscv/Stock/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
+#include "triton-riscv/Transforms/Passes.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
 #include "llvm/Config/llvm-config.h"
 
@@ -51,6 +52,7 @@ void trv::registerPasses() {
   registerTritonToLinalgPasses();
   registerMathPasses();
   registerStockPasses();
+  registerTransformsPasses();
   registerToLLVMPasses();
   registerPipelines();
 }

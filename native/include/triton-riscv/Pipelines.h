@@ -20,6 +20,7 @@ struct PipelineOptions {
   Target target;
   Lowering lowering = Lowering::Vector;
   bool fuseMultiplyAdd = true;
+  bool remarks = false;
   std::string buddyOpt;
   /// The entry's symbol, if not NAME_programs.
   std::string symbol;

@@ -8,7 +8,7 @@ namespace mlir::trv {
 /// Our passes have already fused, tiled and vectorised. What is left is to tidy scalar code and to
 /// hoist it out of loops, so there is no vectoriser, no unrolling, and nothing that calls libc.
 constexpr char kLlvmPasses[] = "function("
-                               "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+                               "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
                                "reassociate,"
                                "loop-mssa(loop-rotate,licm),"
                                "simplifycfg,instcombine<no-verify-fixpoint>,"

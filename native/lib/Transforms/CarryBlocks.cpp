@@ -85,8 +85,8 @@ void carryInBuffers(Operation *op, ArrayRef<MutableArrayRef<OpOperand>> senders,
       continue;
     RankedTensorType type = blockType(sample);
     Builder b(op);
-    Value buffer = BufferOp::create(b, b.getI64Type(),
-                                    type.getNumElements() * bytesOf(type.getElementType()));
+    Value buffer =
+        BufferOp::create(b, b.getI64Type(), type.getNumElements() * bytesOf(type.getElementType()));
     Value placeholder = b.boolean(false);
     for (ValueRange values : receivers) {
       Value receiver = values[index];

@@ -1,6 +1,8 @@
 #include "EmitNests.h"
 #include "Linear.h"
 
+#include <numeric>
+
 namespace mlir::trv {
 namespace {
 using Predicate = arith::CmpIPredicate;
@@ -137,8 +139,7 @@ void emitDot(Builder &b, Operation *dot, Value buffer, Evaluator &evaluator, con
 
   enum { Batch, Column, Row, Depth };
   Point point{{batched ? shape[0] : 1, columns / tile.columns, rows, depth / unroll},
-              SmallVector<Value>(4, b.i64(0)),
-              {}};
+              SmallVector<Value>(4, b.i64(0))};
   auto dim = [&](unsigned position) { return b.getAffineDimExpr(position); };
   auto at = [&](AffineExpr row, AffineExpr column) {
     AffineExpr indices[] = {dim(Batch), row, column};
@@ -167,7 +168,7 @@ void emitDot(Builder &b, Operation *dot, Value buffer, Evaluator &evaluator, con
           AffineExpr k = dim(Depth) * unroll + step;
           Value right = evaluator.element(b, rhs, at(k, cell.second), point);
           Value left = evaluator.element(b, lhs, at(cell.first, k), point);
-          sum = MultiplyAddOp::create(b, left, right, sum);
+          sum = MultiplyAddOp::create(b, sum.getType(), left, right, sum);
         }
       return sums;
     };

@@ -118,7 +118,7 @@ AffineExpr flatIndex(AffineMap indices, ArrayRef<int64_t> shape) {
 
 void forEachPoint(Builder &b, ArrayRef<int64_t> extents, ArrayRef<NamedAttribute> marks,
                   function_ref<void(Point &)> body, int skipped) {
-  Point point{SmallVector<int64_t>(extents), {}, {}};
+  Point point{SmallVector<int64_t>(extents), {}};
   std::function<void()> descend = [&] {
     int dim = point.indices.size();
     if (dim == int(extents.size()))
@@ -272,7 +272,8 @@ std::optional<Footprint> Evaluator::footprint(Operation *op) {
   scf::ForOp nest;
   bool linear = true;
   result.strides.resize(extents.size());
-  for (auto [index, stride] : llvm::zip_equal(llvm::reverse(indices), llvm::reverse(result.strides))) {
+  for (auto [index, stride] :
+       llvm::zip_equal(llvm::reverse(indices), llvm::reverse(result.strides))) {
     scf::ForOp loop = scf::getForInductionVarOwner(index);
     if (!loop) {
       stride = index;
@@ -286,9 +287,8 @@ std::optional<Footprint> Evaluator::footprint(Operation *op) {
   }
   if (!nest)
     return result;
-  for (Value &stride : result.strides) {
+  for (Value stride : result.strides)
     linear = linear && hoistValue(stride, nest);
-  }
   linear = linear && hoistValue(result.base, nest);
   nest.erase();
   return linear ? std::optional(result) : std::nullopt;

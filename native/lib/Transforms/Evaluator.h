@@ -9,7 +9,7 @@ namespace mlir::trv {
 struct Point {
   SmallVector<int64_t> extents;
   SmallVector<Value> indices;
-  DenseMap<std::pair<Value, AffineMap>, Value> elements;
+  DenseMap<std::pair<Value, AffineMap>, Value> elements = decltype(elements)();
 };
 
 /// The addresses of a block's elements: `base + sum(index * stride)`, in bytes.

@@ -135,7 +135,7 @@ private:
     // Not a block loop: its iterations read what others wrote.
     Value first = b.i64(0), end = b.i64(extents[0]);
     b.loop(first, end, b.i64(1), {}, [&](Value index, ValueRange) {
-      Point point{extents, {index}, {}};
+      Point point{extents, {index}};
       Value bin = evaluator.element(b, op.getInput(), own, point);
       Value valid = b.compare(arith::CmpIPredicate::ult, bin, b.integer(bins[0], i32));
       Value wide = b.resize(bin, b.getI64Type());
@@ -164,7 +164,8 @@ bool isKnown(Operation *op) {
            llvm::none_of(generic.getRegionOutputArgs(), [](Value out) { return !out.use_empty(); });
   auto isBlock = [](Type type) { return isa<ShapedType>(type); };
   return isDot(op) || asFold(op) ||
-         isa<tensor::EmptyOp, tensor::ExtractOp, linalg::FillOp, HistogramOp, ViewOp, CommitOp>(op) ||
+         isa<tensor::EmptyOp, tensor::ExtractOp, linalg::FillOp, HistogramOp, ViewOp, CommitOp>(
+             op) ||
          (llvm::none_of(op->getOperandTypes(), isBlock) &&
           llvm::none_of(op->getResultTypes(), isBlock));
 }

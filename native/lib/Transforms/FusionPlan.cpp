@@ -110,7 +110,8 @@ private:
   void addUse(Value block, Use use);
   void addOperandUses(Operation *op, Use use);
 
-  SmallVector<Operation *> crossed(ArrayRef<Operation *> writes, Operation *op, ArrayRef<Use> wanted);
+  SmallVector<Operation *> crossed(ArrayRef<Operation *> writes, Operation *op,
+                                   ArrayRef<Use> wanted);
   bool visitsInOrder(Value block, Use use);
   bool endsElementwise(Value block, Operation *write, ArrayRef<Use> wanted);
 
@@ -194,7 +195,8 @@ bool Planner::isSerial(Operation *op) {
   if (isa<HistogramOp>(op) || contains(op, needsScalarLoop))
     return true;
   std::optional<Fold> fold = asFold(op);
-  if (!fold || (isa<linalg::ReduceOp>(op) && laneReduction(&op->getRegion(0).front().front(), target)))
+  if (!fold ||
+      (isa<linalg::ReduceOp>(op) && laneReduction(&op->getRegion(0).front().front(), target)))
     return false;
   RankedTensorType type = blockType(fold->inputs.front());
   return type.getNumElements() == type.getDimSize(fold->axis);
@@ -324,11 +326,12 @@ bool Planner::worthRecomputing(Value block, ArrayRef<Use> wanted) {
   for (Use use : wanted) {
     if (!use.indices || plan.serial.contains(use.root))
       return false;
-    // A dot holds a copy of its first value for each row of the tile, and has no registers to spare.
+    // A dot holds a copy of its first value for each row of the tile, and has no registers to
+    // spare.
     if (isDot(use.root))
       budget = std::min(budget, kWorthRecomputing + 1);
-    bool repeated = ShapedType::getNumElements(iterationSpace(use.root)) >
-                    blockType(block).getNumElements();
+    bool repeated =
+        ShapedType::getNumElements(iterationSpace(use.root)) > blockType(block).getNumElements();
     for (Operation *outer = use.root; !outer->isAncestor(op); outer = outer->getParentOp())
       repeated |= isa<scf::ForOp, scf::WhileOp>(outer);
     if (repeated)

@@ -138,7 +138,8 @@ void Lanes::store(Value values, const Access &access) {
                                                      access.address)
                           : pointers(access);
     if (target.scalable && access.stride && !contiguous)
-      call("experimental.vp.strided.store", {}, {values, to, access.stride, mask, explicitLength()});
+      call("experimental.vp.strided.store", {},
+           {values, to, access.stride, mask, explicitLength()});
     else if (target.scalable)
       call(contiguous ? "vp.store" : "vp.scatter", {}, {values, to, mask, explicitLength()});
     else if (!contiguous)
@@ -163,8 +164,9 @@ Value Lanes::any(Value mask) {
 Value Lanes::reduce(vector::CombiningKind kind, Value values, Value scalar, bool whole) {
   bool isFloat = isa<FloatType>(scalar.getType());
   if (whole || !target.scalable)
-    return vector::ReductionOp::create(
-        b, kind, values, scalar, isFloat ? arith::FastMathFlags::reassoc : arith::FastMathFlags::none);
+    return vector::ReductionOp::create(b, kind, values, scalar,
+                                       isFloat ? arith::FastMathFlags::reassoc
+                                               : arith::FastMathFlags::none);
   Value all = maskOrAll(nullptr);
   Value result = call(("vp.reduce." + reductionName(kind, isFloat)).str(), scalar.getType(),
                       {scalar, values, all, explicitLength()});

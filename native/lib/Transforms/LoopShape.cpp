@@ -11,7 +11,8 @@ unsigned bitsOf(Value value) { return value.getType().getIntOrFloatBitWidth(); }
 bool isContracted(Operation *op) {
   auto flags = dyn_cast_or_null<arith::ArithFastMathInterface>(op);
   return flags && flags.getFastMathFlagsAttr() &&
-         bitEnumContainsAll(flags.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::contract);
+         bitEnumContainsAll(flags.getFastMathFlagsAttr().getValue(),
+                            arith::FastMathFlags::contract);
 }
 
 } // namespace
@@ -87,7 +88,8 @@ void LoopShape::findReduction() {
   if (choice && isa<arith::MinSIOp>(update) &&
       constantOf(choice.getFalseValue()) == llvm::maxIntN(bitsOf(element)) &&
       analysis.constantStride(choice.getTrueValue(), LinearAnalysis::Exact) == 1 &&
-      analysis.cannotWrap(choice.getTrueValue()) && llvm::none_of(operations, llvm::IsaPred<StoreOp>) &&
+      analysis.cannotWrap(choice.getTrueValue()) &&
+      llvm::none_of(operations, llvm::IsaPred<StoreOp>) &&
       hoistValue(analysis.start(choice.getTrueValue()), loop))
     reduction->search = choice;
 }
@@ -158,7 +160,8 @@ bool LoopShape::spills(Width width) {
       Value value = operand.get();
       if (wide.contains(value) && !(&operand == addressOperand(op) && strides.lookup(op))) {
         masked |= bitsOf(value) == 1;
-        bool outside = value.getParentBlock() != op->getBlock() && isa<scf::ForOp>(op->getParentOp());
+        bool outside =
+            value.getParentBlock() != op->getBlock() && isa<scf::ForOp>(op->getParentOp());
         if (!isSeldomRun(op) || value.getParentBlock() != op->getBlock())
           (outside || isa<BlockArgument>(value) ? pinned : live).insert(value);
       } else if (!analysis.varies(value) && !isSeldomRun(op) && operand.getOperandNumber() == 2 &&
@@ -200,7 +203,9 @@ Width LoopShape::chooseWidth() {
   // Without RVV, LLVM takes such an access apart lane by lane.
   if (scattered && !target.scalable)
     width.registers = 1;
-  auto halfIsEnough = [&] { return width.registers * target.vectorBits / width.bits / 2 >= usualLength(); };
+  auto halfIsEnough = [&] {
+    return width.registers * target.vectorBits / width.bits / 2 >= usualLength();
+  };
   while (width.registers > 1 && (halfIsEnough() || spills(width)))
     width.registers /= 2;
   // A fixed vector must be full, so it may have to be less than a register.

@@ -79,7 +79,8 @@ struct PlaceBuffers : impl::PlaceBuffersBase<PlaceBuffers> {
 
     func::FuncOp kernel = getOperation();
     if (size > limit) {
-      auto *culprit = llvm::find_if(placements, [&](auto &p) { return p.offset + p.bytes > limit; });
+      auto *culprit =
+          llvm::find_if(placements, [&](auto &p) { return p.offset + p.bytes > limit; });
       emitError(culprit->buffer.getLoc(), "this block of ")
           << culprit->bytes << " bytes does not fit in the arena: the blocks in use together need "
           << size << " bytes, and the limit is " << limit.getValue() << "; use smaller blocks";

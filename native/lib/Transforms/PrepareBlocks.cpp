@@ -146,7 +146,8 @@ void splitExtremeFromIndex(ReduceOp op, Kind kind) {
 
   if (kind == Kind::maxnumf || kind == Kind::minnumf) {
     // Nothing equals the extreme of a row of NaN, but the index must still be one of the row's.
-    AffineMap first = b.getMultiDimIdentityMap(rank - 1).insertResult(b.getAffineConstantExpr(0), axis);
+    AffineMap first =
+        b.getMultiDimIdentityMap(rank - 1).insertResult(b.getAffineConstantExpr(0), axis);
     index = b.generic(resultType, {indices, index}, first, [&](ValueRange in) {
       return b.select(b.compare(arith::CmpIPredicate::eq, in[1], none), in[0], in[1]);
     });

@@ -48,11 +48,14 @@ std::optional<Prefix> prefixOf(Value condition, scf::ForOp loop, LinearAnalysis 
   if (!isInside(condition, loop))
     return Prefix{b.select(condition, all, none), true};
   auto compare = condition.getDefiningOp<arith::CmpIOp>();
-  if (!compare || compare.getPredicate() == Predicate::eq || compare.getPredicate() == Predicate::ne)
+  if (!compare || compare.getPredicate() == Predicate::eq ||
+      compare.getPredicate() == Predicate::ne)
     return std::nullopt;
 
   Predicate predicate = compare.getPredicate();
-  auto isAny = [&](std::initializer_list<Predicate> list) { return llvm::is_contained(list, predicate); };
+  auto isAny = [&](std::initializer_list<Predicate> list) {
+    return llvm::is_contained(list, predicate);
+  };
   bool isSigned = isAny({Predicate::slt, Predicate::sle, Predicate::sgt, Predicate::sge});
   bool strict = isAny({Predicate::slt, Predicate::sgt, Predicate::ult, Predicate::ugt});
   bool bounded = isAny({Predicate::slt, Predicate::sle, Predicate::ult, Predicate::ule});
@@ -73,8 +76,9 @@ std::optional<Prefix> prefixOf(Value condition, scf::ForOp loop, LinearAnalysis 
     return Prefix{b.minimum(stepsTo(bound), all, false), analysis.cannotWrap(counter)};
   // A lower bound that holds at first goes on holding until the counter overflows.
   Type type = first.getType();
-  Value limit = bounded ? bound
-                        : b.integer(isSigned ? llvm::maxIntN(type.getIntOrFloatBitWidth()) : -1, type);
+  Value limit = bounded
+                    ? bound
+                    : b.integer(isSigned ? llvm::maxIntN(type.getIntOrFloatBitWidth()) : -1, type);
   Value last = b.i64(extentOf(loop) - 1);
   if (bounded || !analysis.cannotWrap(counter))
     last = b.minimum(stepsTo(limit), last, false);
@@ -129,7 +133,9 @@ void splitAtMasks(scf::ForOp loop, LinearAnalysis *lanes) {
   auto shared = [](const Conditions &a, const Conditions &b) {
     return size_t(llvm::count_if(a, [&](Value condition) { return b.contains(condition); }));
   };
-  auto isDecided = [&](const Conditions &mask) { return shared(mask, prefixes) % prefixes.size() == 0; };
+  auto isDecided = [&](const Conditions &mask) {
+    return shared(mask, prefixes) % prefixes.size() == 0;
+  };
   if (prefixes.empty() || (size > kLongestCopiedBody && !(exact && llvm::all_of(masks, isDecided))))
     return;
 

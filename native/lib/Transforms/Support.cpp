@@ -116,7 +116,8 @@ Builder::Values Builder::branch(Value condition, function_ref<Values()> ifTrue,
   if (std::optional<int64_t> known = constantOf(condition))
     return *known ? ifTrue() : ifFalse();
   return scf::IfOp::create(
-             *this, condition, [&](OpBuilder &, Location) { scf::YieldOp::create(*this, ifTrue()); },
+             *this, condition,
+             [&](OpBuilder &, Location) { scf::YieldOp::create(*this, ifTrue()); },
              [&](OpBuilder &, Location) { scf::YieldOp::create(*this, ifFalse()); })
       .getResults();
 }

@@ -22,7 +22,8 @@ void foldUniformReduction(scf::ForOp loop) {
     result = b.select(runs, next, initial);
   } else if (next != carried) {
     Operation *update = next.getDefiningOp();
-    if (!update || update->getNumOperands() != 2 || !llvm::is_contained(update->getOperands(), carried))
+    if (!update || update->getNumOperands() != 2 ||
+        !llvm::is_contained(update->getOperands(), carried))
       return;
     Value element = update->getOperand(update->getOperand(0) == carried);
     if (isInside(element, loop) || isa<arith::MulIOp, arith::MulFOp, arith::XOrIOp>(update))
@@ -31,7 +32,8 @@ void foldUniformReduction(scf::ForOp loop) {
     if (isa<arith::AddIOp>(update))
       element = b.mul(element, b.resize(count, element.getType()));
     else if (isa<arith::AddFOp>(update) && !matchPattern(element, m_AnyZeroFloat()))
-      element = arith::MulFOp::create(b, element, arith::SIToFPOp::create(b, element.getType(), count));
+      element =
+          arith::MulFOp::create(b, element, arith::SIToFPOp::create(b, element.getType(), count));
     Attribute constant;
     bool isNeutral = matchPattern(element, m_Constant(&constant)) &&
                      (constant == arith::getNeutralElement(update) ||
@@ -61,8 +63,8 @@ public:
     Values initial = reduction ? Values{loop.getInitArgs()[0]} : Values();
     if (reduction && reduction->search && constantOf(lower) != 0)
       runs = b.bitAnd(runs, b.compare(Predicate::sgt, initial[0], searched(lower)));
-    Values results = b.branch(
-        runs, [&] { return emitStrips(lower, upper); }, [&] { return initial; });
+    Values results =
+        b.branch(runs, [&] { return emitStrips(lower, upper); }, [&] { return initial; });
     if (reduction)
       loop.getResult(0).replaceAllUsesWith(results[0]);
     loop.erase();
@@ -72,12 +74,13 @@ public:
     Value lower = loop.getLowerBound(), upper = loop.getUpperBound();
     Value count = b.sub(upper, lower);
     Value end = b.add(lower, b.bitAnd(count, b.i64(-lanes.tunedCount())));
-    Values totals = b.loop(lower, end, lanes.length(), startReduction(), [&](Value index, ValueRange sofar) {
-      BodyWidener body(b, shape, lanes);
-      body.seed(loop.getInductionVar(), index);
-      body.run();
-      return reduction ? Values{accumulate(body, sofar[0])} : Values();
-    });
+    Values totals =
+        b.loop(lower, end, lanes.length(), startReduction(), [&](Value index, ValueRange sofar) {
+          BodyWidener body(b, shape, lanes);
+          body.seed(loop.getInductionVar(), index);
+          body.run();
+          return reduction ? Values{accumulate(body, sofar[0])} : Values();
+        });
     if (reduction)
       loop.getInitArgsMutable().assign(finishReduction(totals[0]));
     loop.setLowerBound(end);
@@ -117,7 +120,8 @@ private:
       return {};
     if (reducesEachStrip)
       return {loop.getInitArgs()[0]};
-    return {lanes.splat(arith::ConstantOp::create(b, *arith::getNeutralElement(reduction->update)))};
+    return {
+        lanes.splat(arith::ConstantOp::create(b, *arith::getNeutralElement(reduction->update)))};
   }
 
   Value accumulate(BodyWidener &body, Value sofar) {
@@ -222,7 +226,8 @@ void reportSlowPaths(LoopShape &shape, Width width) {
     return WalkResult::advance();
   });
   if (shape.loop->getAttrOfType<IntegerAttr>(kVectorAttr).getInt() == 0 && shape.spills(width))
-    emitRemark(shape.loop.getLoc(), "spilled registers: more values are live than there are registers");
+    emitRemark(shape.loop.getLoc(),
+               "spilled registers: more values are live than there are registers");
 }
 
 struct Vectorize : impl::VectorizeBase<Vectorize> {
@@ -248,7 +253,8 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
         op->removeDiscardableAttr(mark);
       if (auto step = dyn_cast<MultiplyAddOp>(op)) {
         Builder b(op);
-        step.replaceAllUsesWith(plainMultiplyAdd(b, step.getLhs(), step.getRhs(), step.getAddend()));
+        step.replaceAllUsesWith(
+            plainMultiplyAdd(b, step.getLhs(), step.getRhs(), step.getAddend()));
         step.erase();
       }
     });

@@ -36,7 +36,9 @@ Values BodyWidener::widenBlock(Block &block) {
 }
 
 void BodyWidener::keepFirstLane(Operation *op) {
-  auto isKnown = [&](Value value) { return !shape.analysis.varies(value) || scalars.contains(value); };
+  auto isKnown = [&](Value value) {
+    return !shape.analysis.varies(value) || scalars.contains(value);
+  };
   if (isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::ShLIOp, arith::TruncIOp,
           arith::ExtSIOp, arith::ExtUIOp>(op) &&
       !scalars.contains(op->getResult(0)) && llvm::all_of(op->getOperands(), isKnown))
@@ -90,7 +92,8 @@ void BodyWidener::widen(Operation *op) {
 }
 
 Values BodyWidener::widenElementwise(Operation *op) {
-  Values operands = llvm::map_to_vector(op->getOperands(), [&](Value value) { return vector(value); });
+  Values operands =
+      llvm::map_to_vector(op->getOperands(), [&](Value value) { return vector(value); });
   // As written these need vectors of twice the width, and RVV has none past 64 bits.
   if (isa<arith::MulUIExtendedOp, arith::MulSIExtendedOp>(op) &&
       cast<VectorType>(operands[0].getType()).isScalable()) {
@@ -105,7 +108,8 @@ Values BodyWidener::widenElementwise(Operation *op) {
 }
 
 Values BodyWidener::widenLoop(scf::ForOp op) {
-  Values initial = llvm::map_to_vector(op.getInitArgs(), [&](Value value) { return vector(value); });
+  Values initial =
+      llvm::map_to_vector(op.getInitArgs(), [&](Value value) { return vector(value); });
   auto body = [&](Value index, ValueRange carried) {
     scalars.map(op.getInductionVar(), index);
     for (auto [argument, widened] : llvm::zip_equal(op.getRegionIterArgs(), carried))

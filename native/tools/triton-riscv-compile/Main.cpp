@@ -103,7 +103,7 @@ int main(int argc, char **argv) {
   if (from >= to)
     return refuse("--to must name a later stage than --from");
 
-  PipelineOptions pipeline{machine->target, lowering, !noFpFusion, buddyOpt, symbol};
+  PipelineOptions pipeline{machine->target, lowering, !noFpFusion, remarks, buddyOpt, symbol};
   CompileJob job{input,    outputDir,  from,     to,      *machine,
                  pipeline, llvmPasses, passDump, remarks, verifyEach};
   return compile(job) ? 0 : 1;
