@@ -198,6 +198,8 @@ void splitAtWraps(scf::ForOp loop) {
   Builder::Values initial = loop.getInitArgs();
   initial.push_back(loop.getLowerBound());
   SmallVector<OpOperand *> uses(llvm::make_pointer_range(loop->getUses()));
+  // Not in front of the loop, which is about to move.
+  b.setInsertionPointAfter(loop);
   Builder::Values results = b.doWhile(initial, [&](ValueRange state) {
     Value begin = state.back(), further = b.sub(b.sub(upper, begin), one);
     for (auto [op, first] : wraps) {
