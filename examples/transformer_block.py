@@ -50,7 +50,9 @@ if __name__ == "__main__":
 
     launches = []
     triton.knobs.runtime.launch_enter_hook.add(launches.append)
-    compiled = torch.compile(block, fullgraph=True, options={"cpu_backend": "triton"})
+    # Timing block sizes against each other says nothing under an emulator.
+    options = {"cpu_backend": "triton", "triton.autotune_pointwise": False}
+    compiled = torch.compile(block, fullgraph=True, options=options)
     actual = output_and_gradients(compiled, x, weight)
     triton.knobs.runtime.launch_enter_hook.remove(launches.append)
 

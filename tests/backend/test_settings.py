@@ -1,0 +1,143 @@
+"""The variables, the tools file and ISA strings."""
+
+import json
+import os
+import re
+
+import pytest
+
+from triton_riscv import SettingError, emulator, isa, target
+from triton_riscv.settings import current_settings, usable_cores
+from triton_riscv.tools import installed_tools
+
+
+@pytest.fixture
+def setting(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("TRITON_RISCV_") and name != "TRITON_RISCV_TOOLS":
+            monkeypatch.delenv(name)
+
+    def set_variables(**values):
+        for name, value in values.items():
+            monkeypatch.setenv(f"TRITON_RISCV_{name}", value)
+        return current_settings()
+
+    return set_variables
+
+
+def test_defaults(setting):
+    settings = setting(TARGET="", VLEN="")
+    assert (settings.emulated, settings.vlen, settings.lowering) == (False, 256, "vector")
+    assert (settings.threads, settings.remarks) == (usable_cores(), False)
+
+
+def test_case_and_spaces_do_not_matter(setting):
+    settings = setting(TARGET=" QEMU\r", MARCH="RV64GCV ", THREADS=" 3", REMARKS="True")
+    assert settings.emulated and settings.remarks
+    assert (settings.march, settings.threads) == ("rv64gcv", 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("TARGET", "spike"),
+        ("LOWERING", "fast"),
+        ("REMARKS", "2"),
+        *[("VLEN", value) for value in ("64", "300", "2048", "wide")],
+        *[("THREADS", value) for value in ("0", "-1", "1.5", "1025", "9" * 5000)],
+        *[("MARCH", value) for value in ("x86-64", "rv32gc", "rv64", "rv64gc,v=true")],
+    ],
+    ids=lambda text: text[:16],
+)
+def test_a_bad_value_is_named(setting, name, value):
+    with pytest.raises(
+        SettingError, match=re.escape(f"TRITON_RISCV_{name} is {value!r}, but must")
+    ):
+        setting(**{name: value})
+
+
+@pytest.mark.parametrize(("quota", "most"), [("50000 100000", 1), ("max 100000", 1 << 20)])
+def test_a_container_quota_limits_the_threads(tmp_path, quota, most):
+    (tmp_path / "cpu.max").write_text(quota + "\n")
+    assert usable_cores(tmp_path / "cpu.max") == min(most, len(os.sched_getaffinity(0)))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "No such file"),
+        ("{", "Expecting"),
+        (json.dumps({"format": 2}), "not of format 1"),
+        (json.dumps({"format": 1}), "compile is not installed"),
+        (json.dumps({"format": 1, "compile": "/gone"}), "compile is missing from /gone"),
+    ],
+)
+def test_a_bad_tools_file_says_how_to_make_one(setting, tmp_path, content, message):
+    if content:
+        (tmp_path / "tools.json").write_text(content)
+    setting(TOOLS=str(tmp_path / "tools.json"))
+    with pytest.raises(SettingError, match=f"{message}.*nox -s bootstrap"):
+        installed_tools().path("compile")
+
+
+@pytest.mark.parametrize(
+    ("march", "names"),
+    [
+        ("rv64gc", "c"),
+        ("rv64imafd", ""),
+        ("rv64gcv1p0_zba1p0_zvl256b", "c v zba zvl256b"),
+        ("rv64i2p1_m2p0_a_f_d_c2p0_v_zicsr_zve64d", "c v zve64d"),
+        ("rv64gcbzfh", "c zba zbb zbs zfh zfhmin"),
+        ("rva22u64_v", "c v zba zbb zbs zfhmin"),
+    ],
+)
+def test_extensions(march, names):
+    assert isa.extensions(march) == set(names.split())
+
+
+@pytest.mark.parametrize(
+    ("cpu", "march"),
+    [
+        ("sifive-u54", "rv64gc"),
+        ("rv64,zfa=false,zbs=false,zfh=true", "rv64gc_zba_zbb_zfh_zfhmin"),
+        ("rv64,v=true,vext_spec=v1.0,zfa=false,zba=false,zbs=false", "rv64gcv_zbb"),
+        ("max", "rv64gcv_zba_zbb_zbs_zfa_zfh_zfhmin_zicond_zvbb_zvfh_zvfhmin"),
+    ],
+)
+def test_hwprobe_finds_what_a_cpu_has(setting, cpu, march):
+    assert isa.march_of(emulator.cpu_extensions(setting(QEMU_CPU=cpu))) == march
+
+
+@pytest.mark.parametrize(
+    ("cores", "march"),
+    [
+        (["rv64imafdcvsu"], "rv64gc"),  # the draft vector extension of T-Head's C910
+        (["rv64imafdcv_zba_zve64d_zvfh_sstc"] * 2, "rv64gcv_zba_zfhmin_zvfh_zvfhmin"),
+        (["rv64imafdcv_zbb_zve64d_zvfh", "rv64imafdc_zba_zbb"], "rv64gc_zbb"),
+    ],
+)
+def test_cpuinfo_stands_in_for_hwprobe(cores, march):
+    text = "".join(f"processor\t: {i}\nisa\t\t: {core}\n\n" for i, core in enumerate(cores))
+    assert isa.march_of(isa.from_cpuinfo(text)) == march
+
+
+def test_a_board_gets_code_for_its_own_cores(setting, monkeypatch):
+    monkeypatch.setattr(target, "HOST_IS_RISCV", True)
+    monkeypatch.setattr(target, "host_extensions", lambda: frozenset({"c", "zba"}))
+    assert target.launch_target(setting()).march == "rv64gc_zba"
+    assert target.launch_target(setting(MARCH="rv64gc")).march == "rv64gc"
+    with pytest.raises(SettingError, match="rv64gcv_zba_zbb, but this CPU lacks v, zbb"):
+        target.launch_target(setting(MARCH="rv64gcv_zba_zbb"))
+
+
+@pytest.mark.parametrize("march", ["rv64gc", isa.DEFAULT_MARCH, "rv64gcv_zbs", "rva22u64_v"])
+def test_the_emulated_cpu_has_just_the_isa(setting, march):
+    present = emulator.cpu_extensions(setting(QEMU_CPU=isa.qemu_cpu(march, 512)))
+    assert present - {"zfa"} == isa.extensions(march)
+
+
+def test_the_emulated_cpu_is_strict_about_vectors():
+    options = set(isa.qemu_cpu("rv64gcv", 1024).split(","))
+    assert {"vlen=1024", "rvv_ta_all_1s=true", "rvv_ma_all_1s=true"} <= options
+    with pytest.raises(SettingError, match="needs a VLEN of 256 or more, not 128"):
+        isa.qemu_cpu("rv64gcv_zvl256b", 128)
