@@ -4,7 +4,7 @@ import ctypes
 import math
 import operator
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 _HEADER = "<Q4i"  # function, grid, threads
@@ -15,6 +15,7 @@ _FORMATS = {
     "fp16": "e6x", "fp32": "f4x", "fp64": "d", "f16": "e6x", "f32": "f4x", "f64": "d",
     "bf16": "H6x",
 }  # fmt: skip
+UNUSUAL_VALUE = (AttributeError, OverflowError, TypeError, struct.error)
 _MAX_EXTENT = 2**31 - 1
 _MAX_ARGUMENTS = 4096
 
@@ -23,6 +24,8 @@ class Parameter(NamedTuple):
     name: str
     type: str
     """As Triton spells it: "i32", "fp32", "*fp16". An "i64" also takes a tensor's address."""
+    place: int
+    """Its index among the values of a launch, some of which may be constants."""
 
     @property
     def is_pointer(self) -> bool:
@@ -35,36 +38,30 @@ class Packer:
             raise TypeError(
                 f"kernel {kernel} has {len(parameters)} arguments; the limit is {_MAX_ARGUMENTS}"
             )
-        for name, kind in parameters:
+        for name, kind, _ in parameters:
             if not kind.startswith("*") and kind not in _FORMATS:
                 raise TypeError(f"argument {name} of kernel {kernel} cannot be a scalar {kind}")
         self._kernel = kernel
         self._parameters = parameters
-        self._pointers = [i for i, parameter in enumerate(parameters) if parameter.is_pointer]
-        self._plain = all(parameter.type != "bf16" for parameter in parameters)
         formats = ("Q" if p.is_pointer else _FORMATS[p.type] for p in parameters)
         self._pack = struct.Struct(_HEADER + "".join(formats)).pack
+        self.pack_usual = self._unrolled()
+        """As `pack`, but quick. It raises on all but CPU torch tensors and plain numbers."""
 
     def pack(
-        self, function: int, grid: Sequence[int], threads: int, values: Sequence[Any]
+        self, function: int, x: int, y: int, z: int, threads: int, values: Sequence[Any]
     ) -> bytes:
-        """Tries the usual case first, as this is most of the cost of a small launch."""
-        if self._plain:
-            slots = list(values)
-            try:
-                for index in self._pointers:
-                    tensor = slots[index]
-                    slots[index] = tensor.data_ptr() if tensor.is_cpu else None
-                return self._pack(function, *grid, threads, *slots)
-            except (AttributeError, IndexError, OverflowError, TypeError, struct.error):
-                pass
-        if len(values) != len(self._parameters):
-            raise TypeError(
-                f"kernel {self._kernel} takes {len(self._parameters)} run-time arguments, "
-                f"not {len(values)}"
-            )
-        converted = map(self._convert, self._parameters, values)
-        return self._pack(function, *self._checked(grid), threads, *converted)
+        converted = (self._convert(p, values[p.place]) for p in self._parameters)
+        return self._pack(function, *self._checked((x, y, z)), threads, *converted)
+
+    def _unrolled(self) -> Callable[[int, int, int, int, int, Sequence[Any]], bytes]:
+        """A loop over the arguments would be a third of the cost of a small launch."""
+        if any(parameter.type == "bf16" for parameter in self._parameters):
+            return self.pack
+        scalar, pointer = "v[{0:d}]", "v[{0:d}].data_ptr() if v[{0:d}].is_cpu else None"
+        slots = ((pointer if p.is_pointer else scalar).format(p.place) for p in self._parameters)
+        source = f"lambda f, x, y, z, t, v: pack(f, x, y, z, t, {', '.join(slots)})"
+        return eval(source, {"pack": self._pack})  # type: ignore[no-any-return]
 
     def _checked(self, grid: Sequence[int]) -> Sequence[int]:
         if not all(hasattr(n, "__index__") and 0 <= int(n) <= _MAX_EXTENT for n in grid):
@@ -75,7 +72,7 @@ class Packer:
         return grid
 
     def _convert(self, parameter: Parameter, value: Any) -> int | float:
-        name, kind = parameter
+        name, kind, _ = parameter
         what = f"argument {name} of kernel {self._kernel}"
         if hasattr(value, "data_ptr") and (parameter.is_pointer or kind == "i64"):
             device = getattr(value, "device", "cpu")

@@ -11,7 +11,7 @@ from typing import Any
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 
-from .launcher import Code, Launcher
+from .launcher import Code, make_launcher
 from .settings import Settings, current_settings
 from .target import launch_target
 
@@ -92,7 +92,7 @@ class CPUDriver(DriverBase):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.utils = Utils()
-        self.launcher_cls = Launcher
+        self.launcher_cls = make_launcher
 
     @classmethod
     def is_active(cls) -> bool:

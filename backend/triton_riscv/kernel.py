@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import emulator
-from .arguments import Packer, Parameter, span
+from .arguments import UNUSUAL_VALUE, Packer, Parameter, span
 from .binary import Binary
-from .native import NativeFunction
+from .native import NativeFunction, runtime
 from .pipeline import compile_text, link_shared
-from .settings import current_settings
+from .settings import current_settings, current_threads
 from .target import launch_target
 
 
@@ -22,24 +22,42 @@ class Kernel:
         self.name = binary.name
         self.asm = asm or {}
         self._binary = binary
-        self._pack = Packer(binary.name, parameters).pack
+        self._count = len(parameters)
+        self._packer = Packer(binary.name, parameters)
         self._native = None if binary.emulated else NativeFunction(binary)
 
     def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
         if not 1 <= len(grid) <= 3:
             raise ValueError(f"the grid of kernel {self.name} has {len(grid)} axes, not 1 to 3")
-        return lambda *values: self.launch((*grid, 1, 1)[:3], values)
+        x, y, z, *_ = *grid, 1, 1
 
-    def launch(self, grid: Sequence[int], values: Sequence[Any]) -> None:
-        """`grid` has three extents, and `values` are the run-time arguments alone."""
-        settings = current_settings()
+        def launch(*values: Any) -> None:
+            if len(values) != self._count:
+                raise TypeError(
+                    f"kernel {self.name} takes {self._count} run-time arguments, not {len(values)}"
+                )
+            self.launch(x, y, z, values)
+
+        return launch
+
+    def launch(self, x: int, y: int, z: int, values: Sequence[Any]) -> None:
+        """Every launch comes through here, and each call that it makes shows in a small one."""
         if self._binary.prints and sys.stdout:
             sys.stdout.flush()  # keeps Python's lines and the kernel's in order
-        if native := self._native:
-            native.launch(self._pack(native.address, grid, settings.threads, values))
-        else:
-            packed = self._pack(0, grid, settings.threads, values)
+        native = self._native
+        if native is None:
+            settings = current_settings()
+            packed = self._packer.pack(0, x, y, z, settings.threads, values)
             emulator.launch(self._binary, settings, packed, [span(value) for value in values])
+            return
+        threads = current_threads()
+        try:
+            packed = self._packer.pack_usual(native.address, x, y, z, threads, values)
+        except UNUSUAL_VALUE:
+            packed = b""
+        packed = packed or self._packer.pack(native.address, x, y, z, threads, values)
+        if status := native.launch(packed):
+            raise self._binary.failure(status, runtime().triton_riscv_error())
 
 
 def compile_ttir(text: str, *, enable_fp_fusion: bool = True) -> Kernel:
@@ -66,5 +84,5 @@ def compile_ttir(text: str, *, enable_fp_fusion: bool = True) -> Kernel:
         emulated=settings.emulated,
         prints=compiled.prints,
     )
-    parameters = [Parameter(str(i), kind) for i, kind in enumerate(compiled.arguments)]
+    parameters = [Parameter(str(i), kind, i) for i, kind in enumerate(compiled.arguments)]
     return Kernel(binary, parameters, compiled.texts)

@@ -41,11 +41,10 @@ def runtime() -> ctypes.CDLL:
 
 
 class NativeFunction:
-    """A kernel in this process's memory."""
+    """A kernel in this process's memory. `launch` takes a packed launch and returns a status."""
 
     def __init__(self, binary: Binary) -> None:
-        self._binary = binary
-        self._launch = runtime().triton_riscv_launch_packed
+        self.launch = runtime().triton_riscv_launch_packed
         if "torch" in sys.modules and not _is_forked_child():
             runtime().triton_riscv_borrow_openmp()
         try:
@@ -58,10 +57,6 @@ class NativeFunction:
         self.address = ctypes.addressof(self._function)
         unload = weakref.finalize(self, runtime().dlclose, ctypes.c_void_p(library._handle))
         unload.atexit = False  # a daemon thread may still be running the kernel
-
-    def launch(self, packed: bytes) -> None:
-        if status := self._launch(packed):
-            raise self._binary.failure(status, runtime().triton_riscv_error())
 
 
 def _is_forked_child() -> bool:

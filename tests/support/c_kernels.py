@@ -35,4 +35,4 @@ def c_kernel(name, *types, arena_bytes=64):
     binary = Binary(
         name, f"{name}_programs", arena_bytes, library(emulated), march, emulated, prints=True
     )
-    return Kernel(binary, [Parameter(f"p{i}", kind) for i, kind in enumerate(types)])
+    return Kernel(binary, [Parameter(f"p{i}", kind, i) for i, kind in enumerate(types)])
