@@ -121,7 +121,7 @@ Value Lanes::load(Type element, const Access &access) {
     if (!contiguous)
       return {LLVM::masked_gather::create(b, result, from, mask, ValueRange(), bytes)};
     if (access.mask)
-      return {LLVM::MaskedLoadOp::create(b, result, from, mask, Value(), bytes)};
+      return {LLVM::MaskedLoadOp::create(b, result, from, mask, b.zero(result), bytes)};
     return {LLVM::LoadOp::create(b, result, from, bytes)};
   };
   return byStride(access, bytes, emit).front();
