@@ -1,0 +1,90 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from triton_riscv.tools import installed_tools
+
+SCRIPT = """\
+import sys
+
+import numpy as np
+import triton
+import triton.language as tl
+
+from triton_riscv import from_numpy
+
+
+@triton.jit
+def divide(x_ptr, y_ptr, BLOCK: tl.constexpr):
+    offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    x = tl.load(x_ptr + offsets)
+    y = x / tl.load(y_ptr + offsets)
+    tl.store(y_ptr + offsets, y)
+
+
+@triton.jit
+def report(x_ptr):
+    x = tl.load(x_ptr)
+    tl.device_print("first", x)
+
+
+x, y = (from_numpy(np.ones(4096, np.float32)) for _ in range(2))
+for _ in range(int(sys.argv[1])):
+    divide[(4,)](x, y, BLOCK=1024)
+report[(1,)](x)
+sys.exit(int(sys.argv[2]))
+"""
+DIVISION_LINE, PRINT_LINE = 14, 21
+
+
+@pytest.fixture
+def script(tmp_path, optional, monkeypatch):
+    optional("qemu_plugins")
+    folder = tmp_path / "a, b größe"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(folder / "cache"))
+    (folder / "script.py").write_text(SCRIPT)
+    return folder / "script.py"
+
+
+def test_counts_by_kernel_and_line(command, script):
+    def profile(launches, vlen):
+        done = command("profile", "--json", script, launches, 0, TRITON_RISCV_VLEN=str(vlen))
+        assert done.returncode == 0, done.stderr
+        return {kernel["name"]: kernel for kernel in json.loads(done.stdout)["kernels"]}
+
+    def line(kernel, number):
+        (found,) = (line for line in kernel["lines"] if line["line"] == number)
+        assert Path(found["file"]) == script
+        return found
+
+    once, thrice, narrow = profile(1, 256), profile(3, 256), profile(1, 128)
+    assert thrice["divide"]["beats"] == 3 * once["divide"]["beats"]
+    assert once["divide"]["beats"] == sum(line["beats"] for line in once["divide"]["lines"])
+    # Eight beats to divide each register of eight lanes, and one to load it.
+    assert line(once["divide"], DIVISION_LINE)["vector_beats"] == pytest.approx(9 * 512, rel=0.03)
+    assert line(narrow["divide"], DIVISION_LINE)["vector_beats"] == pytest.approx(9216, rel=0.03)
+    # The C library's work counts on the line that called it.
+    assert line(once["report"], PRINT_LINE)["instructions"] > 500
+    assert once["report"]["vector_share"] < 0.05 < 0.2 < once["divide"]["vector_share"]
+
+
+def test_table_is_shown_also_when_the_script_fails(command, script):
+    done = command("profile", script, 1, 3)
+    assert done.returncode == 3 and "ended with status 3" in done.stderr
+    assert "instructions" in done.stdout and "vector share" in done.stdout
+    assert f"script.py:{DIVISION_LINE}  y = x / tl.load(y_ptr + offsets)" in done.stdout
+
+
+def test_missing_plugin_support_says_what_to_install(command, tmp_path):
+    tools = tmp_path / "tools.json"
+    tools.write_text(json.dumps(installed_tools().entries | {"qemu_plugins": None}))
+    done = command("profile", __file__, TRITON_RISCV_TOOLS=str(tools))
+    assert done.returncode == 1 and "--with qemu-plugins" in done.stderr
+
+
+def test_missing_script_is_named(command):
+    done = command("profile", "absent.py")
+    assert done.returncode == 1 and "absent.py is not a file" in done.stderr
