@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from triton import knobs
 from triton.compiler.errors import CompilationError
 
 from ..errors import SettingError, TritonRiscvError
@@ -65,6 +66,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str]) -> int:
     options = _parser().parse_args(argv)
+    if knobs.runtime.interpret and os.environ.pop("TRITON_INTERPRET", None):
+        # Triton's own library was defined for the interpreter, which only a new process undoes.
+        os.execv(sys.executable, [sys.executable, "-P", str(WRAPPER), *argv])
     try:
         return _explore(options)
     except TritonRiscvError as error:
@@ -132,13 +136,12 @@ def _run_script(run: DryRun, script: Path) -> bool:
     except (CompilationError, TritonRiscvError) as error:
         print(_compile_failure(error), file=sys.stderr)
         return False
-    except (AssertionError, SystemExit) as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, SystemExit) and not error.code:
             return True
-        severity = "warning: no kernel really runs, and" if run.kernels else "error:"
-        print(f"{severity} {script.name} stopped with {error!r}", file=sys.stderr)
-        return bool(run.kernels)
-    except Exception as error:
+        if run.kernels and isinstance(error, AssertionError | SystemExit):
+            print(f"warning: {script.name} stopped with {error!r}; no kernel ran", file=sys.stderr)
+            return True
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename != str(script):
             frames = frames.tb_next
