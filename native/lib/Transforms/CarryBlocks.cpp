@@ -8,7 +8,7 @@
 //   }                                      %r = trv.view %buffer
 #include "Support.h"
 
-#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_CARRYBLOCKS
@@ -76,6 +76,22 @@ void carryOffsets(scf::ForOp loop) {
         carryOffset(loop, index, *steps);
 }
 
+/// A sum that starts at +0 never becomes -0, so adding the zeros past a mask leaves it as it is.
+void markPlainSums(scf::ForOp loop) {
+  for (auto [first, carried, next] :
+       llvm::zip_equal(loop.getInitArgs(), loop.getRegionIterArgs(), loop.getYieldedValues())) {
+    auto zeros = first.getDefiningOp<linalg::FillOp>();
+    auto update = next.getDefiningOp<linalg::GenericOp>();
+    if (!zeros || !update || !matchPattern(zeros.value(), m_PosZeroFloat()))
+      continue;
+    auto sum = update.getBody()->getTerminator()->getOperand(0).getDefiningOp<arith::AddFOp>();
+    for (OpOperand *input : update.getDpsInputOperands())
+      if (sum && update.getNumResults() == 1 && input->get() == carried &&
+          sum.getLhs() == update.getMatchingBlockArgument(input))
+        sum->setAttr(kPlainSumAttr, UnitAttr::get(loop.getContext()));
+  }
+}
+
 /// Moves the blocks among parallel lists of senders and receivers into one buffer each. The values
 /// in the control flow are left as i1 placeholders.
 void carryInBuffers(Operation *op, ArrayRef<MutableArrayRef<OpOperand>> senders,
@@ -124,6 +140,7 @@ void carryInBuffers(Operation *op) {
 
 struct CarryBlocks : impl::CarryBlocksBase<CarryBlocks> {
   void runOnOperation() override {
+    getOperation().walk(markPlainSums);
     getOperation().walk(carryOffsets);
     // Otherwise the dead advances would count as uses.
     simplify(getOperation());

@@ -95,6 +95,7 @@ public:
 private:
   void survey(Block &block, unsigned &counter);
   void estimate(Operation *op);
+  bool followsFreeMask(Operation *op, linalg::GenericOp generic);
   unsigned bodyCost(linalg::GenericOp op, bool freeInputs);
   const std::optional<Footprint> &footprint(Operation *op);
 
@@ -154,6 +155,15 @@ const std::optional<Footprint> &Planner::footprint(Operation *op) {
   return entry->second;
 }
 
+/// A `where` on index arithmetic mostly goes away with the load's mask that it repeats.
+bool Planner::followsFreeMask(Operation *op, linalg::GenericOp generic) {
+  auto mask = isa<arith::SelectOp>(op) ? dyn_cast<BlockArgument>(op->getOperand(0)) : nullptr;
+  return mask && mask.getOwner() == generic.getBody() &&
+         evaluator.free.contains(generic.getMatchingOpOperand(mask)->get()) &&
+         !llvm::all_of(generic.getInputs(),
+                       [&](Value input) { return evaluator.free.contains(input); });
+}
+
 unsigned Planner::bodyCost(linalg::GenericOp op, bool freeInputs) {
   unsigned cost = 0;
   for (Operation *inner : to_vector(llvm::make_pointer_range(op.getBody()->without_terminator()))) {
@@ -166,7 +176,7 @@ unsigned Planner::bodyCost(linalg::GenericOp op, bool freeInputs) {
     } else if (isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
                    math::SqrtOp, tensor::ExtractOp, scf::IfOp>(inner)) {
       cost += kSlow;
-    } else if (!isa<arith::ConstantOp, arith::BitcastOp>(inner)) {
+    } else if (!isa<arith::ConstantOp, arith::BitcastOp>(inner) && !followsFreeMask(inner, op)) {
       ++cost;
     }
   }
@@ -322,7 +332,13 @@ bool Planner::canDefer(Operation *op, ArrayRef<Use> wanted) {
 
 bool Planner::worthRecomputing(Value block, ArrayRef<Use> wanted) {
   Operation *op = block.getDefiningOp();
-  unsigned budget = wanted.size() == 1 ? kCostCeiling : kWorthRecomputing;
+  // The halves of a split are two uses, but compute each element once.
+  int64_t computed = 0;
+  for (Use use : wanted)
+    computed += ShapedType::getNumElements(iterationSpace(use.root));
+  bool once =
+      wanted.size() == 1 || (wanted.size() == 2 && computed <= blockType(block).getNumElements());
+  unsigned budget = once ? kCostCeiling : kWorthRecomputing;
   for (Use use : wanted) {
     if (!use.indices || plan.serial.contains(use.root))
       return false;

@@ -69,16 +69,29 @@ Value Lanes::call(StringRef intrinsic, Type result, ValueRange operands) {
 
 Value Lanes::take(Value remaining) {
   Value sew = b.i64(llvm::Log2_32(width.bits / 8)), lmul = b.i64(llvm::Log2_32(width.registers));
-  return active = call("riscv.vsetvli", b.getI64Type(), {remaining, sew, lmul});
+  full = !remaining;
+  return active = full ? call("riscv.vsetvlimax", b.getI64Type(), {sew, lmul})
+                       : call("riscv.vsetvli", b.getI64Type(), {remaining, sew, lmul});
 }
+
+Value Lanes::takeAll() { return take(nullptr); }
 
 Value Lanes::explicitLength() { return b.resize(active, b.getI32Type()); }
 
 Value Lanes::splat(Value scalar) {
+  if (seldom && target.scalable && isa<FloatType>(scalar.getType())) {
+    Value unused = LLVM::PoisonOp::create(b, type(scalar.getType()));
+    return call("riscv.vfmv.v.f", unused.getType(), {unused, scalar, active});
+  }
   return b.createOrFold<vector::BroadcastOp>(type(scalar.getType()), scalar);
 }
 
-Value Lanes::steps(Type element) { return LLVM::StepVectorOp::create(b, type(element)); }
+Value Lanes::steps(Type element) {
+  if (!seldom || !target.scalable)
+    return LLVM::StepVectorOp::create(b, type(element));
+  Value unused = LLVM::PoisonOp::create(b, type(element));
+  return call("riscv.vid", unused.getType(), {unused, active});
+}
 
 Value Lanes::maskOrAll(Value mask) { return mask ? mask : splat(b.boolean(true)); }
 
@@ -96,7 +109,7 @@ Value Lanes::pointers(const Access &access) {
 
 /// Emits the contiguous form, the general one, or both behind a test of the stride.
 Builder::Values Lanes::byStride(const Access &access, int64_t bytes, Emit emit) {
-  if (!access.stride)
+  if (!access.stride || !(access.worthTesting || constantOf(access.stride)))
     return emit(false);
   return b.branch(
       b.compare(arith::CmpIPredicate::eq, access.stride, b.i64(bytes)), [&] { return emit(true); },
@@ -168,15 +181,19 @@ Value Lanes::reduce(vector::CombiningKind kind, Value values, Value scalar, bool
                                        isFloat ? arith::FastMathFlags::reassoc
                                                : arith::FastMathFlags::none);
   Value all = maskOrAll(nullptr);
+  // LLVM would carry a running sum in a whole group of registers, and copy them all to start it.
+  bool addsAfter = isFloat && kind == vector::CombiningKind::ADD;
+  Value start =
+      addsAfter ? arith::ConstantOp::create(b, b.getFloatAttr(scalar.getType(), -0.0)) : scalar;
   Value result = call(("vp.reduce." + reductionName(kind, isFloat)).str(), scalar.getType(),
-                      {scalar, values, all, explicitLength()});
+                      {start, values, all, explicitLength()});
   if (isFloat)
     result.getDefiningOp<LLVM::CallIntrinsicOp>().setFastmathFlags(LLVM::FastmathFlags::reassoc);
-  return result;
+  return addsAfter ? arith::AddFOp::create(b, scalar, result) : result;
 }
 
 Value Lanes::update(Value next, Value previous) {
-  if (!target.scalable)
+  if (!target.scalable || full)
     return next;
   Value all = maskOrAll(nullptr);
   return call("vp.merge", next.getType(), {all, next, previous, explicitLength()});
@@ -192,7 +209,7 @@ Value Lanes::multiplyAdd(Value lhs, Value rhs, Value addend, bool keep) {
   SmallVector<Value> operands{addend, lhs, rhs};
   if (isFloat)
     operands.push_back(b.i64(kDynamicRounding));
-  operands.append({active, b.i64(keep ? kKeepTail : kIgnoreTail)});
+  operands.append({active, b.i64(keep && !full ? kKeepTail : kIgnoreTail)});
   std::string name = std::string("riscv.v") + (isFloat ? "f" : "") + (widens ? "w" : "") + "macc";
   return call(name, addend.getType(), operands);
 }

@@ -14,6 +14,8 @@ struct Width {
 /// stride, at a vector of addresses. A null mask means every lane.
 struct Access {
   Value address, stride, mask;
+  /// Whether a stride that is known only at run time may well be the size of an element.
+  bool worthTesting;
 };
 
 /// The vector operations that differ between RVV, where only the first `length` lanes of a scalable
@@ -29,7 +31,13 @@ public:
   int64_t leastCount() const;
   /// Sets, and returns, how many of `remaining` elements the next operations handle.
   Value take(Value remaining);
+  /// The same for all the lanes that the CPU has.
+  Value takeAll();
   Value length() const { return active; }
+
+  /// While set, vectors of constants are made where they are used. LLVM would otherwise hoist them
+  /// out of code that seldom runs, and spill to hold them.
+  bool seldom = false;
 
   Value splat(Value scalar);
   /// 0, 1, 2, ...
@@ -61,6 +69,7 @@ private:
   Target target;
   Width width;
   Value active;
+  bool full = false;
 };
 
 /// `addend + lhs * rhs` on scalars or fixed vectors, widening the factors.

@@ -23,6 +23,11 @@ LoopShape::LoopShape(scf::ForOp loop, const Target &target)
   findReduction();
   if (valid)
     findWideValues();
+  // RVV's multiply-add takes no scalar addend. Two instructions cost less than a vector of copies.
+  for (Operation *op : operations)
+    if (auto sum = dyn_cast<arith::AddFOp>(op); sum && target.scalable && !isShortBody())
+      if (!analysis.varies(sum.getLhs()) || !analysis.varies(sum.getRhs()))
+        sum.setFastmath(arith::FastMathFlags::none);
 }
 
 SetVector<Value> LoopShape::inputsOf(Operation *op) {
@@ -142,7 +147,8 @@ bool LoopShape::spills(Width width) {
   auto total = [&](const DenseSet<Value> &values) {
     unsigned sum = 0;
     for (Value value : values)
-      sum += registers(value);
+      if (&values == &pinned || !pinned.contains(value))
+        sum += registers(value);
     return sum;
   };
   unsigned peak = 0;
@@ -182,6 +188,13 @@ bool LoopShape::spills(Width width) {
 int64_t LoopShape::usualLength() {
   auto usual = loop->getAttrOfType<IntegerAttr>(kUsualLengthAttr);
   return usual ? usual.getInt() : extentOf(loop);
+}
+
+bool LoopShape::isShortBody() {
+  constexpr size_t kMostValues = 10;
+  return wide.size() <= kMostValues &&
+         llvm::all_of(operations, [](Operation *op) { return !op->getNumRegions(); }) &&
+         llvm::all_of(strides, [](auto access) { return constantOf(access.second).has_value(); });
 }
 
 Width LoopShape::chooseWidth() {

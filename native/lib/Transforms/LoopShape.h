@@ -36,6 +36,8 @@ public:
   Width chooseWidth();
   bool spills(Width width);
   int64_t usualLength();
+  /// A few operations, and no inner loop or branch.
+  bool isShortBody();
 
   scf::ForOp loop;
   LinearAnalysis analysis;

@@ -104,6 +104,14 @@ double vectorCost(scf::ForOp loop, const Nest &nest, const Target &target) {
   return cost + (loop == nest.fold ? (lanes * operation + 10) / extentOf(loop) : 0);
 }
 
+void markContiguous(scf::ForOp loop, ArrayRef<Operation *> accesses) {
+  LinearAnalysis analysis(loop);
+  for (Operation *access : accesses)
+    if (analysis.constantStride(addressOperand(access)->get(), LinearAnalysis::Estimate) ==
+        accessBytes(access))
+      access->setAttr(kAcrossAttr, UnitAttr::get(loop.getContext()));
+}
+
 /// Swaps the roles of two loops of a perfect nest.
 void interchange(scf::ForOp a, scf::ForOp b, Operation *outermost) {
   int64_t extent = extentOf(a);
@@ -154,6 +162,9 @@ struct ScheduleNests : impl::ScheduleNestsBase<ScheduleNests> {
       return;
     }
 
+    for (scf::ForOp other : candidates)
+      if (other != best)
+        markContiguous(other, nest.accesses);
     if (best != nest.fold) {
       int from = llvm::find(nest.loops, best) - nest.loops.begin(), to = nest.loops.size() - 1;
       if (scalable && !nest.fold && to > 0 && extentOf(best) <= kShortRow && !wraps(best))

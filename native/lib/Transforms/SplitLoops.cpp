@@ -9,6 +9,7 @@
 #include "Linear.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_SPLITLOOPS
@@ -182,6 +183,17 @@ void splitNests(Block &block, LinearAnalysis *lanes) {
   }
 }
 
+/// Drops `buffer[j] += 0`, which is what becomes of a masked sum past its mask.
+void dropIdleUpdate(StoreOp store) {
+  auto sum = store.getValue().getDefiningOp<arith::AddFOp>();
+  bool addsZero =
+      sum && sum->hasAttr(kPlainSumAttr) && matchPattern(sum.getRhs(), m_AnyZeroFloat());
+  auto load = (addsZero ? sum.getLhs() : store.getValue()).getDefiningOp<LoadOp>();
+  if (load && load.getScratch() && load.getAddress() == store.getAddress() &&
+      load->getBlock() == store->getBlock() && store->getParentOp()->hasAttr(kExtentAttr))
+    store.erase();
+}
+
 void splitAtWraps(scf::ForOp loop) {
   LinearAnalysis analysis(loop);
   SmallVector<std::pair<Operation *, Value>> wraps;
@@ -266,6 +278,7 @@ struct SplitLoops : impl::SplitLoopsBase<SplitLoops> {
     func::FuncOp kernel = getOperation();
     splitNests(kernel.getBody().front(), nullptr);
     simplify(kernel);
+    kernel.walk(dropIdleUpdate);
     kernel.walk([](scf::ForOp loop) {
       if (loop->hasAttr(kVectorAttr))
         splitAtWraps(loop);

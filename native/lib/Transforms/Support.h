@@ -23,6 +23,10 @@ constexpr StringLiteral kParallelAttr = "trv.parallel";
 constexpr StringLiteral kVectorAttr = "trv.vector";
 /// How many iterations a loop usually runs, where that is known to be fewer than its extent.
 constexpr StringLiteral kUsualLengthAttr = "trv.usual_length";
+/// On a load or store that is contiguous along another dimension than the vector's.
+constexpr StringLiteral kAcrossAttr = "trv.across";
+/// On an `arith.addf` whose left operand is never -0.
+constexpr StringLiteral kPlainSumAttr = "trv.plain_sum";
 /// A nest that seldom runs, so that small code matters more than fast code.
 constexpr StringLiteral kColdAttr = "trv.cold";
 

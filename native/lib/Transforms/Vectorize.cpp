@@ -50,6 +50,7 @@ public:
   StripEmitter(LoopShape &shape, const Target &target, Width width)
       : loop(shape.loop), shape(shape), b(shape.loop), lanes(b, target, width),
         reduction(shape.reduction ? &*shape.reduction : nullptr) {
+    lanes.seldom = loop->hasAttr(kColdAttr);
     // One short reduction across the lanes costs less than clearing an accumulator first.
     reducesEachStrip = reduction && target.scalable &&
                        (reduction->search || reduction->element.getType().isInteger(1) ||
@@ -151,40 +152,77 @@ private:
     return b.add(start, b.resize(index, start.getType()));
   }
 
+  /// A strip's state. After these come the pointers, then the reduction or the lane that was found.
+  enum { Remaining, Index, Length, FirstPointer };
+
+  Values emitStrip(ValueRange now, Value length) {
+    BodyWidener body(b, shape, lanes);
+    body.seed(loop.getInductionVar(), now[Index]);
+    for (auto [pointer, value] : llvm::zip(pointers, now.drop_front(FirstPointer)))
+      body.seed(pointer.value, value);
+    body.run();
+    Value reduced;
+    if (reduction)
+      reduced = reduction->search ? lanes.first(body.vector(reduction->search.getCondition()))
+                                  : accumulate(body, now.back());
+    Values next{b.sub(now[Remaining], length), b.add(now[Index], length), length};
+    for (auto [pointer, value] : llvm::zip(pointers, now.drop_front(FirstPointer)))
+      next.push_back(b.add(value, b.mul(length, pointer.stride)));
+    if (reduced)
+      next.push_back(reduced);
+    return next;
+  }
+
+  /// In a short body, setting the length and counting down are a good part of the work. So all
+  /// strips but the last run at full length, and the loop ends when a pointer reaches its goal.
+  Values emitFullStrips(Values state) {
+    Value length = lanes.takeAll(), zero = b.i64(0);
+    Value most = b.sub(state[Remaining], b.i64(1));
+    Value covered = b.bitAnd(most, b.sub(zero, length));
+    unsigned watched = Index;
+    Value distance = covered;
+    for (auto [position, pointer] : llvm::enumerate(pointers))
+      if (watched == Index && constantOf(pointer.stride).value_or(0) != 0) {
+        watched = FirstPointer + position;
+        distance = b.mul(covered, pointer.stride);
+      }
+    Value rest = b.sub(state[Remaining], covered);
+    auto run = [&] {
+      Value goal = b.add(state[watched], distance);
+      return b.doWhile(state, [&](ValueRange now) {
+        Values next = emitStrip(now, length);
+        next.insert(next.begin(), b.compare(Predicate::ne, next[watched], goal));
+        return next;
+      });
+    };
+    state = b.branch(b.compare(Predicate::ne, covered, zero), run, [&] { return state; });
+    state[Remaining] = rest;
+    return state;
+  }
+
   Values emitStrips(Value lower, Value upper) {
-    // After these come the pointers, then what is reduced so far or the lane that was found.
-    enum { Remaining, Index, Length, FirstPointer };
     bool searches = reduction && reduction->search;
     Values state{b.sub(upper, lower), lower, b.i64(0)};
     for (const Pointer &pointer : pointers)
       state.push_back(b.add(pointer.start, b.mul(lower, pointer.stride)));
     state.append(searches ? Values{b.i64(0)} : startReduction());
 
-    auto strip = [&](ValueRange now) {
-      Value length = lanes.take(now[Remaining]);
-      BodyWidener body(b, shape, lanes);
-      body.seed(loop.getInductionVar(), now[Index]);
-      for (auto [pointer, value] : llvm::zip(pointers, now.drop_front(FirstPointer)))
-        body.seed(pointer.value, value);
-      body.run();
-      Value reduced = searches    ? lanes.first(body.vector(reduction->search.getCondition()))
-                      : reduction ? accumulate(body, now.back())
-                                  : nullptr;
-      Value remaining = b.sub(now[Remaining], length), zero = b.i64(0);
-      Value again = b.compare(Predicate::ne, remaining, zero);
-      if (searches)
-        again = b.bitAnd(again, b.compare(Predicate::slt, reduced, zero));
-      Values next{again, remaining, b.add(now[Index], length), length};
-      for (auto [pointer, value] : llvm::zip(pointers, now.drop_front(FirstPointer)))
-        next.push_back(b.add(value, b.mul(length, pointer.stride)));
-      if (reduced)
-        next.push_back(reduced);
-      return next;
-    };
-    if (extentOf(loop) <= lanes.leastCount())
-      state = to_vector(llvm::drop_begin(strip(state)));
-    else
-      state = b.doWhile(state, strip);
+    bool isShort = !lanes.seldom && !reducesEachStrip && constantOf(lower) == 0 &&
+                   shape.isShortBody() && shape.usualLength() >= 4 * lanes.tunedCount();
+    if (isShort)
+      state = emitFullStrips(state);
+    if (isShort || extentOf(loop) <= lanes.leastCount()) {
+      state = emitStrip(state, lanes.take(state[Remaining]));
+    } else {
+      state = b.doWhile(state, [&](ValueRange now) {
+        Values next = emitStrip(now, lanes.take(now[Remaining]));
+        Value zero = b.i64(0), again = b.compare(Predicate::ne, next[Remaining], zero);
+        if (searches)
+          again = b.bitAnd(again, b.compare(Predicate::slt, next.back(), zero));
+        next.insert(next.begin(), again);
+        return next;
+      });
+    }
 
     if (!searches)
       return reduction ? Values{finishReduction(state.back())} : Values();
@@ -221,8 +259,9 @@ void reportSlowPaths(LoopShape &shape, Width width) {
           << ": the addresses are not evenly spaced along the vector dimension";
     else if (constantOf(stride) != accessBytes(op))
       emitRemark(op->getLoc(), loads ? "strided load" : "strided store")
-          << (constantOf(stride) ? ": the elements are not adjacent along the vector dimension"
-                                 : ": the stride is known only at run time, and is tested there");
+          << (constantOf(stride) || op->hasAttr(kAcrossAttr)
+                  ? ": the elements are not adjacent along the vector dimension"
+                  : ": the stride is known only at run time, and is tested there");
     return WalkResult::advance();
   });
   if (shape.loop->getAttrOfType<IntegerAttr>(kVectorAttr).getInt() == 0 && shape.spills(width))
@@ -249,7 +288,8 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
     forEachVectorLoop([&](scf::ForOp loop) { vectorize(loop); });
 
     kernel.walk([](Operation *op) {
-      for (StringRef mark : {kExtentAttr, kParallelAttr, kVectorAttr, kUsualLengthAttr, kColdAttr})
+      for (StringRef mark : {kExtentAttr, kParallelAttr, kVectorAttr, kUsualLengthAttr, kColdAttr,
+                             kAcrossAttr, kPlainSumAttr})
         op->removeDiscardableAttr(mark);
       if (auto step = dyn_cast<MultiplyAddOp>(op)) {
         Builder b(op);

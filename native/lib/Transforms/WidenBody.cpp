@@ -1,6 +1,6 @@
 #include "WidenBody.h"
 
-#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace mlir::trv {
 using Values = Builder::Values;
@@ -11,6 +11,7 @@ void BodyWidener::run() {
     vectors[index] = counter(index);
   for (Operation &op : shape.loop.getBody()->without_terminator())
     widen(&op);
+  b.setLoc(shape.loop.getLoc());
 }
 
 Value BodyWidener::vector(Value value) {
@@ -49,13 +50,12 @@ Access BodyWidener::access(Operation *op, Value mask) {
   Value address = addressOperand(op)->get(), stride = shape.strides.lookup(op);
   mask = constantOf(mask).value_or(0) ? nullptr : vector(mask);
   if (!stride)
-    return {vector(address), nullptr, mask};
-  return {scalars.lookupOrDefault(address), scalars.lookupOrDefault(stride), mask};
+    return {vector(address), nullptr, mask, false};
+  return {scalars.lookupOrDefault(address), scalars.lookupOrDefault(stride), mask,
+          !op->hasAttr(kAcrossAttr)};
 }
 
 void BodyWidener::widen(Operation *op) {
-  Location outer = b.getLoc();
-  auto restore = llvm::make_scope_exit([&] { b.setLoc(outer); });
   b.setLoc(op->getLoc());
   if (!shape.isVarying(op)) {
     b.clone(*op, scalars);
@@ -73,7 +73,12 @@ void BodyWidener::widen(Operation *op) {
   } else if (auto load = dyn_cast<LoadOp>(op)) {
     Access from = access(op, load.getMask());
     Value loaded = lanes.load(load.getType(), from);
-    results = {from.mask ? b.select(from.mask, loaded, vector(load.getOther())) : loaded};
+    auto isMaskedAlike = [&](OpOperand &use) {
+      auto store = dyn_cast<StoreOp>(use.getOwner());
+      return store && &use == &store.getValueMutable() && store.getMask() == load.getMask();
+    };
+    bool showsOther = from.mask && !llvm::all_of(load->getUses(), isMaskedAlike);
+    results = {showsOther ? b.select(from.mask, loaded, vector(load.getOther())) : loaded};
   } else if (auto store = dyn_cast<StoreOp>(op)) {
     Value values = vector(store.getValue());
     lanes.store(values, access(op, store.getMask()));
@@ -129,6 +134,7 @@ Values BodyWidener::widenBranch(scf::IfOp op) {
 
   Values usual = ifFalse();
   auto mend = [&] {
+    llvm::SaveAndRestore seldom(lanes.seldom, lanes.seldom || op->hasAttr(kRareAttr));
     Values results = ifTrue();
     for (auto [result, otherwise] : llvm::zip_equal(results, usual))
       result = b.select(condition, result, otherwise);
