@@ -3,13 +3,13 @@
 import atexit
 import errno
 import os
-import signal
 import threading
 from collections.abc import Sequence
 from itertools import chain
 
 from . import isa
 from .binary import Binary
+from .crash import crash_error
 from .errors import KernelCrashError, LaunchError
 from .guest import Guest, Kind, Reply, Request, guest_command
 from .settings import Settings
@@ -32,7 +32,7 @@ class _Emulator:
         self.lock = threading.Lock()
         self.guest: Guest | None = None
         self.started_with: tuple[str | None, ...] = ()
-        self.functions: dict[Binary, int] = {}
+        self.functions: dict[Binary, Reply] = {}  # with its function as value, its entry as address
 
     def start(self, settings: Settings, cpu: str) -> Guest:
         wanted = (settings.qemu, settings.tools, cpu)
@@ -60,9 +60,9 @@ class _Emulator:
                 reply = guest.receive()
             if reply.kind != Kind.LOADED:
                 return reply
-            self.functions[binary] = reply.value
+            self.functions[binary] = reply
         regions = guest.mirror.copy_ahead(spans)
-        function = self.functions[binary]
+        function = self.functions[binary].value
         guest.send(Request.LAUNCH, len(regions), *chain(*regions), function, tail=packed[8:])
         while True:
             reply = guest.receive()
@@ -86,6 +86,7 @@ class _Emulator:
         if reply.kind == Kind.NOT_LOADED:
             cause = reply.text.decode(errors="replace")
             raise LaunchError(f"cannot load kernel {binary.name}: {cause}")
+        loaded = self.functions.get(binary)
         ending = self.stop(quiet=reply.kind == Kind.GONE)
         if reply.kind == Kind.NOT_MAPPED:
             if reply.value == errno.EEXIST:
@@ -94,15 +95,9 @@ class _Emulator:
                 f"the emulator cannot map {reply.address:#x} for kernel {binary.name}: "
                 + os.strerror(reply.value)
             )
-        if reply.kind == Kind.FAULTED:
-            cause = f"segmentation fault at address {reply.address:#x}"
-        elif reply.kind == Kind.CRASHED:
-            cause = (signal.strsignal(reply.value) or "").lower()
-            if reply.value == signal.SIGILL and binary.march:
-                cause += _lacking_extensions(guest, binary.march)
-        else:
-            cause = f"the emulator ended; {ending}"
-        raise KernelCrashError(f"kernel {binary.name} crashed: {cause}")
+        if reply.kind == Kind.GONE:
+            raise KernelCrashError(f"kernel {binary.name} crashed: the emulator ended; {ending}")
+        raise crash_error(binary, reply, loaded.address if loaded else 0, guest.hwprobe)
 
 
 _emulator = _Emulator()
@@ -127,7 +122,7 @@ def launch(binary: Binary, settings: Settings, packed: bytes, spans: Spans) -> N
                 raise
     raise LaunchError(
         f"kernel {binary.name} needs address {taken:#x}, which {_ATTEMPTS} emulators in a row "
-        "had in use. Is address space randomisation off, as under gdb or `setarch -R`?"
+        "had in use. Is address space randomisation off (kernel.randomize_va_space)?"
     )
 
 
@@ -136,13 +131,6 @@ def cpu_extensions(settings: Settings) -> frozenset[str] | None:
     with _emulator.lock:
         bits = _emulator.start(settings, settings.qemu_cpu or "rv64").hwprobe
     return None if bits is None else isa.from_hwprobe(bits)
-
-
-def _lacking_extensions(guest: Guest, march: str) -> str:
-    missing = [] if guest.hwprobe is None else isa.lacking(march, isa.from_hwprobe(guest.hwprobe))
-    if not missing:
-        return ""
-    return f"; it was compiled for {march}, but the emulated CPU lacks {', '.join(missing)}"
 
 
 @atexit.register

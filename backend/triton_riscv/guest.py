@@ -1,5 +1,6 @@
 """One emulator process, and the messages of the program in it (backend/runtime/guest/guest.c)."""
 
+import ctypes
 import enum
 import os
 import resource
@@ -11,8 +12,8 @@ import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from .errors import SettingError
@@ -22,6 +23,7 @@ from .tools import Tools
 _HEADER = struct.Struct("<3Q")
 _MESSAGE_BYTES = 1 << 16
 _EXIT_SECONDS = 30
+_QUERY_PERSONALITY, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000
 
 
 class Request(enum.IntEnum):
@@ -69,7 +71,7 @@ class Guest:
         theirs.settimeout(None)
         watched, self._lifeline = os.pipe()
         inherited = (theirs.fileno(), self.mirror.file, watched)
-        with theirs:
+        with theirs, _randomised_children():
             self._process = subprocess.Popen(
                 [*_far_from_this_process(), *command, *map(str, inherited)],
                 stdin=subprocess.DEVNULL,
@@ -131,6 +133,18 @@ class Guest:
         self._log.close()
         os.close(self._lifeline)
         os.close(self.mirror.file)
+
+
+@contextmanager
+def _randomised_children() -> Iterator[None]:
+    """Debuggers turn randomisation off, which would put the emulator's heap where Python's is."""
+    personality = ctypes.CDLL(None).personality
+    before = personality(_QUERY_PERSONALITY)
+    personality(before & ~_ADDR_NO_RANDOMIZE)
+    try:
+        yield
+    finally:
+        personality(before)
 
 
 def _far_from_this_process() -> list[str]:

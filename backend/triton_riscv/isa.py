@@ -1,5 +1,6 @@
 """RISC-V ISA strings: what they hold, what a CPU has, and which emulated CPU suits them."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -77,6 +78,7 @@ def lacking(march: str, present: frozenset[str]) -> list[str]:
     return sorted((extensions(march) & _PROBED.keys()) - present)
 
 
+@functools.cache
 def qemu_cpu(march: str, vlen: int) -> str:
     """A CPU with little more than `march`, so that code which needs more fails here first."""
     names = extensions(march)

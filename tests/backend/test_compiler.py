@@ -136,7 +136,7 @@ def test_a_cpu_without_vectors_gets_scalar_code(qemu, monkeypatch, name, value):
 def test_an_instruction_that_the_cpu_lacks_is_explained(qemu, monkeypatch):
     monkeypatch.setenv("TRITON_RISCV_MARCH", "rv64gcv")
     monkeypatch.setenv("TRITON_RISCV_QEMU_CPU", "sifive-u54")
-    with pytest.raises(KernelCrashError, match=r"add crashed: illegal instruction.* CPU lacks v$"):
+    with pytest.raises(KernelCrashError, match=r"add crashed: illegal instruction.* CPU lacks v\b"):
         launch_add()
 
 

@@ -132,6 +132,24 @@ def test_an_address_that_the_emulator_uses_gets_a_new_emulator():
     assert emulator._emulator.guest is not first
 
 
+def test_a_python_without_address_randomisation_can_launch(tmp_path):
+    code = """
+    import ctypes, os
+    personality, no_randomisation = ctypes.CDLL(None).personality, 0x40000
+    if personality(no_randomisation) == 0:  # as a debugger starts a program
+        os.execv(sys.executable, [sys.executable, __file__])
+
+    from support.c_kernels import c_kernel
+    heap = next(line for line in open("/proc/self/maps") if "[heap]" in line)
+    start, end = (int(word, 16) for word in heap.split()[0].split("-"))
+    import numpy as np
+    from triton_riscv import from_numpy
+    whole_heap = np.ctypeslib.as_array((ctypes.c_int32 * ((end - start) // 4)).from_address(start))
+    c_kernel("say", "*i32")[(1,)](from_numpy(whole_heap))
+    """
+    assert run_script(tmp_path, code).stdout == "program 0 says 0.00\n"
+
+
 def test_one_emulator_serves_all_launches_and_exits_normally(tmp_path):
     wrapper, log = logging_emulator(tmp_path)
     code = """

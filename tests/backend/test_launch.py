@@ -121,7 +121,8 @@ def indirect_kernel(addresses, out):
 
 def test_a_crash_names_the_kernel_and_the_next_launch_works(qemu):
     x, out = torch.randn(4096), output(4096)
-    with pytest.raises(KernelCrashError, match=r"indirect_kernel crashed.* at address 0x40\b"):
+    where = rf"0x40\n  at .*test_launch\.py:{indirect_kernel.starting_line_number + 3}"
+    with pytest.raises(KernelCrashError, match=f"indirect_kernel crashed.* at address {where}"):
         indirect_kernel[(1,)](torch.tensor([64]), out)
     indirect_kernel[(1,)](torch.tensor([x.data_ptr()]), out)
     check(out, x)
