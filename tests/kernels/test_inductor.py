@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 import triton
 
+from support.add import new_add_kernel
 from triton_riscv import DeviceAssertionError
 
 pytestmark = pytest.mark.kernel
@@ -165,3 +166,14 @@ def test_an_index_out_of_range_raises():
     assert pick(torch.arange(5.0), torch.tensor([4, -5])).tolist() == [5, 1]
     with pytest.raises(DeviceAssertionError, match="index out of bounds"):
         pick(torch.arange(5.0), torch.tensor([4, 5]))
+
+
+def test_a_kernel_of_the_users_joins_the_graph(launches):
+    kernel = new_add_kernel()
+
+    def with_own_kernel(x, y):
+        out = torch.empty_like(x)
+        kernel[(2,)](x.sin(), y, out, x.numel(), BLOCK=32)
+        return (out * 2,)
+
+    compare(with_own_kernel, launches, torch.randn(50), torch.randn(50))
