@@ -161,11 +161,13 @@ struct CarryInBuffers : impl::CarryInBuffersBase<CarryInBuffers> {
 
   void runOnOperation() override {
     // An empty block shared by many results would hold its buffer for the whole kernel.
-    getOperation().walk([](tensor::EmptyOp empty) {
+    SmallVector<tensor::EmptyOp> empties;
+    getOperation().walk([&](tensor::EmptyOp empty) { empties.push_back(empty); });
+    for (tensor::EmptyOp empty : empties) {
       for (OpOperand &use : llvm::make_early_inc_range(empty->getUses()))
         use.set(OpBuilder(use.getOwner()).clone(*empty)->getResult(0));
       empty.erase();
-    });
+    }
     SmallVector<Operation *> branches;
     getOperation().walk([&](Operation *op) {
       if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
