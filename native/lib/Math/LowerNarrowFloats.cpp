@@ -6,9 +6,7 @@
 // are also spelled out, for every type.
 
 #include "FloatCodec.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "triton-riscv/Math/Passes.h"
@@ -36,8 +34,6 @@ public:
   Value rewrite() {
     if (isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op))
       return rewriteDot();
-    if (auto atomic = dyn_cast<LLVM::AtomicRMWOp>(op))
-      return rewriteAtomic(atomic);
     if (!isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
         isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op) ||
         isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op->getParentOp()))
@@ -104,33 +100,6 @@ private:
     if (isa<linalg::MatmulOp>(op))
       return linalg::MatmulOp::create(builder, op->getLoc(), inputs, accumulator).getResult(0);
     return linalg::BatchMatmulOp::create(builder, op->getLoc(), inputs, accumulator).getResult(0);
-  }
-
-  /// Triton's only arithmetic atomic on these types is addition: a compare-and-swap loop.
-  Value rewriteAtomic(LLVM::AtomicRMWOp atomic) {
-    if (atomic.getBinOp() != LLVM::AtomicBinOp::fadd || !codec.isEmulated(atomic.getType()))
-      return nullptr;
-    auto type = cast<FloatType>(atomic.getType());
-    Location loc = builder.getLoc();
-    Expr addend = codec.widen({builder, atomic.getVal()});
-    Type storage = builder.getIntegerType(type.getWidth());
-    auto guess = LLVM::LoadOp::create(builder, loc, storage, atomic.getPtr(), type.getWidth() / 8);
-    guess.setOrdering(LLVM::AtomicOrdering::monotonic);
-
-    auto attempt = [&](OpBuilder &inner, Location, ValueRange expected) {
-      ImplicitLocOpBuilder here(loc, inner);
-      Expr sum = codec.narrow(codec.widen(Expr(here, expected[0]).as(type)) + addend, type);
-      Value outcome =
-          LLVM::AtomicCmpXchgOp::create(here, loc, atomic.getPtr(), expected[0], sum.bits().value,
-                                        atomic.getOrdering(), LLVM::AtomicOrdering::monotonic);
-      Expr seen(here, LLVM::ExtractValueOp::create(here, loc, outcome, ArrayRef<int64_t>{0}));
-      scf::ConditionOp::create(here, loc, (seen != Expr(here, expected[0])).value, seen.value);
-    };
-    auto again = [](OpBuilder &inner, Location loc, ValueRange seen) {
-      scf::YieldOp::create(inner, loc, seen);
-    };
-    auto loop = scf::WhileOp::create(builder, loc, storage, guess.getResult(), attempt, again);
-    return Expr(builder, loop.getResult(0)).as(type);
   }
 
   const FloatCodec &codec;

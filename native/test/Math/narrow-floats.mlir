@@ -46,11 +46,3 @@ func.func @dot(%a: tensor<4x8xbf16>, %b: tensor<8x2xbf16>, %c: tensor<4x2xf32>) 
   %d = linalg.matmul ins(%a, %b : tensor<4x8xbf16>, tensor<8x2xbf16>) outs(%c : tensor<4x2xf32>) -> tensor<4x2xf32>
   return %d : tensor<4x2xf32>
 }
-
-// CHECK-LABEL: func @atomic_add(
-// CHECK: scf.while
-// CHECK: llvm.cmpxchg {{.*}} acq_rel monotonic : !llvm.ptr, i16
-func.func @atomic_add(%pointer: !llvm.ptr, %x: bf16) -> bf16 {
-  %old = llvm.atomicrmw fadd %pointer, %x acq_rel : !llvm.ptr, bf16
-  return %old : bf16
-}

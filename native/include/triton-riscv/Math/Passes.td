@@ -4,7 +4,7 @@ def LowerNarrowFloats : Pass<"trv-lower-narrow-floats", "::mlir::ModuleOp"> {
   let summary = "Holds bf16 and fp8 values in integers, and computes with them in f32";
   let options = [Option<"half", "half", "bool", "true", "Whether the target handles f16 itself">];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
-                           "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+                           "::mlir::tensor::TensorDialect"];
 }
 
 def ExpandMath : Pass<"trv-expand-math", "::mlir::ModuleOp"> {
