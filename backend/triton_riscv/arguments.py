@@ -4,7 +4,7 @@ import ctypes
 import math
 import operator
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 _HEADER = "<Q4i"  # function, grid, threads
@@ -15,7 +15,6 @@ _FORMATS = {
     "fp16": "e6x", "fp32": "f4x", "fp64": "d", "f16": "e6x", "f32": "f4x", "f64": "d",
     "bf16": "H6x",
 }  # fmt: skip
-UNUSUAL_VALUE = (AttributeError, OverflowError, TypeError, struct.error)
 _MAX_EXTENT = 2**31 - 1
 _MAX_ARGUMENTS = 4096
 
@@ -45,23 +44,12 @@ class Packer:
         self._parameters = parameters
         formats = ("Q" if p.is_pointer else _FORMATS[p.type] for p in parameters)
         self._pack = struct.Struct(_HEADER + "".join(formats)).pack
-        self.pack_usual = self._unrolled()
-        """As `pack`, but quick. It raises on all but CPU torch tensors and plain numbers."""
 
     def pack(
         self, function: int, x: int, y: int, z: int, threads: int, values: Sequence[Any]
     ) -> bytes:
         converted = (self._convert(p, values[p.place]) for p in self._parameters)
         return self._pack(function, *self._checked((x, y, z)), threads, *converted)
-
-    def _unrolled(self) -> Callable[[int, int, int, int, int, Sequence[Any]], bytes]:
-        """A loop over the arguments would be a third of the cost of a small launch."""
-        if any(parameter.type == "bf16" for parameter in self._parameters):
-            return self.pack
-        scalar, pointer = "v[{0:d}]", "v[{0:d}].data_ptr() if v[{0:d}].is_cpu else None"
-        slots = ((pointer if p.is_pointer else scalar).format(p.place) for p in self._parameters)
-        source = f"lambda f, x, y, z, t, v: pack(f, x, y, z, t, {', '.join(slots)})"
-        return eval(source, {"pack": self._pack})  # type: ignore[no-any-return]
 
     def _checked(self, grid: Sequence[int]) -> Sequence[int]:
         if not all(hasattr(n, "__index__") and 0 <= int(n) <= _MAX_EXTENT for n in grid):

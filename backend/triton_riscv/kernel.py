@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import emulator
-from .arguments import UNUSUAL_VALUE, Packer, Parameter, span
+from .arguments import Packer, Parameter, span
 from .binary import Binary
 from .native import NativeFunction, runtime
 from .pipeline import compile_text, link_shared
-from .settings import current_settings, current_threads
+from .settings import current_settings
 from .target import launch_target
 
 
@@ -21,10 +21,10 @@ class Kernel:
     ) -> None:
         self.name = binary.name
         self.asm = asm or {}
-        self._binary = binary
-        self._count = len(parameters)
+        self.binary = binary
+        self.parameters = parameters
         self._packer = Packer(binary.name, parameters)
-        self._native = None if binary.emulated else NativeFunction(binary)
+        self.native = None if binary.emulated else NativeFunction(binary)
 
     def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
         if not 1 <= len(grid) <= 3:
@@ -32,32 +32,29 @@ class Kernel:
         x, y, z, *_ = *grid, 1, 1
 
         def launch(*values: Any) -> None:
-            if len(values) != self._count:
+            if len(values) != (count := len(self.parameters)):
                 raise TypeError(
-                    f"kernel {self.name} takes {self._count} run-time arguments, not {len(values)}"
+                    f"kernel {self.name} takes {count} run-time arguments, not {len(values)}"
                 )
             self.launch(x, y, z, values)
 
         return launch
 
     def launch(self, x: int, y: int, z: int, values: Sequence[Any]) -> None:
-        """Every launch comes through here, and each call that it makes shows in a small one."""
-        if self._binary.prints and sys.stdout:
+        """`values` holds each parameter at its place."""
+        settings = current_settings()
+        function = self.native.address if self.native else 0
+        packed = self._packer.pack(function, x, y, z, settings.threads, values)
+        if self.binary.prints and sys.stdout:
             sys.stdout.flush()  # keeps Python's lines and the kernel's in order
-        native = self._native
-        if native is None:
-            settings = current_settings()
-            packed = self._packer.pack(0, x, y, z, settings.threads, values)
-            emulator.launch(self._binary, settings, packed, [span(value) for value in values])
-            return
-        threads = current_threads()
-        try:
-            packed = self._packer.pack_usual(native.address, x, y, z, threads, values)
-        except UNUSUAL_VALUE:
-            packed = b""
-        packed = packed or self._packer.pack(native.address, x, y, z, threads, values)
-        if status := native.launch(packed):
-            raise self._binary.failure(status, runtime().triton_riscv_error())
+        if not self.native:
+            spans = [span(values[parameter.place]) for parameter in self.parameters]
+            emulator.launch(self.binary, settings, packed, spans)
+        elif status := runtime().triton_riscv_launch_packed(packed):
+            self.raise_native_failure(status)
+
+    def raise_native_failure(self, status: int) -> None:
+        raise self.binary.failure(status, runtime().triton_riscv_error())
 
 
 def compile_ttir(text: str, *, enable_fp_fusion: bool = True) -> Kernel:

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from .arguments import Parameter
 from .binary import Binary
 from .kernel import Kernel
+from .shortcut import Shortcut
 
-Launch = Callable[[int, int, int, Sequence[Any]], None]
+# A kernel and, unless it takes the arguments as they come, the function that flattens them.
+Bound = tuple[Kernel, Callable[[Sequence[Any]], Sequence[Any]] | None]
 
 
 class Code(NamedTuple):
@@ -53,9 +55,15 @@ class Launcher:
         self._constants = set(getattr(src, "constants", ()))
         self._names = list(src.fn.arg_names if hasattr(src, "fn") else src.signature)
         self._signature = dict(src.signature)
-        self._bound: dict[int, Launch] = {}
+        self._bound: dict[int, Bound] = {}
+        self._shortcut: Shortcut | None = None
 
-    def launch(
+    def with_shortcut(self) -> Callable[..., None]:
+        """Returns a function like this object, but quicker."""
+        self._shortcut = Shortcut(self)
+        return self._shortcut.launch
+
+    def __call__(
         self,
         x: int,
         y: int,
@@ -68,17 +76,16 @@ class Launcher:
         exit_hook: Any,
         *arguments: Any,
     ) -> None:
-        launch = self._bound.get(len(arguments)) or self._bind(function, len(arguments))
-        # Triton's hooks are chains, and calling an empty one is not free.
-        if getattr(enter_hook, "calls", enter_hook):
+        kernel, values_of = self._bound.get(len(arguments)) or self._bind(function, len(arguments))
+        if enter_hook is not None:
             enter_hook(launch_metadata)
-        launch(x, y, z, arguments)
-        if getattr(exit_hook, "calls", exit_hook):
+        kernel.launch(x, y, z, values_of(arguments) if values_of else arguments)
+        if exit_hook is not None:
             exit_hook(launch_metadata)
+        if self._shortcut and not values_of:
+            self._shortcut.plan(kernel, len(arguments))
 
-    __call__ = launch
-
-    def _bind(self, code: Code, count: int) -> Launch:
+    def _bind(self, code: Code, count: int) -> Bound:
         """Loads the kernel for calls with `count` arguments, which may leave out constants."""
         metadata = self._metadata
         declared = [name for name in self._names if name in self._signature]
@@ -118,18 +125,14 @@ class Launcher:
 
 
 def make_launcher(src: Any, metadata: Any) -> Callable[..., None]:
-    """A bound method is quicker to call than its object."""
-    return Launcher(src, metadata).launch
+    launcher = Launcher(src, metadata)
+    return launcher if metadata.emulated else launcher.with_shortcut()
 
 
-def _load(binary: Binary, leaves: Sequence[Leaf]) -> Launch:
+def _load(binary: Binary, leaves: Sequence[Leaf]) -> Bound:
     if all(len(leaf.position) == 1 and not leaf.is_descriptor for leaf in leaves):
-        return Kernel(binary, [Parameter(name, kind, at[0]) for at, name, kind in leaves]).launch
+        return Kernel(binary, [Parameter(name, kind, at[0]) for at, name, kind in leaves]), None
 
     slots = [(leaf.name, kind) for leaf in leaves for kind in leaf.slot_types()]
     kernel = Kernel(binary, [Parameter(name, kind, i) for i, (name, kind) in enumerate(slots)])
-
-    def flatten_and_launch(x: int, y: int, z: int, arguments: Sequence[Any]) -> None:
-        kernel.launch(x, y, z, [value for leaf in leaves for value in leaf.slot_values(arguments)])
-
-    return flatten_and_launch
+    return kernel, lambda arguments: [v for leaf in leaves for v in leaf.slot_values(arguments)]

@@ -41,10 +41,10 @@ def runtime() -> ctypes.CDLL:
 
 
 class NativeFunction:
-    """A kernel in this process's memory. `launch` takes a packed launch and returns a status."""
+    """A kernel in this process's memory."""
 
     def __init__(self, binary: Binary) -> None:
-        self.launch = runtime().triton_riscv_launch_packed
+        runtime()  # which the kernel needs
         if "torch" in sys.modules and not _is_forked_child():
             runtime().triton_riscv_borrow_openmp()
         try:

@@ -20,7 +20,6 @@ _FLAGS |= {"1": True, "true": True, "on": True, "yes": True}
 
 # For a variable that is not set, os.environ.get takes longer than a small kernel.
 _lookup: Callable[[bytes], bytes | None] = getattr(os.environ, "_data", os.environb).get
-_threads: dict[bytes | None, int] = {}
 
 
 @dataclass(frozen=True, eq=False)  # hashed by identity, which is quick
@@ -38,12 +37,6 @@ class Settings:
 
 def current_settings() -> Settings:
     return _parse(tuple(map(_lookup, _KEYS)))
-
-
-def current_threads() -> int:
-    """The only setting that a native launch needs, without the cost of reading the others."""
-    raw = _lookup(b"TRITON_RISCV_THREADS")
-    return _threads.get(raw) or _threads.setdefault(raw, current_settings().threads)
 
 
 @functools.cache

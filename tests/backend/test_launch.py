@@ -12,7 +12,15 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from support.add import launch_add, new_add_kernel
 from support.tensors import check, output
-from triton_riscv import CompileError, DeviceAssertionError, KernelCrashError, from_numpy
+from triton_riscv import (
+    CompileError,
+    DeviceAssertionError,
+    Kernel,
+    KernelCrashError,
+    SettingError,
+    compile_ttir,
+    from_numpy,
+)
 
 Scaled = namedtuple("Scaled", "tensor scale")
 
@@ -46,6 +54,48 @@ def test_annotated_scalars(target):
     out = output(6, dtype=torch.float64)
     scalars_kernel[(1,)](out, 1.5, -3.0, 0.1, -7, 2**64 - 1, True)
     check(out, torch.tensor([1.5, -3.0, 0.1, -7, 15, 1], dtype=torch.float64))
+
+
+@triton.jit
+def echo_kernel(out, a, b, c: tl.float64, d: tl.int8, e, f):
+    tl.device_assert(a != 13, "unlucky")
+    values = (a, b, c, d, e, f)
+    for i in tl.static_range(6):
+        tl.store(out + i, values[i].to(tl.float64))
+
+
+def test_later_launches_skip_python_and_agree_with_the_first(native, monkeypatch):
+    out, general = output(6, dtype=torch.float64), []
+    launch = echo_kernel[(1,)](out, 2, 0.5, 0.5, 2, 2**40, False, debug=True)[(1, 1, 1)]
+    original = Kernel.launch
+    monkeypatch.setattr(Kernel, "launch", lambda *a: general.append(original(*a)))
+    for values, expected in [
+        ((-1, -1.0, -1.0, -1, -1, True), [-1, -1, -1, -1, -1, 1]),
+        ((2**32 - 2, 1e300, 0.1, 128, -(2**63), 0), [-2, np.inf, 0.1, -128, -(2.0**63), 0]),
+        ((np.int16(7), 3, np.float32(2), 0, 5, False), [7, 3, 2, 0, 5, 0]),
+    ]:
+        launch(out, *values)
+        check(out, torch.tensor(expected, dtype=torch.float64))
+    with pytest.raises(DeviceAssertionError, match=r"echo_kernel.*unlucky"):
+        launch(out, 13, 0, 0, 0, 0, 0)
+    assert not general
+
+    with pytest.raises(ValueError, match=r"argument d .* does not fit in 8 bits"):
+        launch(out, 0, 0, 0, 256, 0, 0)
+    with pytest.raises(TypeError, match=r"argument b .* not str"):
+        launch(out, 0, "0", 0, 0, 0, 0)
+    with pytest.raises(ValueError, match="on the device meta"):
+        launch(out.to("meta"), 0, 0, 0, 0, 0, 0)
+    monkeypatch.setenv("TRITON_RISCV_THREADS", "none")
+    with pytest.raises(SettingError, match="TRITON_RISCV_THREADS"):
+        launch(out, 0, 0, 0, 0, 0, 0)
+
+
+def test_without_triton_a_one_element_tensor_is_still_a_pointer(native):
+    x, out = torch.tensor([5]), torch.tensor([0])
+    text = new_add_kernel()[(1,)](x, x, out, 1, 4).asm["ttir"]
+    compile_ttir(text)[(1,)](x, out, out)
+    assert out.item() == 15
 
 
 @triton.jit
@@ -146,10 +196,12 @@ def test_launch_hooks(target):
     calls = [
         lambda launch, w=word: seen.append((w, launch.get()["name"])) for word in chains.values()
     ]
+    kernel = new_add_kernel()
+    launch_add(kernel)  # hooks that come later count too
     for chain, call in zip(chains, calls):
         chain.add(call)
     try:
-        launch_add()
+        launch_add(kernel)
     finally:
         for chain, call in zip(chains, calls):
             chain.remove(call)

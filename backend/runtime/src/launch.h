@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-/* A launch in one piece, since each argument of a foreign call costs Python time. */
+/* A launch in one piece, as Python packs it for either target. */
 struct packed_launch {
   triton_riscv_function *function;
   int32_t grid[3];

@@ -1,0 +1,54 @@
+"""Tells backend/runtime/src/shortcut.c how to make the usual launch of a kernel by itself."""
+
+import ctypes
+import functools
+import os
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from . import native
+from .kernel import Kernel
+from .settings import current_settings
+from .tools import installed_tools
+
+_HEADER, _SLOT = struct.Struct("<Q8s3i"), struct.Struct("<HcB")
+_NO_PLAN = bytes(_HEADER.size)
+
+
+class Shortcut:
+    """`launch` takes Triton's call, and hands it to `general` unless it fits the plan."""
+
+    def __init__(self, general: Callable[..., None]) -> None:
+        self._state: list[Any] = [_NO_PLAN, general, None]
+        self._planned_for: tuple[Kernel, bytes] | None = None
+        self.launch: Callable[..., None] = _maker()(self._state)
+
+    def plan(self, kernel: Kernel, argument_count: int) -> None:
+        """Does nothing for a kernel that needs Python at each launch."""
+        variable = os.environb.get(b"TRITON_RISCV_THREADS", b"")
+        if self._planned_for == (kernel, variable):
+            return
+        self._planned_for = kernel, variable
+        halves = any(p.type in ("f16", "fp16", "bf16") for p in kernel.parameters)
+        if not kernel.native or kernel.binary.prints or halves or len(variable) >= 8:
+            return
+        slots = [_SLOT.pack(p.place, *_kind_and_bits(p.type)) for p in kernel.parameters]
+        threads = current_settings().threads
+        header = _HEADER.pack(kernel.native.address, variable, threads, argument_count, len(slots))
+        self._state[::2] = header + b"".join(slots), kernel.raise_native_failure
+
+
+def _kind_and_bits(kind: str) -> tuple[bytes, int]:
+    if kind.startswith("*"):
+        return b"*", 64
+    return b"f" if kind.startswith("f") else b"i", int(kind.lstrip("iufp"))
+
+
+@functools.cache
+def _maker() -> Any:
+    native.runtime()  # which the library needs
+    prefix = installed_tools().runtime(cross=False)
+    make = ctypes.PyDLL(f"{prefix}/lib/libtriton_riscv_shortcut.so").triton_riscv_make_shortcut
+    make.argtypes, make.restype = (ctypes.py_object,), ctypes.py_object
+    return make
