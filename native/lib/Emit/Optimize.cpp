@@ -10,13 +10,17 @@
 
 using namespace llvm;
 
-void mlir::trv::tuneLlvm(const Machine &machine) {
-  if (!machine.backEnd->getTargetTriple().isRISCV())
-    return;
-  for (auto [name, value] : kRiscvOptions)
+static void setUnlessGiven(ArrayRef<mlir::trv::LlvmOption> options) {
+  for (auto [name, value] : options)
     if (cl::Option *option = cl::getRegisteredOptions().lookup(name);
         option && !option->getNumOccurrences())
       option->addOccurrence(0, name, value);
+}
+
+void mlir::trv::tuneLlvm(const Machine &machine) {
+  setUnlessGiven(kCommonOptions);
+  if (machine.backEnd->getTargetTriple().isRISCV())
+    setUnlessGiven(kRiscvOptions);
 }
 
 void mlir::trv::setMachine(Module &module, const Machine &machine) {

@@ -7,22 +7,29 @@ namespace mlir::trv {
 
 /// Our passes have already fused, tiled and vectorised. What is left is to tidy scalar code and to
 /// hoist it out of loops, so there is no vectoriser, no unrolling, and nothing that calls libc.
-constexpr char kLlvmPasses[] = "function("
-                               "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-                               "reassociate,"
-                               "loop-mssa(loop-rotate,licm),"
-                               "simplifycfg,instcombine<no-verify-fixpoint>,"
-                               "loop(indvars,loop-deletion),"
-                               "early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-                               "loop-mssa(licm),"
-                               "adce,simplifycfg"
-                               "),globaldce";
+constexpr char kLlvmPasses[] =
+    "function("
+    "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "reassociate,"
+    "loop-mssa(loop-rotate,licm),"
+    "simplifycfg,instcombine<no-verify-fixpoint>,"
+    "early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm),"
+    "adce,simplifycfg"
+    "),globaldce";
 
 struct LlvmOption {
   const char *name, *value;
 };
 
+constexpr LlvmOption kCommonOptions[] = {
+    // Our loops step their own pointers: see Transforms/Pointers.h.
+    {"disable-lsr", "true"},
+};
+
 constexpr LlvmOption kRiscvOptions[] = {
+    // Float constants come from integer registers: LLVM leaves some of their loads inside loops.
+    {"riscv-lower-fpimm-cost", "3"},
     // The scheduler moves loads up until a full register tile spills.
     {"enable-misched", "false"},
 };

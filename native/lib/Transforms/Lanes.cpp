@@ -170,6 +170,17 @@ Value Lanes::first(Value mask) { return call("riscv.vfirst", b.getI64Type(), {ma
 Value Lanes::any(Value mask) {
   if (!target.scalable)
     return vector::ReductionOp::create(b, vector::CombiningKind::OR, mask);
+  // RVV has only ordered comparisons, so count the lanes where the opposite holds.
+  auto compare = mask.getDefiningOp<arith::CmpFOp>();
+  if (compare && compare.getPredicate() >= arith::CmpFPredicate::UGT &&
+      compare.getPredicate() <= arith::CmpFPredicate::ULE) {
+    using P = arith::CmpFPredicate;
+    constexpr P opposites[] = {P::OLE, P::OLT, P::OGE, P::OGT};
+    P opposite = opposites[int(compare.getPredicate()) - int(P::UGT)];
+    Value clear = arith::CmpFOp::create(b, opposite, compare.getLhs(), compare.getRhs());
+    Value count = call("riscv.vcpop", b.getI64Type(), {clear, active});
+    return b.compare(arith::CmpIPredicate::ne, count, active);
+  }
   Value lane = first(mask);
   return b.compare(arith::CmpIPredicate::sge, lane, b.i64(0));
 }

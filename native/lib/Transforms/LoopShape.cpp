@@ -23,11 +23,6 @@ LoopShape::LoopShape(scf::ForOp loop, const Target &target)
   findReduction();
   if (valid)
     findWideValues();
-  // RVV's multiply-add takes no scalar addend. Two instructions cost less than a vector of copies.
-  for (Operation *op : operations)
-    if (auto sum = dyn_cast<arith::AddFOp>(op); sum && target.scalable && !isShortBody())
-      if (!analysis.varies(sum.getLhs()) || !analysis.varies(sum.getRhs()))
-        sum.setFastmath(arith::FastMathFlags::none);
 }
 
 SetVector<Value> LoopShape::inputsOf(Operation *op) {
@@ -131,53 +126,74 @@ bool LoopShape::isSeldomRun(Operation *op) {
   return false;
 }
 
+/// Whether an instruction cannot take the uniform `operand` as a scalar.
+bool LoopShape::needsBroadcast(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  if (analysis.varies(operand.get()) || isSeldomRun(op))
+    return false;
+  if (isa<arith::AddFOp, arith::SubFOp>(op) && isContracted(op))
+    return isContracted(op->getOperand(!operand.getOperandNumber()).getDefiningOp<arith::MulFOp>());
+  return operand.getOperandNumber() == 2 &&
+         (isa<math::FmaOp>(op) ||
+          (isa<arith::SelectOp>(op) && !analysis.varies(op->getOperand(1))));
+}
+
 bool LoopShape::spills(Width width) {
   auto registers = [&](Value value) {
     return bitsOf(value) == 1 ? 0 : std::max(1u, width.registers * bitsOf(value) / width.bits);
   };
-  // Backwards through the body. A scalar that an instruction cannot take is broadcast once, and
-  // holds its registers throughout; so does whatever an inner loop uses from outside.
-  DenseSet<Value> live, pinned;
-  bool masked = false;
-  if (reduction && !reduction->search) {
-    pinned.insert(loop.getRegionIterArg(0));
-    if (wide.contains(reduction->element) && !reduction->product)
-      live.insert(reduction->element);
-  }
-  auto total = [&](const DenseSet<Value> &values) {
-    unsigned sum = 0;
-    for (Value value : values)
-      if (&values == &pinned || !pinned.contains(value))
-        sum += registers(value);
-    return sum;
+  auto isRead = [&](OpOperand &operand) {
+    Operation *op = operand.getOwner();
+    return wide.contains(operand.get()) && !(&operand == addressOperand(op) && strides.lookup(op));
   };
-  unsigned peak = 0;
-  for (Operation *op : llvm::reverse(operations)) {
-    if (!isNeeded(op))
-      continue;
-    peak = std::max(peak, total(live));
-    for (Value result : op->getResults())
-      live.erase(result);
-    if (op->getNumResults() && counters.contains(op->getResult(0))) {
+  auto needed = llvm::filter_to_vector(operations, [&](Operation *op) { return isNeeded(op); });
+  auto isCounter = [&](Operation *op) {
+    return op->getNumResults() && counters.contains(op->getResult(0));
+  };
+
+  // These hold their registers throughout: accumulators, broadcast scalars, the steps of counters,
+  // and what an inner loop uses from outside.
+  DenseSet<Value> pinned;
+  if (reduction && !reduction->search)
+    pinned.insert(loop.getRegionIterArg(0));
+  bool masked = false;
+  for (Operation *op : needed) {
+    if (isCounter(op)) {
       pinned.insert(op->getResult(0));
       continue;
     }
     for (OpOperand &operand : op->getOpOperands()) {
       Value value = operand.get();
-      if (wide.contains(value) && !(&operand == addressOperand(op) && strides.lookup(op))) {
-        masked |= bitsOf(value) == 1;
-        bool outside =
-            value.getParentBlock() != op->getBlock() && isa<scf::ForOp>(op->getParentOp());
-        if (!isSeldomRun(op) || value.getParentBlock() != op->getBlock())
-          (outside || isa<BlockArgument>(value) ? pinned : live).insert(value);
-      } else if (!analysis.varies(value) && !isSeldomRun(op) && operand.getOperandNumber() == 2 &&
-                 isa<math::FmaOp, arith::SelectOp>(op) &&
-                 (isa<math::FmaOp>(op) || !analysis.varies(op->getOperand(1)))) {
+      bool outside = value.getParentBlock() != op->getBlock() && isa<scf::ForOp>(op->getParentOp());
+      masked |= isRead(operand) && bitsOf(value) == 1;
+      if (isRead(operand) ? outside || isa<BlockArgument>(value) : needsBroadcast(operand))
         pinned.insert(value);
-      }
     }
+  }
+
+  // Seldom-run code counts too: LLVM would make room for it at the usual path's expense.
+  DenseSet<Value> live;
+  auto total = [&](const DenseSet<Value> &values) {
+    unsigned sum = 0;
+    for (Value value : values)
+      sum += registers(value);
+    return sum;
+  };
+  unsigned peak = 0;
+  for (Operation *op : llvm::reverse(needed)) {
+    for (Value result : op->getResults())
+      if (wide.contains(result) && !pinned.contains(result))
+        live.insert(result);
+    peak = std::max(peak, total(live));
+    for (Value result : op->getResults())
+      live.erase(result);
+    if (isCounter(op))
+      continue;
+    for (OpOperand &operand : op->getOpOperands())
+      if (isRead(operand) && !pinned.contains(operand.get()))
+        live.insert(operand.get());
     // A widening instruction may not write over its source.
-    if (op->getNumResults() == 1 && isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(op))
+    if (isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(op))
       peak = std::max(peak, total(live) + registers(op->getResult(0)));
   }
   // Masks go in the first register, which takes its whole group.
@@ -190,10 +206,11 @@ int64_t LoopShape::usualLength() {
   return usual ? usual.getInt() : extentOf(loop);
 }
 
-bool LoopShape::isShortBody() {
-  constexpr size_t kMostValues = 10;
-  return wide.size() <= kMostValues &&
-         llvm::all_of(operations, [](Operation *op) { return !op->getNumRegions(); }) &&
+bool LoopShape::isFlat(size_t mostValues) {
+  auto isStraight = [&](Operation *op) {
+    return op->hasAttr(kRareAttr) || !(op->getNumRegions() || goesLaneByLane(op));
+  };
+  return wide.size() <= mostValues && llvm::all_of(operations, isStraight) &&
          llvm::all_of(strides, [](auto access) { return constantOf(access.second).has_value(); });
 }
 

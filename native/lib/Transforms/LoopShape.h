@@ -36,8 +36,8 @@ public:
   Width chooseWidth();
   bool spills(Width width);
   int64_t usualLength();
-  /// A few operations, and no inner loop or branch.
-  bool isShortBody();
+  /// Whether the body has at most that many vector values, and no loop or test on its usual path.
+  bool isFlat(size_t mostValues);
 
   scf::ForOp loop;
   LinearAnalysis analysis;
@@ -54,6 +54,7 @@ private:
   void collect(Block &block);
   void findWideValues();
   bool isSeldomRun(Operation *op);
+  bool needsBroadcast(OpOperand &operand);
 
   Target target;
   bool valid = true;

@@ -122,7 +122,7 @@ Values BodyWidener::widenLoop(scf::ForOp op) {
     return widenBlock(*op.getBody());
   };
   return b.loop(either(op.getLowerBound()), either(op.getUpperBound()), either(op.getStep()),
-                initial, body);
+                initial, body, b.getNamedAttr(kExtentAttr, op->getAttr(kExtentAttr)));
 }
 
 Values BodyWidener::widenBranch(scf::IfOp op) {

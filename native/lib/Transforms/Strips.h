@@ -1,0 +1,16 @@
+#ifndef TRITON_RISCV_TRANSFORMS_STRIPS_H
+#define TRITON_RISCV_TRANSFORMS_STRIPS_H
+
+#include "LoopShape.h"
+
+namespace mlir::trv {
+
+/// Replaces the loop by loops over strips of lanes.
+///
+/// On RVV a strip is as long as `vsetvli` says, so the code suits any vector length. Other CPUs run
+/// full strips of a fixed width, and the scalar loop stays for what is left.
+void emitStrips(LoopShape &shape, const Target &target, Width width);
+
+} // namespace mlir::trv
+
+#endif
