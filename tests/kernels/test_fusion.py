@@ -209,3 +209,23 @@ def test_a_masked_sum_has_the_right_sign_of_zero(start):
     out = output(64)
     masked_sum_kernel[(1,)](torch.ones(20), out, 20, start)
     check(out, [SENTINEL] * 60 + [math.inf] * 4)
+
+
+@triton.jit
+def long_accumulator_kernel(x, out, n):
+    r, c = tl.arange(0, 2)[:, None], tl.arange(0, 512)[None, :]
+    total, peak = r + c, tl.full((512,), -7, tl.int32)
+    for done in range(0, n, 512):
+        total += tl.load(x + r * n + done + c, mask=done + c < n, other=1)
+        i = done + tl.arange(0, 512)
+        peak = tl.maximum(peak, tl.load(x + i, mask=i < n, other=-9))
+    tl.store(out + tl.arange(0, 2), tl.sum(total, 1))
+    tl.store(out + 2, tl.max(peak, 0))
+
+
+@pytest.mark.parametrize("n", [0, 1100])
+def test_a_long_accumulator_keeps_its_first_value_and_padding(n):
+    x, out = torch.randint(-99, 99, (2, n), dtype=torch.int32), output(3, dtype=torch.int32)
+    long_accumulator_kernel[(1,)](dev(x), out, n)
+    totals = x.sum(1) + -n % 512 + sum(range(512)) + torch.tensor([0, 512])
+    check(out, [*totals, max([-7, *x[0].tolist()])])

@@ -3,6 +3,7 @@
 // - A reduction that finds an extreme and its first position becomes two plain reductions.
 // - Any other long reduction that lanes cannot do, with no other dimension to spread over, is cut
 //   into consecutive chunks, one for each lane. Elements still combine in order.
+// - A long accumulator that is only reduced after its loop is reduced in each iteration instead.
 // - A dot's operands are widened to the types that the target multiplies.
 #include "Support.h"
 
@@ -193,6 +194,56 @@ void reduceInChunks(Operation *op, ValueRange inputs, unsigned axis) {
   op->erase();
 }
 
+/// `for { acc += term }; sum(acc)` becomes `for { total += sum(term) }` if the rows are long: a row
+/// then costs one reduction across the lanes, instead of a load and a store for every strip.
+void reduceInsideLoop(linalg::ReduceOp reduce, const Target &target) {
+  auto result = dyn_cast<OpResult>(reduce.getInputs()[0]);
+  auto loop = result ? dyn_cast<scf::ForOp>(result.getOwner()) : nullptr;
+  if (!loop || !result.hasOneUse())
+    return;
+  RankedTensorType type = blockType(result);
+  int64_t rowBits = type.getShape().back() * type.getElementTypeBitWidth();
+  int64_t stripBits = target.vectorBits * (target.scalable ? 8 : 4);
+  Value carried = loop.getTiedLoopRegionIterArg(loop.getTiedLoopInit(result));
+  OpOperand &yielded = loop.getBody()->getTerminator()->getOpOperand(result.getResultNumber());
+  auto update = yielded.get().getDefiningOp<linalg::GenericOp>();
+  if (reduce.getDimensions()[0] != type.getRank() - 1 || rowBits < 4 * stripBits || !update ||
+      !update->hasOneUse() || !carried.hasOneUse() || update.getNumDpsInputs() != 2 ||
+      !llvm::is_contained(update.getInputs(), carried) ||
+      !llvm::all_of(update.getIndexingMapsArray(), [](AffineMap map) { return map.isIdentity(); }))
+    return;
+  Operation *combiner = &reduce.getBody()->front(), *step = &update.getBody()->front();
+  auto identity = reduce.getInits()[0].getDefiningOp<linalg::FillOp>();
+  if (step->getName() != combiner->getName() || !identity ||
+      !llvm::equal(step->getOperands(), update.getRegionInputArgs()) ||
+      !llvm::equal(step->getResults(), update.getBody()->getTerminator()->getOperands()) ||
+      !matchPattern(identity.value(), m_Constant()))
+    return;
+
+  Builder b(loop);
+  b.setLoc(reduce.getLoc());
+  RankedTensorType reducedType = blockType(reduce.getResult(0));
+  Value neutral = b.clone(*identity.value().getDefiningOp())->getResult(0);
+  Value empty = tensor::EmptyOp::create(b, reducedType.getShape(), reducedType.getElementType());
+  Value initial = linalg::FillOp::create(b, neutral, empty).getResult(0);
+  auto reduced = [&](Value block) {
+    Operation *copy = b.clone(*reduce);
+    copy->setOperands({block, initial});
+    return copy->getResult(0);
+  };
+  OpOperand *first = loop.getTiedLoopInit(result);
+  first->set(reduced(first->get()));
+  b.setInsertionPoint(update);
+  Value term = reduced(update.getInputs()[update.getInputs()[0] == carried]);
+  carried.setType(reducedType);
+  result.setType(reducedType);
+  yielded.set(b.generic(reducedType, {carried, term}, {},
+                        [&](ValueRange pair) { return b.repeat(combiner, pair.take_front(2)); }));
+  update.erase();
+  reduce.getResult(0).replaceAllUsesWith(result);
+  reduce.erase();
+}
+
 void widenOperands(linalg::LinalgOp dot, const Target &target) {
   Builder b(dot);
   Type sum = blockType(dot->getResult(0)).getElementType();
@@ -232,7 +283,9 @@ struct PrepareBlocks : impl::PrepareBlocksBase<PrepareBlocks> {
           return splitExtremeFromIndex(reduce, *kind);
         reduceInChunks(op, reduce.getInputs(), reduce.getAxis());
       } else if (auto reduce = dyn_cast<linalg::ReduceOp>(op)) {
-        if (!laneReduction(&reduce.getBody()->front(), target))
+        if (laneReduction(&reduce.getBody()->front(), target))
+          reduceInsideLoop(reduce, target);
+        else
           reduceInChunks(op, reduce.getInputs(), reduce.getDimensions().front());
       }
     });
