@@ -104,7 +104,9 @@ def bootstrapped(session: nox.Session, *flags: str) -> Path:
 
 def pytest(session: nox.Session, environment: Path, *arguments: str, target: str) -> None:
     command = [str(environment / "bin/python"), "-m", "pytest", "--numprocesses=logical"]
-    session.run(*command, *arguments, *session.posargs, env={"TRITON_RISCV_TARGET": target})
+    # The tests start many interpreters, each of which would compile all that it imports.
+    env = {"TRITON_RISCV_TARGET": target, "PYTHONDONTWRITEBYTECODE": None}
+    session.run(*command, *arguments, *session.posargs, env=env)
 
 
 @nox.session

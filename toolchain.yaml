@@ -162,7 +162,11 @@ components:
     recipe: wheels
     prebuilt:
       project-requirements: true
-      options: {imports: [pydantic, requests, rich, yaml]}
+      options:
+        # Importing also leaves their bytecode in the store, which every later command gains by.
+        imports: [git, packaging.requirements, packaging.utils, pip._internal.configuration,
+                  platformdirs, pydantic.main, pydantic.type_adapter, pydantic.types, requests,
+                  rich.progress, yaml]
 
   backend:
     version: 0.1.0

@@ -1,5 +1,6 @@
 """Where each registry is reached: the user's mirror setting, else the host's own clients."""
 
+import contextlib
 import os
 import re
 from dataclasses import dataclass
@@ -23,7 +24,10 @@ def mirror_variable(registry: str) -> str:
 
 def mirrors(registry: str) -> list[str]:
     """The user's setting: addresses or folders, separated by spaces."""
-    setting = os.environ.get(mirror_variable(registry), "")
+    return _as_addresses(os.environ.get(mirror_variable(registry), ""))
+
+
+def _as_addresses(setting: str) -> list[str]:
     words = [setting] if setting and os.path.isdir(setting) else setting.split()
     return [_as_address(word) for word in words]
 
@@ -48,22 +52,36 @@ class PipSettings:
 
 @cache
 def pip_settings() -> PipSettings:
-    # Only pip's own parser merges its files, its variables and its defaults as pip does.
-    from pip._internal.commands import create_command
+    # pip has no public way to ask which files and variables it reads, nor for its default index.
+    from pip._internal.configuration import Configuration
+    from pip._internal.exceptions import ConfigurationError
+    from pip._internal.models.index import PyPI
+
+    configuration = Configuration(isolated=False)
+
+    def setting(*names: str) -> str:
+        for section in (":env:", "install", "global"):
+            for name in names:
+                with contextlib.suppress(ConfigurationError):
+                    if value := configuration.get_value(f"{section}.{name}"):
+                        return str(value)
+        return ""
 
     try:
-        options, _ = create_command("download").parse_args([])
-    except SystemExit as error:
+        configuration.load()
+        timeout = float(setting("timeout", "default-timeout") or 0)
+    except (ConfigurationError, ValueError) as error:
         raise BootstrapError(
-            "pip's configuration cannot be read", "Check it with `pip config debug`."
+            f"pip's configuration cannot be read: {error}", "Check it with `pip config debug`."
         ) from error
-    indexes = [] if options.no_index else [options.index_url, *options.extra_index_urls]
+    indexes = [setting("index-url") or PyPI.simple_url, *setting("extra-index-url").split()]
+    has_no_index = setting("no-index").lower() in ("1", "true", "yes", "on")
     return PipSettings(
-        [_as_address(index) for index in indexes if index],
-        [_as_address(link) for link in options.find_links],
-        options.cert,
-        options.proxy or None,
-        float(options.timeout),
+        [] if has_no_index else list(map(_as_address, indexes)),
+        _as_addresses(setting("find-links")),
+        setting("cert") or None,
+        setting("proxy") or None,
+        timeout,
     )
 
 

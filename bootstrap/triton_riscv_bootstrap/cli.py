@@ -81,9 +81,10 @@ def _run(arguments: argparse.Namespace) -> int:
         hint = "This is a fault in triton-riscv or in a recipe; the log has the traceback."
         error = BootstrapError(f"{type(fault).__name__}: {fault}", hint)
     finally:
+        for stop in (signal.SIGINT, signal.SIGTERM):  # nox follows one with the other
+            signal.signal(stop, signal.SIG_IGN)
         reporter.cancelled.set()
         reporter.close()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     process.stop_all()
     reporter.failure(error)
     _exit_now(status)

@@ -199,8 +199,8 @@ def _read(path: Path) -> str | Path | None:
 def _is_ours(workspace: Workspace, path: Path) -> bool:
     """Whether we may write there: the user's own `pytest`, say, stays."""
     if path.is_symlink():
-        results = workspace.store.results.name
-        return results in path.readlink().parts or not path.exists() or "triton-riscv" in path.name
+        written = read_state(workspace.environment).get("files", [])
+        return f"bin/{path.name}" in written or path.readlink().is_relative_to(workspace.store.root)
     if not path.exists():
         return True
     with path.open("rb") as file:

@@ -8,7 +8,7 @@ from pathlib import Path
 def redact(text: str) -> str:
     """Hides the parts of addresses that can hold credentials."""
     text = re.sub(r"(?<=://)[^/\s]*@", "****@", text)
-    text = re.sub(r"/t/[^/\s]+/", "/t/****/", text)  # conda's token syntax
+    text = re.sub(r"(://[^/\s]+/t/)[^/\s]+", r"\1****", text)  # conda's token syntax
     return re.sub(r"(?<=\S)\?[\w.%-]+=[^\s'\")]*", "?****", text)
 
 

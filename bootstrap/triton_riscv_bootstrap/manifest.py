@@ -251,7 +251,7 @@ def _explain(error: ErrorDetails) -> str:
         return f"unknown key {keys[-1]!r} in {parent}{did_you_mean(keys[-1], known)}"
     if error["type"] == "missing":
         return f"{parent} lacks the key {keys[-1]!r}"
-    message = re.sub(r"^Value error, | or instance of \w+", "", error["msg"])
+    message = re.sub(r"^Value error, | or instance of \w+|, unable to .*", "", error["msg"])
     if error["type"] != "value_error" and isinstance(error["input"], str):
         message += f", not {error['input']!r}"
     return f"{'.'.join(keys) or 'the manifest'}: {message}"

@@ -25,7 +25,7 @@ int answer(void);
 int main(void) { printf("%d from %s\\n", answer(), __FILE__); }
 """
 _LEAKS = re.compile(
-    r"TRITON_(?!RISCV_TOOLS).*|PIP_.*|CONDA.*|.*_PROXY|BUDDY_DIR|LLVM_SYSPATH", re.I
+    r"TRITON_(?!RISCV_TOOLS).*|PIP_.*|PYTHON.*|CONDA.*|.*_PROXY|BUDDY_DIR|LLVM_SYSPATH", re.I
 )
 
 
@@ -239,4 +239,4 @@ def assert_explained(output):
 
 def actions(output):
     """The closing table, as {component: action}."""
-    return dict(re.findall(r"(?m)^(\S+) +\S+ +([a-z ]+?) +[\d.]+ s *$", output))
+    return dict(re.findall(r"(?m)^([\w-]+) +\S+ +([a-z ]+?) +[\d.]+ s *$", output))
