@@ -1,0 +1,114 @@
+"""Shallow fetches of one commit, with its submodules."""
+
+import posixpath
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from triton_riscv_bootstrap.errors import BootstrapError, redact
+
+if TYPE_CHECKING:
+    import git
+
+# In `submodules`: every submodule, and theirs in turn.
+ALL = "*"
+# A server that sends next to nothing for this long has stalled.
+_STALL_SECONDS = "60"
+# Git writes this only once every object has come.
+_FETCHED = "refs/pinned"
+
+
+def checkout(
+    url: str,
+    commit: str,
+    folder: Path,
+    submodules: Sequence[str] = (),
+    *,
+    offline: bool = False,
+    report: Callable[[str], None] = lambda message: None,
+) -> None:
+    """Make `folder` hold `commit`, which is all that is fetched.
+
+    Running it again finishes an interrupted fetch and otherwise uses no network. A finished
+    checkout is left as it is, with whatever was edited or committed there.
+    """
+    # Importing gitpython runs git, which only the users of source builds should need.
+    import git
+
+    folder.mkdir(parents=True, exist_ok=True)
+    repository = git.Repo(folder) if (folder / ".git" / "HEAD").exists() else git.Repo.init(folder)
+    with repository:
+        repository.git.update_environment(
+            GIT_TERMINAL_PROMPT="0",
+            GIT_HTTP_LOW_SPEED_LIMIT="1",
+            GIT_HTTP_LOW_SPEED_TIME=_STALL_SECONDS,
+            GIT_ALLOW_PROTOCOL="file:git:http:https:ssh",
+        )
+        try:
+            if not repository.head.is_valid():
+                _fetch_commit(repository, url, commit, offline, report)
+            links = _submodules(repository, url, commit)
+        except git.GitCommandError as error:
+            reason = str(error.stderr).strip().removeprefix("stderr: ").strip("'")
+            raise BootstrapError(
+                f"cannot fetch commit {commit} from {redact(url)}: "
+                + reason.replace(url, redact(url)),
+                "check the address and the commit; git's `url.MIRROR.insteadOf` names a mirror",
+            ) from None
+    if unknown := set(submodules) - {ALL, *links}:
+        raise BootstrapError(
+            f"commit {commit} of {redact(url)} has no submodule {', '.join(sorted(unknown))}",
+            f"its submodules are: {', '.join(links) or 'none'}",
+        )
+    for path, (address, pinned) in links.items():
+        if ALL in submodules or path in submodules:
+            checkout(
+                address, pinned, folder / path, _inner(submodules), offline=offline, report=report
+            )
+
+
+def _inner(submodules: Sequence[str]) -> Sequence[str]:
+    return [ALL] if ALL in submodules else []
+
+
+def _fetch_commit(
+    repository: "git.Repo", url: str, commit: str, offline: bool, report: Callable[[str], None]
+) -> None:
+    # Without a HEAD the folder is unfinished and ours, so its lock files are a killed git's.
+    for stale in Path(repository.git_dir).rglob("*.lock"):
+        stale.unlink()
+    if repository.git.rev_parse("--verify", "--quiet", _FETCHED, with_exceptions=False) != commit:
+        if offline:
+            raise BootstrapError(
+                f"commit {commit} of {redact(url)} is not in the store",
+                "run once without --offline",
+            )
+        report(f"fetching {redact(url)} at {commit[:12]}")
+        repository.git.fetch("--depth=1", "--no-tags", "--", url, f"+{commit}:{_FETCHED}")
+    repository.git(c="core.autocrlf=false").checkout("--force", "--detach", commit)
+
+
+def _submodules(repository: "git.Repo", url: str, commit: str) -> dict[str, tuple[str, str]]:
+    """Path to address and commit, as `commit` itself records them."""
+    if not repository.git.ls_tree(commit, "--", ".gitmodules"):
+        return {}
+    listing = repository.git.config("--blob", f"{commit}:.gitmodules", "--null", "--list")
+    settings = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
+    links = {}
+    for key, path in settings.items():
+        if not key.endswith(".path"):
+            continue
+        entry = repository.git.ls_tree(commit, "--", path).split()
+        if entry and entry[1] == "commit":
+            address = settings.get(key.removesuffix("path") + "url", "")
+            links[path] = (_resolve(url, address), entry[2])
+    return links
+
+
+def _resolve(parent: str, address: str) -> str:
+    if not address.startswith(("./", "../")):
+        return address
+    parts = urlsplit(parent)
+    path = posixpath.normpath(posixpath.join(parts.path, address))
+    return parent.removesuffix(parts.path) + path
