@@ -177,6 +177,8 @@ def lint(session: nox.Session) -> None:
     session.run(str(programs / "ruff"), "check")
     session.run(str(programs / "ruff"), "format", "--check")
     session.run(str(programs / "mypy"))
+    for recipe in sorted(ROOT.glob("recipes/*-*/*.py")):
+        session.run(str(programs / "mypy"), str(recipe.relative_to(ROOT)))
     listed = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     names = subprocess.check_output([*listed, "*.c", "*.h", "*.cpp"], text=True).split("\0")
     session.log("clang-format --dry-run --Werror, on every C and C++ file")

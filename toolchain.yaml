@@ -8,6 +8,8 @@ debian:
 components:
   llvm:
     version: 21.1.8
+    use: {riscv64: system, default: prebuilt}
+    own-tree: {LLVM_SYSPATH: system}
     prebuilt:
       evidence: {x86_64: run, default: not run}
       conda:
@@ -42,6 +44,15 @@ components:
             - zlib
             - zstd
             - libxml2-devel
+    source:
+      evidence: {x86_64: partly run, default: not run}
+      git:
+        url: https://github.com/llvm/llvm-project.git
+        commit: 2078da43e25a4623cab2d0d60decddf709aaea28  # llvmorg-21.1.8
+      options: {projects: [mlir, clang, lld], targets: [host, RISCV]}
+    system:
+      evidence: {default: not run}
+      options: {versions: [22, 21]}
 
   sysroot:
     version: "2.41"
@@ -115,21 +126,115 @@ components:
 
   triton:
     version: 3.9.0
+    use: {riscv64: source, default: prebuilt}
+    own-tree: {TRITON_DIR: source}
     prebuilt:
       evidence: {x86_64: run, default: not run}
       wheels: ["triton=={version}"]
+    source:
+      evidence: not run
+      needs: [llvm-triton, nlohmann-json, python-build-tools]
+      archive:
+        url: https://github.com/triton-lang/triton/archive/refs/tags/v{version}.tar.gz
+        sha256: 78fc9ff4403a856dce609c8529b6f341a7aaf331c2582ed7167949b40f864cd5
+      options:
+        patches: []  # opt-in patches to apply, such as 0003
     system:
+      evidence: {default: not run}
+
+  # The revision in Triton's cmake/llvm-info.json. It changes with Triton's version.
+  llvm-triton:
+    version: b010a18d2b64
+    recipe: llvm
+    optional: true
+    use: source
+    own-tree: {LLVM_SYSPATH: system}
+    source:
+      evidence: not run
+      git:
+        url: https://github.com/llvm/llvm-project.git
+        commit: b010a18d2b648cab83c83967ff26b8fde11acdc6
+      # Triton links these two GPU targets, and has failed on import with more targets than these.
+      options: {for: triton, projects: [mlir, lld], targets: [host, NVPTX, AMDGPU]}
+    system:
+      evidence: not run
+      options: {for: triton, versions: 24}
+
+  nlohmann-json:
+    version: 3.11.3
+    optional: true
+    use: prebuilt
+    own-tree: {JSON_SYSPATH: system}
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: nlohmann-json3={version}
+    system:
+      evidence: not run
+
+  # What Triton's and PyTorch's builds ask for.
+  python-build-tools:
+    version: "1"
+    recipe: wheels
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      requirements:
+        - pip
+        - setuptools>=77,<82
+        - wheel
+        - nanobind==2.10.2
+        - packaging
+        - pyyaml
+        - requests
+        - six
+        - typing-extensions
+      options: {imports: [setuptools, nanobind, yaml]}
+
+  buddy-mlir:
+    version: a2f759f9da3e
+    optional: true
+    use: source
+    own-tree: {BUDDY_DIR: source, BUDDY_MLIR_BINARY_DIR: system}
+    source:
+      evidence: not run
+      git:
+        url: https://github.com/buddy-compiler/buddy-mlir.git
+        commit: a2f759f9da3ee720cb5ca57656a4a1626a91d18c
+        submodules: [llvm]  # RuyiAI-Stack/llvm-project at 494e04190256
+      options: {projects: [mlir, clang], targets: [host, RISCV]}
+    system:
+      evidence: not run
 
   torch:
     version: 2.13.0
     needs: numpy
+    use: {riscv64: [prebuilt, source], default: prebuilt}
     prebuilt:
       evidence: {x86_64: run, default: not run}
       needs: torch-dependencies
       # The plain release is a CUDA build of several GB that pins a Triton of its own.
       wheels: ["torch=={version}+cpu"]
       index: https://download.pytorch.org/whl/cpu
+      hosts:
+        riscv64:
+          recipe: torch-riscv
+          python: ">=3.12,<3.15"
+          wheels: ["torch=={version}"]
+          index:
+            - https://pypi.riseproject.dev/simple  # Python 3.12 to 3.14
+            - https://community-ci.openruyi.cn/pypi/riscv64/dev/+simple  # Python 3.12 and 3.13
+    source:
+      recipe: torch-riscv
+      evidence: not run
+      needs: [torch-dependencies, python-build-tools]
+      git:
+        url: https://github.com/pytorch/pytorch.git
+        commit: cf30153c4c131c8164ee7798e5022d810682e2cb  # v2.13.0
+        submodules: true
     system:
+      evidence: {default: not run}
+      hosts:
+        riscv64: {recipe: torch-riscv}
 
   torch-dependencies:
     version: 2.13.0

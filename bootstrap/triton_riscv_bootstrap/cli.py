@@ -16,6 +16,7 @@ _OWN = {
     "status": "say what a rebuild would do, and why",
     "verify": "check every download and installed file, and use each component",
     "lock": "write the lock for the manifest",
+    "patch": "apply the patches, show their state, or export edits as patches",
     "env": "print the environment variables, for a shell to evaluate",
 }
 # These belong to the backend, parse their own arguments, and need the toolchain's Python.

@@ -1,12 +1,15 @@
 """Configures, builds and installs a CMake project with Ninja, reproducibly."""
 
+import contextlib
 import os
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from triton_riscv_bootstrap import files
+from triton_riscv_bootstrap import files, process
+from triton_riscv_bootstrap.errors import CommandError
+from triton_riscv_bootstrap.jobs import Jobs, Machine
 from triton_riscv_bootstrap.recipe import Prerequisite, Recipe, Toolchain, program
 from triton_riscv_bootstrap.steps import Steps
 
@@ -25,13 +28,24 @@ def prerequisites(recipe: Recipe) -> list[Prerequisite]:
     """The build programs that must come from the system."""
     tools = toolchain_of(recipe)
     packages = {tools.cc: "gcc", tools.cxx: "g++", tools.cmake: "cmake", tools.ninja: "ninja-build"}
-    if recipe.workspace.launcher not in (None, "none", "ccache"):
-        packages[Path(recipe.workspace.launcher or "")] = ""
-    return [program(path, name) for path, name in packages.items() if not path.is_absolute()]
+    needed = [program(path, name) for path, name in packages.items() if not path.is_absolute()]
+    launcher = recipe.workspace.launcher
+    return needed + ([] if launcher in (None, "none", "ccache") else [program(str(launcher))])
+
+
+def jobs_of(recipe: Recipe) -> Jobs:
+    """Unless --jobs says otherwise, distcc gets as many jobs as its hosts take."""
+    requested = recipe.workspace.jobs
+    spreaders = (recipe.workspace.launcher or "", os.environ.get("CCACHE_PREFIX", ""))
+    distcc = next((name for name in spreaders if Path(name).name == "distcc"), None)
+    if not requested and distcc and shutil.which(distcc):
+        with contextlib.suppress(CommandError):  # it has no hosts, and will say so itself
+            requested = int(process.run([distcc, "-j"]).split()[-1])
+    return Jobs.fitting(Machine.detect(), requested)
 
 
 def compile_jobs(recipe: Recipe) -> int:
-    return recipe.workspace.jobs or len(os.sched_getaffinity(0))
+    return jobs_of(recipe).compile
 
 
 def launcher_of(recipe: Recipe) -> str:
@@ -62,6 +76,11 @@ def riscv64_flags(sysroot: Recipe) -> list[str]:
     ]
 
 
+def _define(name: str, value: str) -> str:
+    """CMake drops quotes that enclose a whole value, which a path with a space needs."""
+    return f"-D{name}= {value}" if value.startswith("'") else f"-D{name}={value}"
+
+
 class CMakeBuild:
     def __init__(self, steps: Steps, source: Path, variant: str = "") -> None:
         self.steps = steps
@@ -85,7 +104,7 @@ class CMakeBuild:
         for kind in LINK_KINDS:
             settings[f"CMAKE_{kind}_LINKER_FLAGS"] = shlex.join(tools.link_flags)
         argv = [str(tools.cmake), "-S", str(self.source), "-B", str(self.folder), "-G", "Ninja"]
-        argv += [f"-D{name}={value}" for name, value in (settings | dict(defines)).items()]
+        argv += [_define(name, str(value)) for name, value in (settings | dict(defines)).items()]
 
         stamp = self.folder / ".triton-riscv-configured.json"
         if self.steps.dry_run:

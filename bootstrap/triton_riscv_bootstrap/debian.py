@@ -17,12 +17,35 @@ class DebianIndex:
     def __init__(self, network: Network, settings: Debian) -> None:
         self.network = network
         self.settings = settings
-        self._indexes: dict[str, str] = {}
+        self._indexes: dict[str, dict[str, list[str]]] = {}  # stanzas, by package
 
     def binary(self, spec: str, arch: str) -> LockedFile:
         fields = self._find(spec, f"binary-{DEBIAN_ARCHITECTURES[arch]}/Packages")
         name, version, path = fields["Package"], fields["Version"], fields["Filename"]
         return LockedFile("debian", name, version, path, int(fields["Size"]), fields["SHA256"])
+
+    def closure(self, specs: list[str], arch: str) -> list[str]:
+        """The packages with all that they depend on; of alternatives, the first that there is."""
+        index = f"binary-{DEBIAN_ARCHITECTURES[arch]}/Packages"
+        chosen = {spec.partition("=")[0]: spec for spec in specs}
+        pending, provided = list(specs), set[str]()
+        while pending:
+            fields = self._find(pending.pop(0), index)
+            provided.update(_names(fields.get("Provides", ""), ","))
+            for need in f"{fields.get('Pre-Depends', '')},{fields.get('Depends', '')}".split(","):
+                options = _names(need, "|")
+                if options and not (provided | set(chosen)) & set(options):
+                    name = next(filter(None, (self._provider(o, index) for o in options)), need)
+                    pending += [] if name in chosen else [name]
+                    chosen.setdefault(name, name)
+        return list(chosen.values())
+
+    def _provider(self, name: str, index: str) -> str | None:
+        if any(self._stanzas(name, index)):
+            return name
+        provides = re.compile(rf"\nProvides: (.*, )?{re.escape(name)}[ ,\n]")
+        packages = self._indexes[index].items()
+        return next((n for n, stanzas in packages if provides.search(stanzas[0])), None)
 
     def source(self, spec: str) -> LockedFile:
         """The upstream tarball, without Debian's changes."""
@@ -52,10 +75,11 @@ class DebianIndex:
 
     def _stanzas(self, name: str, index: str) -> Iterator[dict[str, str]]:
         if index not in self._indexes:
-            self._indexes[index] = self._fetch(f"main/{index}.xz")
-        for stanza in re.findall(
-            rf"(?m)^Package: {re.escape(name)}\n(?:.+\n)*", self._indexes[index]
-        ):
+            packages: dict[str, list[str]] = {}
+            for stanza in self._fetch(f"main/{index}.xz").strip().split("\n\n"):
+                packages.setdefault(stanza.split(None, 2)[1], []).append(stanza)
+            self._indexes[index] = packages
+        for stanza in self._indexes[index].get(name, []):
             yield dict(re.findall(r"(?m)^([\w-]+): *(.*(?:\n .*)*)", stanza))
 
     def _fetch(self, path: str) -> str:
@@ -72,3 +96,10 @@ class DebianIndex:
             except Unavailable as failure:
                 failures.append(f"{suite}: {failure}")
         raise every_source_failed(f"Debian's index {path}", "debian", failures)
+
+
+def _names(relations: str, separator: str) -> list[str]:
+    """Without versions and architecture qualifiers."""
+    return [
+        re.split(r"[ :(]", item.strip())[0] for item in relations.split(separator) if item.strip()
+    ]

@@ -164,7 +164,8 @@ def _tools_file(plan: list[Recipe]) -> str:
 
 
 def _path_file(plan: list[Recipe], root: Path, site: Path) -> str:
-    lines = [_MARK]
+    preloads = [str(path) for recipe in plan for path in recipe.preloads()]
+    lines = [_MARK, *(f"import ctypes; ctypes.CDLL({p!a}, ctypes.RTLD_GLOBAL)" for p in preloads)]
     # The system's folder has much else in it, which must not hide a pinned package.
     for recipe in sorted(plan, key=lambda recipe: recipe.kind == "system"):
         for path in recipe.python_paths():

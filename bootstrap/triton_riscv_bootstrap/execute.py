@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap import files, process, status, store
+from triton_riscv_bootstrap import files, patches, process, status, store
 from triton_riscv_bootstrap.errors import BootstrapError, from_os_error
 from triton_riscv_bootstrap.manifest import for_host
 from triton_riscv_bootstrap.recipe import Recipe
@@ -43,10 +43,11 @@ def check_prerequisites(recipes: list[Recipe]) -> None:
     ]
     if missing:
         lines = "".join(f"\n  {item.what} (for {recipe.name})" for recipe, item in missing)
-        packages = " ".join(sorted({item.package for _, item in missing}))
+        packages = " ".join(sorted({item.package for _, item in missing} - {""}))
+        how = f" On Debian: apt install {packages}" if packages else ""
         raise BootstrapError(
             f"nothing was built, as the system lacks:{lines}",
-            f"Install them and run the command again. On Debian: apt install {packages}",
+            f"Install them and run the command again.{how}",
         )
 
 
@@ -55,7 +56,8 @@ def evidence_notice(recipe: Recipe) -> str | None:
     evidence = for_host(recipe.pin.evidence, arch, "run")
     if evidence == "run":
         return None
-    return f"{recipe.name} ({recipe.kind}, {arch}) is a path that this project has {evidence}"
+    notice = f"{recipe.name} ({recipe.kind}, {arch}) is a path that this project has {evidence}"
+    return "; ".join(filter(None, [notice, recipe.caveat, "see docs/evidence.md"]))
 
 
 @contextlib.contextmanager
@@ -96,6 +98,10 @@ def run(workspace: Workspace, plan: list[Recipe], state: dict[str, Any]) -> dict
     for recipe, found in statuses.items():
         if state and found.action != "none":
             reporter.say(f"{recipe.name}: {found.reason}")
+        if found.action != "none":
+            earlier = state.get("components", {}).get(recipe.name, {}).get("result", recipe.result)
+            for result in {recipe.result, Path(earlier)}:
+                patches.rescue_edits(recipe, result)
         if found.needs_work and (notice := evidence_notice(recipe)):
             reporter.notice(notice)
         if not found.needs_work and (damaged := status.damaged_downloads(recipe)):
@@ -187,6 +193,8 @@ def print_plan(workspace: Workspace, plan: list[Recipe], state: dict[str, Any]) 
     for recipe in plan:
         found = status.assess(recipe, state) if host.is_local else Status("build", "not installed")
         reporter.say(f"\n{recipe.name} {recipe.version} ({recipe.kind}): {found.reason}", "bold")
+        if found.needs_work and recipe.pin.recipe:
+            reporter.say(f"  by recipes/{recipe.pin.recipe}")
         if not found.needs_work:
             continue
         if notice := evidence_notice(recipe):

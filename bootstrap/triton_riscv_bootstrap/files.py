@@ -14,6 +14,12 @@ def file_digest(path: Path | str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def file_stamp(path: Path) -> str:
+    """Changes when the file does, for one that is too large to read in every run."""
+    status = path.stat()
+    return f"{status.st_size} bytes, written at {status.st_mtime_ns}"
+
+
 def digest_of(value: object) -> str:
     """The sha256 of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -97,7 +97,8 @@ class SystemPackage(Wheels):
     def prerequisites(self) -> list[Prerequisite]:
         name = self.option("package", self.name)
         what = f"the Python package {name}, for {self.workspace.host.interpreter}"
-        return [Prerequisite(what, self.distribution is not None, f"python3-{name}")]
+        is_present = self.workspace.host.is_local and self.distribution is not None
+        return [Prerequisite(what, is_present, f"python3-{name}")]
 
     def inputs(self) -> dict[str, str]:
         assert self.distribution

@@ -118,6 +118,7 @@ def request_of(manifest: Manifest, pin: Pin) -> dict[str, Any]:
         "requirements": sorted(requirements),
         "conda": sorted(pin.conda),
         "debian": sorted(pin.debian),
+        "debian-root": pin.debian_root,
         "debian-source": pin.debian_source,
     }
     if pin.debian or pin.debian_source:

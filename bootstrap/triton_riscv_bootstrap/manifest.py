@@ -138,6 +138,7 @@ class Pin(_Model):
     project_requirements: bool = False
     conda: Texts = []
     debian: Annotated[list[DebianPackage], BeforeValidator(_as_list)] = []
+    debian_root: Arch | None = None  # `debian` is for this architecture, with all that it needs
     debian_source: DebianPackage | None = None
     archive: Archive | None = None
     git: Git | None = None

@@ -1,11 +1,12 @@
 """What a recipe is. docs/recipes.md walks through writing one."""
 
 import shutil
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from triton_riscv_bootstrap import project, store
+from triton_riscv_bootstrap import process, project, store
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.lockfile import LockedFile
 from triton_riscv_bootstrap.manifest import Kind, Pin
@@ -22,11 +23,31 @@ class Prerequisite:
 
     what: str
     is_present: bool
-    package: str  # Debian's name for it
+    package: str  # Debian's name for it, if it has one
 
 
 def program(name: str | Path, package: str | None = None) -> Prerequisite:
-    return Prerequisite(str(name), shutil.which(name) is not None, package or Path(name).name)
+    package = Path(name).name if package is None else package
+    return Prerequisite(str(name), shutil.which(name) is not None, package)
+
+
+def header(name: str, package: str) -> Prerequisite:
+    probe = f"#if __has_include(<{name}>)\n/\n#endif\n"
+    is_usual = Path("/usr/include", name).exists()
+    is_present = is_usual or "/" in _ask_cc("-E", "-P", "-xc", "-", text=probe)
+    return Prerequisite(f"the header {name}", is_present, package)
+
+
+def library(name: str, package: str) -> Prerequisite:
+    return Prerequisite(name, "/" in _ask_cc(f"-print-file-name={name}"), package)
+
+
+def _ask_cc(*arguments: str, text: str = "") -> str:
+    if not shutil.which("cc"):
+        return ""
+    env = process.clean_environment()
+    argv = ["cc", *arguments]
+    return subprocess.run(argv, input=text, env=env, capture_output=True, text=True).stdout
 
 
 @dataclass(frozen=True)
@@ -69,6 +90,8 @@ class Recipe:
     uses_python = False  # the result is for one version of Python
     shapes_code = False  # can change the code generated for a kernel
     shadows = False  # its Python packages come before the environment's own
+    package_in_source = ""  # where its source has the Python package; patches to that fit a wheel
+    caveat = ""  # said with the evidence, before any work on it
 
     def build(self, steps: "Steps") -> None:
         """Fills `self.prefix`."""
@@ -103,6 +126,10 @@ class Recipe:
     def variables(self) -> dict[str, str | Path]:
         """What `triton-riscv env` prints."""
         return {}
+
+    def preloads(self) -> list[Path]:
+        """Shared libraries that Python must load before any other."""
+        return []
 
     def python_paths(self) -> list[Path]:
         """Folders to put on the environment's import path."""

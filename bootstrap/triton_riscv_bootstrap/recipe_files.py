@@ -21,6 +21,7 @@ _OBSERVERS = {
     "tools",
     "programs",
     "variables",
+    "preloads",
     "python_paths",
 }
 

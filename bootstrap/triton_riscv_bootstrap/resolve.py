@@ -37,7 +37,8 @@ class Resolver:
             self._add_files(entry, Requirement(package), hosts, [], package not in pin.wheels)
         if pin.conda:
             entry.files += conda.solve(pin.conda, arch, self.store.caches / "conda")
-        entry.files += [self.debian.binary(spec, arch) for spec in pin.debian]
+        specs = self.debian.closure(pin.debian, pin.debian_root) if pin.debian_root else pin.debian
+        entry.files += [self.debian.binary(spec, pin.debian_root or arch) for spec in specs]
         if pin.debian_source:
             entry.files.append(self.debian.source(pin.debian_source))
         if pin.archive and "archive" in request:

@@ -45,7 +45,7 @@ class Steps:
                 for copy, original in self.aliases.items():
                     line = line.replace(f"{copy}/", f"{original}/")
                 self.reporter.log(line, self.recipe.name)
-                if counts := re.match(r"\[(\d+)/(\d+)\]", line):
+                if counts := re.match(r" *\[(\d+)/(\d+)\]", line):
                     advance(int(counts[1]), int(counts[2]))
                 return line
 
@@ -62,7 +62,9 @@ class Steps:
     def python_environment(self) -> dict[str, str]:
         """Lets the host's Python import this component and those that it needs."""
         paths = [path for recipe in self.recipe.closure() for path in recipe.python_paths()]
-        return {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+        preloads = [path for recipe in self.recipe.closure() for path in recipe.preloads()]
+        lists = {"PYTHONPATH": paths, **({"LD_PRELOAD": preloads} if preloads else {})}
+        return {name: os.pathsep.join(map(str, items)) for name, items in lists.items()}
 
     def python(self, *argv: Argument, env: Mapping[str, str] | None = None) -> str:
         interpreter = self.recipe.workspace.host.interpreter

@@ -4,8 +4,9 @@ import fnmatch
 import shutil
 from pathlib import Path
 
-from triton_riscv_bootstrap import files, store
+from triton_riscv_bootstrap import files, gitsource, patches, store
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.lockfile import LockedFile
 from triton_riscv_bootstrap.recipe import Recipe
 from triton_riscv_bootstrap.steps import Steps
 
@@ -16,7 +17,9 @@ _FILE = "file "
 def inputs(recipe: Recipe) -> dict[str, str]:
     """The key's inputs that stand for the tree and its patches."""
     if recipe.own_tree:
-        return {"own tree": str(recipe.own_tree)}
+        if recipe.kind == "system":
+            return {}  # its recipe's inputs say which installation it is
+        return {"own tree": str(recipe.own_tree), **patches.own_tree_inputs(recipe.own_tree)}
     found = {}
     if recipe.pin.git:
         found["commit"] = recipe.pin.git.commit
@@ -25,9 +28,10 @@ def inputs(recipe: Recipe) -> dict[str, str]:
         found["strip"] = str(recipe.pin.archive.strip)
     if recipe.pin.folder:
         found |= _digests(_own_folder(recipe), _FILE, (*_LITTER, *recipe.pin.ignore))
-    patches = recipe.workspace.find(f"patches/{recipe.name}")
-    if patches.is_dir() and recipe.kind != "system":
-        found |= _digests(patches, "patch ", _LITTER)
+    elif recipe.kind != "system":
+        found |= patches.inputs(recipe)
+    if tree := fetched_tree(recipe):
+        found |= patches.edit_inputs(tree)
     return found
 
 
@@ -35,10 +39,13 @@ def source_tree(steps: Steps) -> Path:
     """The component's sources, patched and ready to build."""
     recipe = steps.recipe
     if recipe.own_tree:
+        steps.announce(f"use {recipe.own_tree} as it is")
         return recipe.own_tree
     if recipe.pin.folder:
         return _snapshot(steps)
-    return _unpacked(steps)
+    tree = fetch(steps)
+    patches.apply_to_source(steps, tree)
+    return tree
 
 
 def _digests(folder: Path, label: str, ignored: tuple[str, ...]) -> dict[str, str]:
@@ -86,20 +93,49 @@ def _snapshot(steps: Steps) -> Path:
     return copy
 
 
-def _unpacked(steps: Steps) -> Path:
+def fetched_tree(recipe: Recipe) -> Path | None:
+    """Where the pinned commit or tarball goes, if the component is built from one."""
+    pin = recipe.pin
+    if recipe.kind != "source" or not (pin.git or pin.archive or pin.debian_source):
+        return None
+    pinned = [pin.git.commit] if pin.git else [file.sha256 for file in _tarballs(recipe)]
+    identity = files.digest_of([_strip(recipe), *pinned])
+    return recipe.workspace.store.sources / f"{recipe.name}-{identity[:16]}"
+
+
+def fetch(steps: Steps) -> Path:
+    """The pinned tree. One that is there already is left as it is, patches and edits included."""
     recipe = steps.recipe
-    tarballs = [file for file in recipe.files if file.registry in ("archive", "debian")]
-    if not tarballs and not recipe.unlocked:
+    tree = fetched_tree(recipe)
+    if tree is None:
         location = ("components", recipe.name, recipe.kind)
         cause = f"{recipe.name} needs one of folder, git, archive and debian-source"
         raise recipe.workspace.manifest.error(location, cause)
-    strip = recipe.pin.archive.strip if recipe.pin.archive else 1
-    identity = files.digest_of([strip, *(file.sha256 for file in tarballs)])
-    tree = steps.store.sources / f"{recipe.name}-{identity[:16]}"
-    if not tree.exists():
+    if pin := recipe.pin.git:
+        submodules = [gitsource.ALL] if pin.submodules is True else pin.submodules or []
+        also = f", and likewise its submodules {' '.join(submodules)}" if submodules else ""
+        if steps.announce(f"git fetch --depth=1 {pin.url} {pin.commit} into {tree}{also}"):
+            offline = recipe.workspace.offline
+
+            def say(message: str) -> None:
+                steps.reporter.say(f"{recipe.name}: {message}")
+
+            with steps.reporter.progress(f"{recipe.name}: git"):
+                gitsource.checkout(
+                    pin.url, pin.commit, tree, submodules, offline=offline, report=say
+                )
+    elif not tree.exists():
         steps.remove(store.staging(tree))
-        for tarball in tarballs:
-            steps.unpack(tarball, store.staging(tree), strip=strip)
+        for tarball in _tarballs(recipe):
+            steps.unpack(tarball, store.staging(tree), strip=_strip(recipe))
         if steps.announce(f"move it to {tree}"):
             store.staging(tree).rename(tree)
     return tree
+
+
+def _tarballs(recipe: Recipe) -> list[LockedFile]:
+    return [file for file in recipe.files if file.registry in ("archive", "debian")]
+
+
+def _strip(recipe: Recipe) -> int:
+    return recipe.pin.archive.strip if recipe.pin.archive else 1

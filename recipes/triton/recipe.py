@@ -1,6 +1,11 @@
 """Triton, the front end: it turns a Python kernel into TTIR."""
 
-from triton_riscv_bootstrap import generic
+import shlex
+from pathlib import Path
+
+from triton_riscv_bootstrap import cmake, generic, patches, trees
+from triton_riscv_bootstrap.python_build import PythonProject
+from triton_riscv_bootstrap.recipe import Prerequisite, header
 from triton_riscv_bootstrap.steps import Steps
 
 _CHECK = """
@@ -15,6 +20,7 @@ print(ir.builder(context).get_int32_ty())
 class Triton(generic.Wheels):
     shapes_code = True
     shadows = True  # a CUDA build of torch in the environment brings a Triton of its own
+    package_in_source = "python/triton"
 
     def verify(self, steps: Steps) -> None:
         check = steps.write(steps.scratch / "check.py", _CHECK)
@@ -23,7 +29,56 @@ class Triton(generic.Wheels):
 
 
 class Prebuilt(Triton):
-    pass
+    def build(self, steps: Steps) -> None:
+        steps.install_wheels()
+        patches.apply_to_package(steps)
+
+
+class Source(Triton, PythonProject):
+    """With no GPU toolchain and no download of Triton's own. Options: `defines`, `environment`."""
+
+    def prerequisites(self) -> list[Prerequisite]:
+        return [*super().prerequisites(), header("zlib.h", "zlib1g-dev")]
+
+    def build(self, steps: Steps) -> None:
+        source = trees.source_tree(steps)
+        folder = steps.build_folder(source)
+        # Else setuptools would write into the tree, which may be the user's.
+        places = {"build": f"build_base = {folder}/setuptools", "egg_info": f"egg_base = {folder}"}
+        settings = "".join(
+            f"[{name}]\n{line.replace('%', '%%')}\n" for name, line in places.items()
+        )
+        launcher = cmake.launcher_of(self)
+        defines = [
+            "TRITON_BUILD_UT=OFF",
+            "TRITON_BUILD_NVIDIA_GSAN_RUNTIME=OFF",
+            "TRITON_BUILD_WITH_CCACHE=OFF",  # else it would take ccache whatever the launcher
+            f"CMAKE_C_COMPILER_LAUNCHER={launcher}",
+            f"CMAKE_CXX_COMPILER_LAUNCHER={launcher}",
+            *self.list_option("defines"),
+        ]
+        env = {
+            "LLVM_SYSPATH": self.need("llvm-triton").variables()["LLVM_SYSPATH"],
+            **self.need("nlohmann-json").variables(),
+            "TRITON_OFFLINE_BUILD": 1,
+            "TRITON_BUILD_PROTON": "OFF",
+            # Any path stops the download. The library is opened only to compile for an AMD GPU.
+            "TRITON_AMD_CODEGEN_PATH": "/dev/null",
+            # The default build type adds gigabytes of debug information to the link.
+            "TRITON_BUILD_WITH_O1": 1,
+            "TRITON_PARALLEL_LINK_JOBS": cmake.jobs_of(self).link,
+            "TRITON_APPEND_CMAKE_ARGS": shlex.join(f"-D{define}" for define in defines),
+            "TRITON_HOME": folder,
+            "TRITON_BUILD_DIR": folder / "cmake",
+            "DIST_EXTRA_CONFIG": steps.write(folder / "setup.cfg", settings),
+        }
+        self.install_project(steps, source, {name: str(value) for name, value in env.items()})
+
+    def variables(self) -> dict[str, str | Path]:
+        return {
+            "TRITON_DIR": self.own_tree or trees.fetched_tree(self) or "",
+            "BUILD_DIR": self.workspace.store.builds / self.name / "cmake",
+        }
 
 
 class System(Triton, generic.SystemPackage):
