@@ -1,0 +1,1 @@
+"""Continuous integration: the matrix, and the emulated riscv64 host."""

@@ -1,0 +1,55 @@
+"""Runs in the new namespace: assembles the root that $HOST describes, and starts its command."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+# A 64-bit little-endian ELF header, executable or position-independent, for machine 243.
+_MAGIC = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00\xf3\x00"
+_MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
+
+
+def mount(*arguments: str | Path) -> None:
+    subprocess.run(["mount", *arguments], check=True)
+
+
+def main() -> None:
+    host = json.loads(os.environ["HOST"])
+    root = Path(host["root"])
+    root.mkdir(exist_ok=True)
+    mount("-t", "tmpfs", "none", root)
+    for name in ("tmp", "binfmt"):
+        (root / name).mkdir()
+    for name in ("bin", "lib", "sbin"):
+        (root / name).symlink_to(f"usr/{name}")
+    shutil.copytree(host["etc"], root / "etc", symlinks=True)
+    (root / "etc/passwd").write_text(f"user:x:0:0::{host['env']['HOME']}:/bin/sh\n")
+    for inside, outside in host["copies"].items():
+        copy = root / inside.lstrip("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if os.path.isdir(outside):
+            shutil.copytree(outside, copy, ignore=_dangling, dirs_exist_ok=True)
+        else:
+            shutil.copyfile(outside, copy)
+    for inside, outside in host["binds"].items():
+        (root / inside.lstrip("/")).mkdir(parents=True, exist_ok=True)
+        mount("--rbind", outside, root / inside.lstrip("/"))
+
+    # With the flag F the kernel opens QEMU now, so the new root need not hold it.
+    mount("-t", "binfmt_misc", "none", root / "binfmt")
+    (root / "binfmt/register").write_text(f"|riscv64|M||{_MAGIC}|{_MASK}|{host['qemu']}|PF")
+
+    os.chroot(root)
+    os.chdir(host["folder"])
+    program = shutil.which(host["command"][0], path=host["env"]["PATH"]) or host["command"][0]
+    os.execve(program, host["command"], host["env"])
+
+
+def _dangling(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if not os.path.exists(os.path.join(folder, name))]
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""The emulated host: Debian's riscv64 files as the root of a private namespace.
+
+It needs no root, and changes nothing outside the store: its mounts, and the rule that hands
+riscv64 programs to QEMU, exist only in that namespace.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from triton_riscv_bootstrap import execute, files, manifest, plan, process, project
+from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.host import choose_host
+from triton_riscv_bootstrap.report import Reporter
+from triton_riscv_bootstrap.store import Store
+from triton_riscv_bootstrap.workspace import Workspace
+
+HOME = Path("/home/user")
+CHECKOUT = HOME / "triton-riscv"
+_CROSS = Path("/cross")
+_NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount"]
+# What lets the host reach the same package registries as this machine.
+_NETWORK_FILES = ("/etc/resolv.conf", "/etc/hosts", "/etc/ssl/certs", "/etc/pip.conf")
+_NETWORK_VARIABLES = re.compile(
+    r"PIP_(INDEX_URL|EXTRA_INDEX_URL|CERT|DEFAULT_TIMEOUT)|SSL_CERT_FILE|REQUESTS_CA_BUNDLE"
+    r"|TRITON_RISCV_MIRROR_PYPI|TERM|(?i:(https?|all|no)_proxy)"
+)
+
+
+@dataclass(frozen=True)
+class EmulatedHost:
+    system: Path  # Debian's files, a result in the store
+    folder: Path  # what lasts between runs: the home folder, with its own checkout and store
+    qemu: Path
+    llvm: Path  # this machine's, to compile with
+
+    cross_launcher = _CROSS / "bin/launcher"
+
+    @classmethod
+    def prepare(cls, store: Store, reporter: Reporter, tools: Mapping[str, Any]) -> Self:
+        _check_namespaces()
+        pins = manifest.load(project.ROOT / "ci/riscv64-host.yaml")
+        here = Path(sys.prefix)
+        workspace = Workspace(pins, store, choose_host(None, None, here), reporter, here)
+        with store.in_use(reporter):
+            recipes = plan.make(workspace, only="riscv64-host")
+            execute.run(workspace, recipes, {})
+        reporter.close()
+        llvm = Path(tools["llvm_bin"]).resolve().parent
+        host = cls(recipes[-1].result, store.builds / "riscv64-host", Path(tools["qemu"]), llvm)
+        host._copy_checkout()
+        host._write_cross_launcher()
+        return host
+
+    @property
+    def checkout(self) -> Path:
+        return self.folder / "home" / CHECKOUT.name
+
+    def _copy_checkout(self) -> None:
+        """A copy, so that the host has a `.venv` and a `.nox` of its own."""
+        listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+        names = process.run(listing, cwd=project.ROOT).split("\0")
+        self.checkout.mkdir(parents=True, exist_ok=True)
+        for old in self.checkout.iterdir():
+            if old.name not in (".venv", ".nox"):
+                files.remove(old)
+        for name in names:
+            if (project.ROOT / name).is_file():
+                (self.checkout / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(project.ROOT / name, self.checkout / name)
+
+    def _write_cross_launcher(self) -> None:
+        """A compiler launcher that, like distcc, gives each job to a faster compiler: ours.
+
+        Configuring, TableGen and linking stay with the host's own riscv64 programs.
+        """
+        cross = self.folder / "cross"
+        (cross / "lib").mkdir(parents=True, exist_ok=True)
+        linked = process.run(["ldd", self.llvm / "bin/clang"])
+        libraries = [Path(path) for path in re.findall(r"(?m)(?:=> |^\s)(/.*) \(0x", linked)]
+        for library in libraries:
+            if not library.resolve().is_relative_to(self.llvm):
+                shutil.copyfile(library, cross / "lib" / library.name)
+        loader = next(library.name for library in libraries if library.name.startswith("ld-"))
+        (cross / "lib" / loader).chmod(0o755)
+        start = f"{_CROSS}/lib/{loader} --library-path {_CROSS}/llvm/lib:{_CROSS}/lib"
+        flags = "-no-canonical-prefixes --no-default-config --target=riscv64-linux-gnu"
+        script = "#!/bin/sh\nname=${1##*/}\nshift\n"
+        script += f'exec {start} {_CROSS}/llvm/bin/"$name" {flags} "$@"\n'
+        files.write_atomically(cross / "bin/launcher", script, executable=True)
+
+    def run(self, command: list[str], variables: Mapping[str, str] | None = None) -> None:
+        network = {n: v for n, v in os.environ.items() if _NETWORK_VARIABLES.fullmatch(n)}
+        pip_files = {
+            "/etc/xdg/pip/pip.conf": Path.home() / ".pip/pip.conf",
+            "/etc/user/pip/pip.conf": Path.home() / ".config/pip/pip.conf",
+        }
+        shared = [*_NETWORK_FILES, *(path for path in network.values() if path.startswith("/"))]
+        description = {
+            "root": str(self.folder / "root"),
+            "qemu": str(self.qemu),
+            "etc": str(self.system / "etc"),
+            "copies": {
+                **{path: path for path in shared if os.path.exists(path)},
+                **{name: str(path) for name, path in pip_files.items() if path.exists()},
+            },
+            "binds": {
+                "/usr": str(self.system / "usr"),
+                str(HOME): str(self.folder / "home"),
+                str(_CROSS): str(self.folder / "cross"),
+                f"{_CROSS}/llvm": str(self.llvm),
+                "/dev": "/dev",
+                "/proc": "/proc",
+            },
+            "folder": str(CHECKOUT),
+            "command": command,
+        }
+        env = {"PATH": "/usr/bin", "HOME": str(HOME), "LC_ALL": "C.UTF-8", **network}
+        env["XDG_CONFIG_DIRS"] = "/etc/xdg:/etc/user"
+        enter = [sys.executable, "-I", str(Path(__file__).with_name("enter.py"))]
+        settings = {"HOST": json.dumps(description | {"env": env | dict(variables or {})})}
+        if subprocess.run([*_NAMESPACE, *enter], env=os.environ | settings).returncode:
+            raise BootstrapError(
+                f"this failed in the emulated host: {shlex.join(command)}",
+                f"Its output is above, and {HOME} there is {self.folder / 'home'} here. "
+                "`nox -s test-native -- --shell` opens a shell in it.",
+            )
+
+
+def _check_namespaces() -> None:
+    trial = [*_NAMESPACE, "mount", "-t", "binfmt_misc", "none", "/proc/sys/fs/binfmt_misc"]
+    try:
+        process.run(trial)
+    except BootstrapError as error:
+        raise BootstrapError(
+            f"this machine cannot make a user namespace with its own binfmt_misc: {error.cause}",
+            "It takes Linux 6.7 or later, util-linux, and unprivileged user namespaces (on Ubuntu, "
+            "kernel.apparmor_restrict_unprivileged_userns=0).",
+        ) from error

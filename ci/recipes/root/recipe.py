@@ -1,0 +1,18 @@
+"""A Debian root file system, unpacked without running any of its installation scripts."""
+
+from triton_riscv_bootstrap.recipe import Recipe
+from triton_riscv_bootstrap.steps import Steps
+
+
+class Prebuilt(Recipe):
+    def build(self, steps: Steps) -> None:
+        for file in self.files:
+            steps.unpack(file, self.prefix, only=["usr/*", "etc/*"])
+        # The scripts would choose these with update-alternatives.
+        libraries = self.prefix / "usr/lib/riscv64-linux-gnu"
+        for name in ("blas", "lapack"):
+            steps.link(libraries / f"lib{name}.so.3", libraries / name / f"lib{name}.so.3")
+
+    def verify(self, steps: Steps) -> None:
+        if not steps.dry_run and not (self.prefix / "usr/bin/python3").exists():
+            raise self.failed_check("it has no Python")

@@ -1,0 +1,31 @@
+# The emulated riscv64 host of `nox -s test-native`: a Debian system as a board would have it.
+# After an edit, run `nox -s lock -- --manifest ci/riscv64-host.yaml`.
+format: 1
+
+debian:
+  suite: trixie
+  archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
+
+components:
+  riscv64-host:
+    version: trixie
+    recipe: root
+    use: {x86_64: prebuilt, default: none}
+    prebuilt:
+      debian-root: riscv64
+      debian:
+        - base-files
+        - coreutils
+        - dash
+        - git
+        - nox
+        - python3-numpy
+        - python3-torch
+        - python3-venv
+        - clang-22
+        - cmake
+        - libmlir-22-dev
+        - lld-22
+        - llvm-22-dev
+        - mlir-22-tools
+        - ninja-build
