@@ -97,7 +97,8 @@ def count(optional, tmp_path):
     qemu, tools = optional("qemu_plugins"), installed_tools()
 
     def run(*command):
-        subprocess.run(command, check=True, cwd=tmp_path)
+        # Reading its output to the end also waits for a forked child.
+        subprocess.check_output(command, cwd=tmp_path)
 
     def count(body, vlen=256):
         (tmp_path / "test.s").write_text(PROGRAM.format(body=body))
