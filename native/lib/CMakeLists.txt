@@ -1,7 +1,18 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(TritonRiscv STATIC ${sources})
 add_dependencies(TritonRiscv TritonRiscvGenerated)
-target_link_libraries(TritonRiscv PUBLIC MLIR LLVM)
+
+# Resolving libMLIR.so's symbols at start-up takes 40% of a small kernel's compile, so MLIR is linked
+# from its archives where that has been tried. They refer to each other in cycles.
+file(GLOB archives ${MLIR_CMAKE_DIR}/../../libMLIR*.a)
+list(FILTER archives EXCLUDE REGEX "Test[^/]*$")
+if(archives AND LLVM_LINK_LLVM_DYLIB AND LLVM_VERSION_MAJOR EQUAL 21)
+  target_link_libraries(TritonRiscv PUBLIC -Wl,--start-group ${archives} -Wl,--end-group LLVM)
+  target_link_options(TritonRiscv INTERFACE -Wl,--gc-sections)
+else()
+  target_link_libraries(TritonRiscv PUBLIC MLIR LLVM)
+endif()
+
 target_precompile_headers(TritonRiscv PRIVATE Precompiled.h)
 # Without a timestamp in the precompiled header, ccache can reuse what depends on it.
 target_compile_options(TritonRiscv PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
