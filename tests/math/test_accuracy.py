@@ -1,6 +1,5 @@
 """The inexact functions stay within their bounds, and are right at the ends of their domains."""
 
-import functools
 import itertools
 from math import inf, nan
 
@@ -17,7 +16,6 @@ SAMPLES = 160
 EDGES = [0.0, -0.0, inf, -inf, nan]
 
 
-@functools.cache
 def results(dtype):
     """For each function, its arguments and results: the samples, then the edges."""
 
@@ -35,9 +33,9 @@ def results(dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_errors_are_within_their_bounds(dtype, subtests):
-    for name, function in FUNCTIONS.items():
+    for name, (arguments, actual) in results(dtype).items():
         with subtests.test(name):
-            arguments, actual = results(dtype)[name]
+            function = FUNCTIONS[name]
             errors = errors_against_exact(
                 function, [a[:SAMPLES] for a in arguments], actual[:SAMPLES]
             )
