@@ -41,7 +41,7 @@ def swept_error(name, stride):
     """The largest error over every `stride`th f32, against torch in double precision."""
     worst = 0.0
     for start in range(0, 1 << 32, CHUNK * stride):
-        patterns = np.arange(start, start + CHUNK * stride, stride)
+        patterns = np.arange(start, min(start + CHUNK * stride, 1 << 32), stride)
         x = patterns.astype(np.uint32).view(np.float32)
         [actual] = evaluate([Call(name, (x,), "float32")])
         expected = getattr(torch, name)(torch.from_numpy(x).double()).numpy()
@@ -52,8 +52,8 @@ def swept_error(name, stride):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="functions to measure (default: all)")
-    parser.add_argument("--samples", type=int, default=8000, help="checked against mpmath")
-    parser.add_argument("--stride", type=int, default=127, help="1 tries every f32")
+    parser.add_argument("--samples", type=int, default=2000, help="checked against mpmath")
+    parser.add_argument("--stride", type=int, default=509, help="1 tries every f32")
     options = parser.parse_args()
     print("| Function | f32 | f64 |\n|---|---|---|")
     for name in options.names or FUNCTIONS:

@@ -93,7 +93,11 @@ struct Rounded {
 };
 
 /// The power of two whose exponent field is the low bits of `sum`.
-Expr powerFromLowBits(Expr sum) { return (sum.bits() << fractionBits(sum)).as(sum.type()); }
+Expr powerFromLowBits(Expr sum) {
+  return (sum.bits() << fractionBits(sum)).as(byWidth(sum, sum.f32Type(), sum.f64Type()));
+}
+
+Expr minUnsigned(Expr a, Expr b) { return a.make<arith::MinUIOp>(a.value, b.value); }
 
 /// x - n ln 2
 Expr reduceByLn2(Expr x, Expr n) {
@@ -127,11 +131,14 @@ std::pair<Expr, Expr> splitRange(Expr x, double lowest, double highest) {
 
 Expr scaleByPower(Expr p, Rounded n, Expr largeOrNan) {
   Values factors = unlessRare(largeOrNan, {p, n.sum}, [&] {
-    // The polynomial takes the part of the power that the other factor cannot hold.
-    Expr larger = p * powerFromLowBits(n.sum - (highestPower(p) + headroom(p)));
-    larger = select(n.sum > n.rounder + exponentBias(p) + 1, kInfinity, larger);
-    // Clamping has turned a NaN into the lowest argument.
-    return Values{select(n.sum > n.rounder, larger, kNan), min(n.sum, n.rounder + highestPower(p))};
+    // The polynomial takes the part of the power that the other factor cannot hold. Every step is
+    // in place, since a second temporary would make the loop around this spill.
+    Expr highest = p.like(n.rounder + highestPower(p)), infinity = p.like(kInfinity).bits();
+    Expr field = n.sum.bits() - (highest.bits() - exponentBias(p));
+    Expr larger = p * powerFromLowBits(minUnsigned(field, infinity >> fractionBits(p)));
+    // Far past overflow the polynomial may be negative or NaN, and this makes it infinite. A NaN
+    // argument was clamped to the lowest: its field wraps, and infinity meets a factor of zero.
+    return Values{minUnsigned(larger.bits(), infinity).as(p.type()), min(n.sum, highest)};
   });
   // The product is exact unless subnormal, so it may as well join an addition that follows.
   return p.make<arith::MulFOp>(factors[0].value, powerFromLowBits(factors[1]).value,

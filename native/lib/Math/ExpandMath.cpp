@@ -3,6 +3,7 @@
 
 #include "Elementary.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "triton-riscv/Math/Passes.h"
@@ -60,12 +61,35 @@ std::optional<Expr> expand(StringRef name, ArrayRef<Expr> x) {
   return std::nullopt;
 }
 
+/// If `op` reads a negated block, moves the negation in front of it, where a formula can absorb it.
+void sinkNegation(Operation *op) {
+  auto element = dyn_cast<BlockArgument>(op->getOperand(0));
+  auto user = dyn_cast<linalg::GenericOp>(op->getParentOp());
+  if (!element || !user || element.getOwner() != user.getBody() || !element.hasOneUse())
+    return;
+  OpOperand *input = user.getMatchingOpOperand(element);
+  auto producer = input->get().getDefiningOp<linalg::GenericOp>();
+  if (!producer || producer.getNumDpsInputs() != 1 || producer.getNumResults() != 1 ||
+      !producer.getIndexingMapsArray().front().isIdentity())
+    return;
+  auto negation = producer.getBody()->getTerminator()->getOperand(0).getDefiningOp<arith::NegFOp>();
+  if (!negation || negation.getOperand() != producer.getBody()->getArgument(0))
+    return;
+  input->set(producer.getInputs().front());
+  OpBuilder builder(op);
+  op->setOperand(0, arith::NegFOp::create(builder, negation.getLoc(), element));
+  if (isOpTriviallyDead(producer))
+    producer.erase();
+}
+
 struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
   void runOnOperation() override {
     getOperation().walk([](Operation *op) {
       if (!isa_and_present<math::MathDialect>(op->getDialect()) ||
           !isa<Float32Type, Float64Type>(op->getResult(0).getType()))
         return;
+      if (isa<math::ExpOp, math::Exp2Op>(op))
+        sinkNegation(op);
       ImplicitLocOpBuilder builder(op->getLoc(), op);
       auto operands =
           llvm::map_to_vector(op->getOperands(), [&](Value v) { return Expr(builder, v); });

@@ -59,3 +59,25 @@ func.func @in_hardware(%x: f32) -> f32 {
   %y = math.floor %root : f32
   return %y : f32
 }
+
+// CHECK-LABEL: func @exp_of_negated_block(
+// CHECK: linalg.generic {{.*}} ins(%arg0 :
+// CHECK-NEXT: ^bb0(%[[X:.*]]: f32, %{{.*}}: f32)
+// CHECK-NEXT: arith.minnumf %[[X]]
+// CHECK-NOT: linalg.generic
+#same = affine_map<(i) -> (i)>
+#each = {indexing_maps = [#same, #same], iterator_types = ["parallel"]}
+func.func @exp_of_negated_block(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %empty = tensor.empty() : tensor<8xf32>
+  %negated = linalg.generic #each ins(%x : tensor<8xf32>) outs(%empty : tensor<8xf32>) {
+  ^bb0(%in: f32, %out: f32):
+    %y = arith.negf %in : f32
+    linalg.yield %y : f32
+  } -> tensor<8xf32>
+  %result = linalg.generic #each ins(%negated : tensor<8xf32>) outs(%empty : tensor<8xf32>) {
+  ^bb0(%in: f32, %out: f32):
+    %y = math.exp %in : f32
+    linalg.yield %y : f32
+  } -> tensor<8xf32>
+  return %result : tensor<8xf32>
+}
