@@ -16,5 +16,8 @@ endif()
 target_precompile_headers(TritonRiscv PRIVATE Precompiled.h)
 # Without a timestamp in the precompiled header, ccache can reuse what depends on it.
 target_compile_options(TritonRiscv PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+# These generated parsers run once for each operation, and optimising them is the build's longest job.
+set_source_files_properties(Dialect/Triton/Ops.cpp
+  PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-O0;-fvisibility-inlines-hidden")
 set_property(SOURCE Registration.cpp
   PROPERTY COMPILE_DEFINITIONS TRITON_RISCV_VERSION="${PROJECT_VERSION}")

@@ -229,3 +229,42 @@ def test_a_long_accumulator_keeps_its_first_value_and_padding(n):
     long_accumulator_kernel[(1,)](dev(x), out, n)
     totals = x.sum(1) + -n % 512 + sum(range(512)) + torch.tensor([0, 512])
     check(out, [*totals, max([-7, *x[0].tolist()])])
+
+
+@triton.jit
+def masked_accumulator_kernel(x, out, n):
+    r, c = tl.arange(0, 2)[:, None], tl.arange(0, 512)[None, :]
+    total = r + c
+    for done in range(0, n, 512):
+        live = done + c < n
+        total = tl.where(live, total + tl.load(x + r * n + done + c, mask=live, other=1), total)
+    tl.store(out + tl.arange(0, 2), tl.sum(total, 1))
+
+
+def test_a_masked_accumulator_skips_its_padding():
+    x, out = torch.randint(-99, 99, (2, 700), dtype=torch.int32), output(2, dtype=torch.int32)
+    masked_accumulator_kernel[(1,)](dev(x), out, 700)
+    check(out, x.sum(1) + sum(range(512)) + torch.tensor([0, 512]))
+
+
+@triton.jit
+def advancing_kernel(x, out, steps):
+    i = tl.arange(0, 32)
+    p, total, step = x + i, tl.zeros((32,), tl.int32), 0
+    while step < steps:
+        total += tl.load(p)
+        if step % 2 == 0:
+            p += 5
+            p += step
+        p += 1
+        step += 1
+    tl.store(out + i, total + tl.load(p))
+
+
+@pytest.mark.parametrize("steps", [0, 5])
+def test_pointers_that_advance_in_while_and_if_stay_contiguous(steps):
+    x, out = torch.randint(0, 99, (100,), dtype=torch.int32), output(32, dtype=torch.int32)
+    compiled = advancing_kernel[(1,)](dev(x), out, steps)
+    offsets = [0, 6, 7, 15, 16, 26][: steps + 1]
+    check(out, sum(x[offset:][:32] for offset in offsets))
+    assert "gather" not in compiled.asm["llir"]

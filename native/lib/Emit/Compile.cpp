@@ -136,8 +136,11 @@ private:
   LogicalResult advanceTo(Stage stage) {
     if (stage == Stage::Asm)
       return take(emitAssembly(*llvmModule, job.machine), stage);
-    if (stage == Stage::Object)
+    if (stage == Stage::Object) {
+      if (job.remarks)
+        reportSpills(text, context);
       return take(assemble({text, textName}, job.machine), stage);
+    }
     if (stage == Stage::Llir)
       return success(succeeded(describe()) && succeeded(runPasses(stage)) &&
                      succeeded(translate()));

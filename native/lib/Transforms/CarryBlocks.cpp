@@ -1,7 +1,8 @@
 // After this pass no block is an operand or result of the control flow.
 //
-// A block of integers or pointers that a `for` only advances by a uniform amount becomes its first
-// value plus a carried scalar, which keeps its addresses linear. Any other block gets a buffer:
+// A block of integers or pointers that the control flow only advances by a uniform amount becomes
+// its first value plus a carried scalar, which keeps its addresses linear. Any other block gets a
+// buffer:
 //
 //   %r = scf.for iter_args(%a = %x) {      trv.commit %x to %buffer
 //     scf.yield %y                    =>   scf.for { %a = trv.view %buffer ... trv.commit %y ... }
@@ -18,62 +19,93 @@ namespace {
 
 bool isBlock(Value value) { return isa<RankedTensorType>(value.getType()); }
 
-/// The amounts added to `carried` to get `next`, if that is all that happens to it.
-std::optional<SmallVector<Value>> uniformSteps(Value next, Value carried) {
+/// A block of integers as another plus some uniform amounts.
+struct Advance {
+  Value origin;
   SmallVector<Value> steps;
-  while (next != carried) {
-    auto op = next.getDefiningOp<linalg::GenericOp>();
-    if (!op || op.getNumDpsInputs() != 1 || op.getNumResults() != 1 || op.hasIndexSemantics() ||
-        !op.getIndexingMapsArray().front().isIdentity())
-      return std::nullopt;
+};
+
+/// Follows `block` back through uniform additions, as long as these lie inside `scope`.
+Advance advanceOf(Value block, Operation *scope) {
+  Advance advance{block, {}};
+  while (auto op = advance.origin.getDefiningOp<linalg::GenericOp>()) {
+    if (!scope->isAncestor(op) || op.getNumDpsInputs() != 1 || op.getNumResults() != 1 ||
+        op.hasIndexSemantics() || !op.getIndexingMapsArray().front().isIdentity())
+      break;
     auto sum = op.getBody()->getTerminator()->getOperand(0).getDefiningOp<arith::AddIOp>();
     Value element = op.getBody()->getArgument(0);
     if (!sum || !llvm::is_contained(sum->getOperands(), element))
-      return std::nullopt;
+      break;
     Value step = sum.getLhs() == element ? sum.getRhs() : sum.getLhs();
     if (!hoistValue(step, op))
-      return std::nullopt;
-    steps.push_back(step);
-    next = op.getInputs().front();
+      break;
+    advance.steps.push_back(step);
+    advance.origin = op.getInputs().front();
   }
-  return steps;
+  return advance;
 }
 
-Value offsetBlock(Builder &b, Value block, Value offset) {
-  return b.generic(blockType(block), block, {},
-                   [&](ValueRange elements) { return b.add(elements[0], offset); });
-}
+/// An edge of the control flow, and the block that it must be an advance of.
+struct Edge {
+  OpOperand *sender;
+  Value source;
+};
 
-/// Turns carried value `index` into a scalar offset, in place.
-void carryOffset(scf::ForOp loop, unsigned index, ArrayRef<Value> steps) {
-  Value first = loop.getInitArgs()[index];
-  Type type = blockType(first).getElementType();
-  auto restate = [&](Builder &b, Value scalar) {
-    SmallVector<OpOperand *> uses(llvm::make_pointer_range(scalar.getUses()));
-    scalar.setType(type);
-    Value block = offsetBlock(b, first, scalar);
+/// If every edge only advances its source, lets the edges carry the offset from `origin` instead.
+void carryOffset(Operation *op, Value origin, ArrayRef<Edge> edges, ArrayRef<Value> receivers) {
+  if (!isBlock(origin) || isInside(origin, op))
+    return;
+  auto type = dyn_cast<IntegerType>(blockType(origin).getElementType());
+  SmallVector<Advance> advances;
+  for (Edge edge : edges) {
+    bool enters = edge.sender->getOwner() == op;
+    advances.push_back(enters ? Advance{origin, {}} : advanceOf(edge.sender->get(), op));
+    if (!type || advances.back().origin != edge.source)
+      return;
+  }
+  Builder b(op);
+  for (Value offset : receivers) {
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(offset.getUses()));
+    offset.setType(type);
+    b.setInsertionPointAfterValue(offset);
+    Value block = b.generic(blockType(origin), origin, {},
+                            [&](ValueRange elements) { return b.add(elements[0], offset); });
     for (OpOperand *use : uses)
       use->set(block);
-  };
-  Builder b(loop);
-  loop.getInitArgsMutable()[index].set(b.zero(type));
-  b.setInsertionPointAfter(loop);
-  restate(b, loop.getResult(index));
-  Value offset = loop.getRegionIterArg(index);
-  b.setInsertionPointToStart(loop.getBody());
-  restate(b, offset);
-  Operation *yield = loop.getBody()->getTerminator();
-  b.setInsertionPoint(yield);
-  for (Value step : steps)
-    offset = b.add(offset, step);
-  yield->setOperand(index, offset);
+  }
+  for (auto [edge, advance] : llvm::zip_equal(edges, advances)) {
+    b.setInsertionPoint(edge.sender->getOwner());
+    Value offset = edge.source == origin ? b.zero(type) : edge.source;
+    for (Value step : advance.steps)
+      offset = b.add(offset, step);
+    edge.sender->set(offset);
+  }
 }
 
-void carryOffsets(scf::ForOp loop) {
-  for (auto [index, carried] : llvm::enumerate(loop.getRegionIterArgs()))
-    if (isBlock(carried) && isa<IntegerType>(blockType(carried).getElementType()))
-      if (auto steps = uniformSteps(loop.getYieldedValues()[index], carried))
-        carryOffset(loop, index, *steps);
+MutableArrayRef<OpOperand> yielded(Region &region) {
+  return region.front().getTerminator()->getOpOperands();
+}
+
+void carryOffsets(Operation *op) {
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    for (auto [first, carried, next, result] :
+         llvm::zip_equal(loop.getInitArgsMutable(), loop.getRegionIterArgs(),
+                         yielded(loop.getRegion()), op->getResults()))
+      carryOffset(op, first.get(), {{&first, first.get()}, {&next, carried}}, {carried, result});
+  } else if (auto loop = dyn_cast<scf::WhileOp>(op)) {
+    // Triton forwards the values in order; the shorter list decides if some were dropped.
+    for (auto [first, tested, forwarded, carried, next, result] : llvm::zip(
+             op->getOpOperands(), loop.getBeforeArguments(), yielded(loop.getBefore()).drop_front(),
+             loop.getAfterArguments(), yielded(loop.getAfter()), op->getResults()))
+      carryOffset(op, first.get(), {{&first, first.get()}, {&forwarded, tested}, {&next, carried}},
+                  {tested, carried, result});
+  } else if (isa<scf::IfOp>(op) && op->getNumResults()) {
+    for (auto [ifTrue, ifFalse, result] :
+         llvm::zip_equal(yielded(op->getRegion(0)), yielded(op->getRegion(1)), op->getResults())) {
+      Value origin = advanceOf(ifTrue.get(), op).origin;
+      carryOffset(op, origin, {{&ifTrue, origin}, {&ifFalse, origin}}, {result});
+    }
+  }
 }
 
 /// A sum that starts at +0 never becomes -0, so adding the zeros past a mask leaves it as it is.
@@ -117,10 +149,6 @@ void carryInBuffers(Operation *op, ArrayRef<MutableArrayRef<OpOperand>> senders,
       operands[index].set(placeholder);
     }
   }
-}
-
-MutableArrayRef<OpOperand> yielded(Region &region) {
-  return region.front().getTerminator()->getOpOperands();
 }
 
 void carryInBuffers(Operation *op) {

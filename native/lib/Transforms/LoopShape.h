@@ -34,7 +34,6 @@ public:
   static SetVector<Value> inputsOf(Operation *op);
   /// The widest vectors that leave every live value in registers, and that the loop can fill.
   Width chooseWidth();
-  bool spills(Width width);
   int64_t usualLength();
   /// Whether the body has at most that many vector values, and no loop or test on its usual path.
   bool isFlat(size_t mostValues);
@@ -53,6 +52,7 @@ private:
   void findReduction();
   void collect(Block &block);
   void findWideValues();
+  bool spills(Width width);
   bool isSeldomRun(Operation *op);
   bool needsBroadcast(OpOperand &operand);
 

@@ -194,30 +194,44 @@ void reduceInChunks(Operation *op, ValueRange inputs, unsigned axis) {
   op->erase();
 }
 
+/// Whether `op` is just the operation `name`, element by element, on its inputs in order.
+bool isElementwise(linalg::GenericOp op, OperationName name) {
+  if (!op || !op->hasOneUse() || op.getBody()->getOperations().size() != 2)
+    return false;
+  Operation &step = op.getBody()->front();
+  return step.getName() == name && llvm::equal(step.getOperands(), op.getRegionInputArgs()) &&
+         llvm::equal(step.getResults(), op.getBody()->getTerminator()->getOperands()) &&
+         llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) { return map.isIdentity(); });
+}
+
 /// `for { acc += term }; sum(acc)` becomes `for { total += sum(term) }` if the rows are long: a row
 /// then costs one reduction across the lanes, instead of a load and a store for every strip.
 void reduceInsideLoop(linalg::ReduceOp reduce, const Target &target) {
   auto result = dyn_cast<OpResult>(reduce.getInputs()[0]);
   auto loop = result ? dyn_cast<scf::ForOp>(result.getOwner()) : nullptr;
-  if (!loop || !result.hasOneUse())
+  auto identity = reduce.getInits()[0].getDefiningOp<linalg::FillOp>();
+  if (!loop || !result.hasOneUse() || !identity || !matchPattern(identity.value(), m_Constant()))
     return;
   RankedTensorType type = blockType(result);
   int64_t rowBits = type.getShape().back() * type.getElementTypeBitWidth();
   int64_t stripBits = target.vectorBits * (target.scalable ? 8 : 4);
+  if (reduce.getDimensions()[0] != type.getRank() - 1 || rowBits < 4 * stripBits)
+    return;
+
   Value carried = loop.getTiedLoopRegionIterArg(loop.getTiedLoopInit(result));
   OpOperand &yielded = loop.getBody()->getTerminator()->getOpOperand(result.getResultNumber());
   auto update = yielded.get().getDefiningOp<linalg::GenericOp>();
-  if (reduce.getDimensions()[0] != type.getRank() - 1 || rowBits < 4 * stripBits || !update ||
-      !update->hasOneUse() || !carried.hasOneUse() || update.getNumDpsInputs() != 2 ||
-      !llvm::is_contained(update.getInputs(), carried) ||
-      !llvm::all_of(update.getIndexingMapsArray(), [](AffineMap map) { return map.isIdentity(); }))
-    return;
-  Operation *combiner = &reduce.getBody()->front(), *step = &update.getBody()->front();
-  auto identity = reduce.getInits()[0].getDefiningOp<linalg::FillOp>();
-  if (step->getName() != combiner->getName() || !identity ||
-      !llvm::equal(step->getOperands(), update.getRegionInputArgs()) ||
-      !llvm::equal(step->getResults(), update.getBody()->getTerminator()->getOperands()) ||
-      !matchPattern(identity.value(), m_Constant()))
+  // The update may be masked, as `where(mask, acc + term, acc)`.
+  linalg::GenericOp choice;
+  if (isElementwise(update,
+                    OperationName(arith::SelectOp::getOperationName(), loop.getContext())) &&
+      update.getInputs()[2] == carried) {
+    choice = update;
+    update = choice.getInputs()[1].getDefiningOp<linalg::GenericOp>();
+  }
+  Operation *combiner = &reduce.getBody()->front();
+  if (!isElementwise(update, combiner->getName()) || carried.getNumUses() != (choice ? 2u : 1u) ||
+      !llvm::is_contained(update.getInputs(), carried))
     return;
 
   Builder b(loop);
@@ -233,12 +247,18 @@ void reduceInsideLoop(linalg::ReduceOp reduce, const Target &target) {
   };
   OpOperand *first = loop.getTiedLoopInit(result);
   first->set(reduced(first->get()));
-  b.setInsertionPoint(update);
-  Value term = reduced(update.getInputs()[update.getInputs()[0] == carried]);
+  b.setInsertionPoint(yielded.get().getDefiningOp());
+  Value term = update.getInputs()[update.getInputs()[0] == carried];
+  if (choice)
+    term = b.generic(type, {choice.getInputs()[0], term}, {},
+                     [&](ValueRange in) { return b.select(in[0], in[1], neutral); });
+  term = reduced(term);
   carried.setType(reducedType);
   result.setType(reducedType);
   yielded.set(b.generic(reducedType, {carried, term}, {},
                         [&](ValueRange pair) { return b.repeat(combiner, pair.take_front(2)); }));
+  if (choice)
+    choice.erase();
   update.erase();
   reduce.getResult(0).replaceAllUsesWith(result);
   reduce.erase();

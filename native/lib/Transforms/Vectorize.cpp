@@ -44,7 +44,7 @@ void foldUniformReduction(scf::ForOp loop) {
   loop.getBody()->getTerminator()->setOperand(0, carried);
 }
 
-void reportSlowPaths(LoopShape &shape, Width width) {
+void reportSlowPaths(LoopShape &shape) {
   if (shape.loop->hasAttr(kColdAttr))
     return;
   shape.loop.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -67,9 +67,6 @@ void reportSlowPaths(LoopShape &shape, Width width) {
                   : ": the stride is known only at run time, and is tested there");
     return WalkResult::advance();
   });
-  if (shape.loop->getAttrOfType<IntegerAttr>(kVectorAttr).getInt() == 0 && shape.spills(width))
-    emitRemark(shape.loop.getLoc(),
-               "spilled registers: more values are live than there are registers");
 }
 
 struct Vectorize : impl::VectorizeBase<Vectorize> {
@@ -118,10 +115,9 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
     LoopShape shape(loop, target);
     if (!shape.isValid())
       return;
-    Width width = shape.chooseWidth();
     if (remarks)
-      reportSlowPaths(shape, width);
-    emitStrips(shape, target, width);
+      reportSlowPaths(shape);
+    emitStrips(shape, target, shape.chooseWidth());
   }
 };
 

@@ -8,6 +8,10 @@ namespace llvm {
 class Module;
 }
 
+namespace mlir {
+class MLIRContext;
+} // namespace mlir
+
 namespace mlir::trv {
 
 /// Sets the LLVM options that suit the machine, except those given on the command line.
@@ -23,6 +27,9 @@ llvm::Expected<std::string> emitAssembly(llvm::Module &module, const Machine &ma
 
 /// Assembling the text is much cheaper than generating code twice, and cannot disagree with it.
 llvm::Expected<std::string> assemble(llvm::MemoryBufferRef assembly, const Machine &machine);
+
+/// A remark for each source line whose inner loop reloads a spilled vector.
+void reportSpills(llvm::StringRef assembly, MLIRContext &context);
 
 } // namespace mlir::trv
 
