@@ -92,8 +92,9 @@ class CMakeBuild:
     def configure(self, defines: Mapping[str, object], flags: Sequence[str] | None = None) -> None:
         """`flags` replace the toolchain's own, to build for another machine."""
         tools, launcher = self.tools, launcher_of(self.recipe)
-        no_paths = f"-ffile-prefix-map={self.steps.store.root}=."
-        compile_flags = shlex.join([*(tools.flags if flags is None else flags), no_paths])
+        # Only the path is quoted: CMake drops quotes that surround a whole value.
+        no_paths = f"-ffile-prefix-map={shlex.quote(str(self.steps.store.root))}=."
+        compile_flags = f"{shlex.join(tools.flags if flags is None else flags)} {no_paths}".strip()
         settings: dict[str, object] = {"CMAKE_BUILD_TYPE": "Release"}
         if tools.ninja.is_absolute():
             settings["CMAKE_MAKE_PROGRAM"] = tools.ninja
