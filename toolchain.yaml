@@ -259,7 +259,9 @@ components:
     version: 9.2.0
     recipe: wheels
     prebuilt:
-      requirements: ["pytest=={version}", pytest-xdist, hypothesis, lit]
+      requirements:
+        # The last two check the bill of materials against CycloneDX's own schema.
+        ["pytest=={version}", pytest-xdist, hypothesis, lit, cyclonedx-python-lib, jsonschema]
       options: {imports: [pytest, xdist, hypothesis, lit]}
 
   bootstrap-packages:

@@ -23,6 +23,17 @@ def series_of(recipe: Recipe) -> list[Patch]:
     return patching.load_series(folder_of(recipe), recipe.list_option("patches"))
 
 
+def applied_series(recipe: Recipe) -> list[Patch]:
+    """The patches that its result has."""
+    if recipe.own_tree or recipe.pin.folder or recipe.kind == "system":
+        return []
+    enabled = [patch for patch in series_of(recipe) if patch.enabled]
+    if recipe.kind == "source":
+        return enabled
+    inside = f"{recipe.package_in_source}/"
+    return [patch for patch in enabled if all(name.startswith(inside) for name in patch.paths)]
+
+
 def inputs(recipe: Recipe) -> dict[str, str]:
     digests = patching.series_digests(series_of(recipe))
     return {f"patch {name}": digest for name, digest in digests.items()}
@@ -46,13 +57,10 @@ def apply_to_source(steps: Steps, root: Path) -> None:
 
 def apply_to_package(steps: Steps) -> None:
     recipe = steps.recipe
-    series = series_of(recipe)
     if steps.dry_run:
-        inside = f"{recipe.package_in_source}/"
-        fitting = [p for p in series if p.enabled and all(n.startswith(inside) for n in p.paths)]
-        _announce(steps, fitting, recipe.prefix / SITE)
+        _announce(steps, applied_series(recipe), recipe.prefix / SITE)
     elif tree := installed_tree(recipe, recipe.prefix):
-        _apply(steps, tree, series)
+        _apply(steps, tree, series_of(recipe))
 
 
 def _announce(steps: Steps, series: list[Patch], root: Path) -> None:
