@@ -1,5 +1,6 @@
 """Thin sessions over bootstrap/. Flags go after `--`, as in `nox -s bootstrap -- --dry-run`."""
 
+import argparse
 import fcntl
 import hashlib
 import json
@@ -8,6 +9,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tarfile
 import tomllib
 from pathlib import Path
 
@@ -59,6 +61,29 @@ def engine(session: nox.Session) -> Path:
     return python
 
 
+def bundled_wheels(session: nox.Session, scratch: Path) -> Path | None:
+    """The folder in which pip finds the bootstrapper's packages, if --from names a bundle."""
+    parser = argparse.ArgumentParser(prog="nox", add_help=False, allow_abbrev=False)
+    parser.add_argument("--from", dest="bundle")
+    if not (named := parser.parse_known_args(session.posargs)[0].bundle):
+        return None
+    bundle = Path(session.invoked_from, os.path.expanduser(named))
+    if bundle.is_dir():
+        return bundle / "wheels"
+    scratch.mkdir(exist_ok=True)
+    try:
+        with tarfile.open(bundle) as tar:
+            for member in tar:
+                if Path(member.name).parent.name == "wheels" and (file := tar.extractfile(member)):
+                    (scratch / Path(member.name).name).write_bytes(file.read())
+    except (OSError, EOFError, tarfile.TarError) as error:
+        session.error(
+            f"\nerror: cannot read the bundle {bundle}: {error}\n"
+            "next: Give --from what `triton-riscv bundle` wrote."
+        )
+    return scratch
+
+
 def install_engine(session: nox.Session, folder: Path, requirements: list[str]) -> None:
     session.log("Installing the bootstrapper's own packages, once")
     listing, log = folder.with_name(f"{folder.name}.txt"), folder.with_name(f"{folder.name}.log")
@@ -69,6 +94,8 @@ def install_engine(session: nox.Session, folder: Path, requirements: list[str]) 
         pip += ["--index-url", mirrors[0], *(f"--extra-index-url={url}" for url in mirrors[1:])]
     if "--offline" in session.posargs:
         pip.append("--no-index")
+    if wheels := bundled_wheels(session, folder.with_name(f"{folder.name}-wheels")):
+        pip += ["--find-links", wheels.as_uri()]
     # virtualenv comes with nox and, unlike Debian's venv module, always has a pip to give.
     create = [sys.executable, "-E", "-m", "virtualenv", "--no-periodic-update", str(folder)]
     with log.open("wb") as output:

@@ -29,10 +29,10 @@ def mirrors(registry: str) -> list[str]:
 
 def _as_addresses(setting: str) -> list[str]:
     words = [setting] if setting and os.path.isdir(setting) else setting.split()
-    return [_as_address(word) for word in words]
+    return [as_address(word) for word in words]
 
 
-def _as_address(text: str) -> str:
+def as_address(text: str) -> str:
     return (text if "://" in text else Path(text).expanduser().absolute().as_uri()).rstrip("/")
 
 
@@ -77,7 +77,7 @@ def pip_settings() -> PipSettings:
     indexes = [setting("index-url") or PyPI.simple_url, *setting("extra-index-url").split()]
     has_no_index = setting("no-index").lower() in ("1", "true", "yes", "on")
     return PipSettings(
-        [] if has_no_index else list(map(_as_address, indexes)),
+        [] if has_no_index else list(map(as_address, indexes)),
         _as_addresses(setting("find-links")),
         setting("cert") or None,
         setting("proxy") or None,

@@ -18,6 +18,10 @@ _OWN = {
     "lock": "write the lock for the manifest",
     "patch": "apply the patches, show their state, or export edits as patches",
     "env": "print the environment variables, for a shell to evaluate",
+    "bundle": "collect all that a host needs, for `bootstrap --offline --from`",
+    "gc": "free what no checkout uses in the store",
+    "doctor": "check this host, and say what to do",
+    "sbom": "write the toolchain's bill of materials, as CycloneDX",
 }
 # These belong to the backend, parse their own arguments, and need the toolchain's Python.
 _BACKEND = {

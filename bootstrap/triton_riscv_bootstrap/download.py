@@ -8,6 +8,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from triton_riscv_bootstrap import addresses, files, python_index
+from triton_riscv_bootstrap.bundle import Bundle
+from triton_riscv_bootstrap.errors import OFFLINE_HINT
 from triton_riscv_bootstrap.lockfile import LockedFile
 from triton_riscv_bootstrap.manifest import Manifest, Pin
 from triton_riscv_bootstrap.network import Network, Retry, Unavailable, every_source_failed
@@ -18,12 +20,14 @@ _MEGABYTE = 10**6
 
 
 class Downloader:
-    def __init__(self, store: Store, network: Network, manifest: Manifest) -> None:
+    def __init__(
+        self, store: Store, network: Network, manifest: Manifest, bundle: Bundle | None = None
+    ) -> None:
         self.store = store
         self.network = network
         self.reporter = network.reporter
         self.manifest = manifest
-        self.folders: list[Path] = []  # searched by file name before any address
+        self.bundle = bundle
 
     def fetch(self, file: LockedFile, pin: Pin) -> Path:
         path = self.store.download(file.sha256, file.filename)
@@ -32,17 +36,22 @@ class Downloader:
                 return path
             path.unlink(missing_ok=True)
             partial = path.with_name(f"{path.name}.partial")
-            failures: list[str] = []
+            if self.bundle and self.bundle.copy(file, partial):
+                return seal_download(partial, path)
+            failures = [f"{self.bundle.path}: does not hold it"] if self.bundle else []
             for address in self._addresses(file, pin, failures):
                 try:
-                    self._get_checked(address, partial, file)
+                    self.get_checked(address, partial, file)
                 except Unavailable as failure:
                     failures.append(f"{address}: {failure}")
                     self.reporter.log(failures[-1])
                 else:
                     self.reporter.log(f"fetched {address}")
                     return seal_download(partial, path)
-        raise every_source_failed(file.filename, file.registry, failures)
+        error = every_source_failed(file.filename, file.registry, failures)
+        if self.network.offline:
+            error.hint = OFFLINE_HINT
+        raise error
 
     def fetch_unlocked(self, address: str, filename: str) -> tuple[str, int]:
         """Fetches a file that has no digest yet, and returns its sha256 and size."""
@@ -59,7 +68,7 @@ class Downloader:
         """Lazy, so that a later source is not contacted once an earlier one has served."""
         stored = self.store.download(file.sha256, file.filename).parent.glob("*")
         yield from (path.as_uri() for path in stored if path.suffix != ".partial")
-        for folder in [*self.folders, *addresses.find_links_folders()]:
+        for folder in addresses.find_links_folders():
             if (folder / file.filename).is_file():
                 yield (folder / file.filename).as_uri()
         if file.registry == "pypi":
@@ -89,7 +98,7 @@ class Downloader:
                 failures.append(f"{page}: does not list it")
             yield from found[:1]
 
-    def _get_checked(self, address: str, partial: Path, file: LockedFile) -> None:
+    def get_checked(self, address: str, partial: Path, file: LockedFile) -> None:
         was_resumed = partial.exists()
         self._get(address, partial, file.filename, file.size)
         if (actual := files.file_digest(partial)) == file.sha256:
@@ -97,7 +106,7 @@ class Downloader:
         partial.unlink()
         if not was_resumed:
             raise Unavailable(f"sha256 mismatch: expected {file.sha256}, got {actual}")
-        self._get_checked(address, partial, file)  # the earlier part may be the bad one
+        self.get_checked(address, partial, file)  # the earlier part may be the bad one
 
     def _get(self, address: str, partial: Path, label: str, size: int | None) -> None:
         partial.parent.mkdir(parents=True, exist_ok=True)

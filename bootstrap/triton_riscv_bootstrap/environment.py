@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap import execute, files, process, project
+from triton_riscv_bootstrap import execute, files, process, project, usage
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.recipe import Recipe
 from triton_riscv_bootstrap.workspace import STATE, STATE_FORMAT, Workspace, read_state
@@ -79,9 +79,7 @@ def activate(workspace: Workspace, plan: list[Recipe], *, verify: bool, always: 
         state = _state(workspace, plan) | {"files": list(contents), "verified": is_verified}
         if state != before:
             files.write_json(root / STATE, state)
-        user = {"format": STATE_FORMAT, "environment": str(root)}
-        if files.read_json(store.users / f"{name}.json") != user:
-            files.write_json(store.users / f"{name}.json", user)
+        usage.record_environment(workspace, plan)
     return has_changed
 
 

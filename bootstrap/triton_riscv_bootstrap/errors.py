@@ -44,6 +44,10 @@ class Cancelled(Exception):
     """Stops a worker because another has failed or the user has interrupted."""
 
 
+OFFLINE_HINT = (
+    "Run once with a network, or give --from a bundle that `triton-riscv bundle` made for this "
+    "host with the same manifest, --with and --source."
+)
 _FULL_DISK = (
     "Free some space (`triton-riscv gc` helps) or set TRITON_RISCV_STORE to a larger disk, "
     "then run the command again; finished work is kept."

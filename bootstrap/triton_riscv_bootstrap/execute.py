@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from triton_riscv_bootstrap import files, patches, process, status, store
+from triton_riscv_bootstrap.binary_cache import BinaryCache, Hit
 from triton_riscv_bootstrap.errors import BootstrapError, from_os_error
 from triton_riscv_bootstrap.manifest import for_host
 from triton_riscv_bootstrap.recipe import Recipe
@@ -18,13 +19,14 @@ from triton_riscv_bootstrap.status import Status
 from triton_riscv_bootstrap.steps import Steps
 from triton_riscv_bootstrap.workspace import Workspace
 
-_PARALLEL_DOWNLOADS = 6
+PARALLEL_DOWNLOADS = 6
 _DONE = {
     "none": "up to date",
     "reuse": "reused",
     "install": "installed",
     "build": "built",
     "repair": "repaired",
+    "restore": "from cache",
 }
 
 
@@ -110,8 +112,12 @@ def run(workspace: Workspace, plan: list[Recipe], state: dict[str, Any]) -> dict
             for file in recipe.files:
                 if file.filename in damaged:
                     _fetch(recipe, recipe.files.index(file))
+    cache = BinaryCache(workspace)
     if pending:
-        outcomes |= _Scheduler(workspace, statuses).run(pending)
+        outcomes |= _Scheduler(workspace, statuses, cache).run(pending)
+    for recipe in plan:
+        if recipe not in pending:
+            cache.offer(recipe)
     return outcomes
 
 
@@ -122,19 +128,25 @@ def _fetch(recipe: Recipe, index: int) -> Path:
 
 
 class _Scheduler:
-    def __init__(self, workspace: Workspace, statuses: dict[Recipe, Status]) -> None:
+    def __init__(
+        self, workspace: Workspace, statuses: dict[Recipe, Status], cache: BinaryCache
+    ) -> None:
+        self.cache = cache
+        self.hits: dict[Recipe, list[Hit]] = {}
         self.workspace = workspace
         self.reporter = workspace.reporter
         self.statuses = statuses
         self.cores = threading.Lock()
 
     def run(self, pending: list[Recipe]) -> dict[str, Outcome]:
-        downloads = ThreadPoolExecutor(_PARALLEL_DOWNLOADS)
+        downloads = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
         workers = ThreadPoolExecutor(len(pending))
         futures: list[Future[Any]] = []
         made: dict[str, Future[Outcome]] = {}
         for recipe in pending:
-            fetched = [downloads.submit(_fetch, recipe, i) for i in range(len(recipe.files))]
+            self.hits[recipe] = self.cache.find(recipe)
+            wanted = 0 if self.hits[recipe] else len(recipe.files)
+            fetched = [downloads.submit(_fetch, recipe, i) for i in range(wanted)]
             needed = [made[name] for name in recipe.needs if name in made]
             made[recipe.name] = workers.submit(self._make_when_ready, recipe, fetched, needed)
             futures += [*fetched, made[recipe.name]]
@@ -162,21 +174,28 @@ class _Scheduler:
             with working_on(recipe) as steps:
                 if not status.assess(recipe, {}).needs_work:  # another run has just made it
                     return Outcome(_DONE["reuse"])
-                _make(recipe, steps)
-        outcome = Outcome(_DONE[self.statuses[recipe].action], seconds + time.monotonic() - start)
+                is_restored = _make(recipe, steps, self.cache, self.hits[recipe])
+        action = "restore" if is_restored else self.statuses[recipe].action
+        outcome = Outcome(_DONE[action], seconds + time.monotonic() - start)
         self.reporter.say(f"{recipe.name}: {outcome.action} in {outcome.seconds:.1f} s")
+        self.cache.offer(recipe)
         return outcome
 
 
-def _make(recipe: Recipe, steps: Steps) -> None:
+def _make(recipe: Recipe, steps: Steps, cache: BinaryCache, hits: list[Hit]) -> bool:
+    """Tells whether the result came from a binary cache."""
     # What a killed run left for this component, under any key, is of no use to anyone.
     for leftover in steps.store.results.glob(f"{recipe.name}-{'?' * 16}.*"):
         files.remove(leftover)
     recipe.is_staged = True
     try:
         recipe.prefix.mkdir(parents=True)
-        recipe.build(steps)
-        recipe.verify(steps)
+        is_restored = any(cache.restore(hit, steps) for hit in hits)
+        if not is_restored:
+            for file in recipe.files if hits else []:  # these were put off
+                recipe.workspace.downloader.fetch(file, recipe.pin)
+            recipe.build(steps)
+            recipe.verify(steps)
         record = {"name": recipe.name, "key": recipe.key, "inputs": recipe.key_inputs}
         store.publish(recipe.result, record | {"prefix": str(recipe.result)})
     except Exception:
@@ -185,10 +204,12 @@ def _make(recipe: Recipe, steps: Steps) -> None:
         raise
     finally:
         recipe.is_staged = False
+    return is_restored
 
 
 def print_plan(workspace: Workspace, plan: list[Recipe], state: dict[str, Any]) -> None:
     reporter, host = workspace.reporter, workspace.host
+    cache = BinaryCache(workspace)
     reporter.say(f"Plan for {host}; nothing is done")
     for recipe in plan:
         found = status.assess(recipe, state) if host.is_local else Status("build", "not installed")
@@ -196,6 +217,9 @@ def print_plan(workspace: Workspace, plan: list[Recipe], state: dict[str, Any]) 
         if found.needs_work and recipe.pin.recipe:
             reporter.say(f"  by recipes/{recipe.pin.recipe}")
         if not found.needs_work:
+            continue
+        if host.is_local and (hits := cache.find(recipe)):
+            reporter.say(f"  restore it from the binary cache {hits[0].location}")
             continue
         if notice := evidence_notice(recipe):
             reporter.say(f"  notice: {notice}")

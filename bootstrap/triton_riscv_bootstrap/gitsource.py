@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from triton_riscv_bootstrap.errors import BootstrapError, redact
+from triton_riscv_bootstrap.errors import OFFLINE_HINT, BootstrapError, redact
 
 if TYPE_CHECKING:
     import git
@@ -16,7 +16,7 @@ ALL = "*"
 # A server that sends next to nothing for this long has stalled.
 _STALL_SECONDS = "60"
 # Git writes this only once every object has come.
-_FETCHED = "refs/pinned"
+FETCHED = "refs/pinned"
 
 
 def checkout(
@@ -78,14 +78,14 @@ def _fetch_commit(
     # Without a HEAD the folder is unfinished and ours, so its lock files are a killed git's.
     for stale in Path(repository.git_dir).rglob("*.lock"):
         stale.unlink()
-    if repository.git.rev_parse("--verify", "--quiet", _FETCHED, with_exceptions=False) != commit:
+    if repository.git.rev_parse("--verify", "--quiet", FETCHED, with_exceptions=False) != commit:
         if offline:
             raise BootstrapError(
                 f"commit {commit} of {redact(url)} is not in the store",
-                "run once without --offline",
+                OFFLINE_HINT,
             )
         report(f"fetching {redact(url)} at {commit[:12]}")
-        repository.git.fetch("--depth=1", "--no-tags", "--", url, f"+{commit}:{_FETCHED}")
+        repository.git.fetch("--depth=1", "--no-tags", "--", url, f"+{commit}:{FETCHED}")
     repository.git(c="core.autocrlf=false").checkout("--force", "--detach", commit)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from triton_riscv_bootstrap import files, lockfile, project, recipe_files, trees, wheels
-from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.errors import OFFLINE_HINT, BootstrapError
 from triton_riscv_bootstrap.host import ARCHITECTURES
 from triton_riscv_bootstrap.lockfile import LockedFile
 from triton_riscv_bootstrap.manifest import Component, Kind, Pin, did_you_mean
@@ -158,13 +158,15 @@ def _record_missing(recipe: Recipe) -> None:
     workspace = recipe.workspace
     host, name = workspace.host, _entry_name(recipe)
     what = f"{recipe.name}: the lock has no digest for {', '.join(recipe.unlocked)} on {host}"
-    if workspace.offline and name not in workspace.lock.entries:
-        raise BootstrapError(f"{what}, and --offline is given", "Run once with a network.")
+    request = lockfile.request_of(workspace.manifest, recipe.pin)
+    entry = workspace.lock.entries.get(name)
+    if workspace.bundle:
+        entry = workspace.bundle.completed_entry(entry, name, request, host)
+    if workspace.offline and not entry:
+        raise BootstrapError(f"{what}, and --offline is given", OFFLINE_HINT)
     workspace.reporter.notice(f"{what}; recording it in {workspace.lock.path}")
     resolver = Resolver(workspace.downloader)
-    entry = workspace.lock.entries.get(name) or resolver.entry(
-        lockfile.request_of(workspace.manifest, recipe.pin), recipe.pin, host.arch
-    )
+    entry = entry or resolver.entry(request, recipe.pin, host.arch)
     for package in wheels.select(entry, host)[1]:
         resolver.add_wheel(entry, package, recipe.pin, host)
     with workspace.store.lock("lockfile", workspace.reporter):

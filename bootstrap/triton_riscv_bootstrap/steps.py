@@ -12,7 +12,7 @@ from triton_riscv_bootstrap.lockfile import LockedFile
 from triton_riscv_bootstrap.process import Argument
 from triton_riscv_bootstrap.recipe import Recipe
 
-_STAMP = ".triton-riscv-build.json"
+STAMP = ".triton-riscv-build.json"
 
 
 class Steps:
@@ -129,9 +129,10 @@ class Steps:
         env["PIP_NO_CACHE_DIR"] = "1"
         if mirrors := addresses.mirrors("pypi"):
             env["PIP_INDEX_URL"] = mirrors[0]
+        if workspace.bundle:
+            env["PIP_FIND_LINKS"] = workspace.bundle.copy_installers(folder / "needs").as_uri()
         if workspace.offline:
-            folders = " ".join(path.as_uri() for path in workspace.downloader.folders)
-            env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folders}
+            env["PIP_NO_INDEX"] = "1"
         pip = [sys.executable, "-m", "pip", "--python", str(workspace.host.interpreter)]
         self.run(*pip, "wheel", "--no-deps", "--wheel-dir", folder, sdist, env=env)
         return folder / "*.whl" if self.dry_run else next(folder.glob("*.whl"))
@@ -162,11 +163,11 @@ class Steps:
             "host": host.arch,
             **{name: need.key for name, need in recipe.needs.items()},
         }
-        found = files.read_json(folder / _STAMP)
+        found = files.read_json(folder / STAMP)
         if found != wanted:
             if found and (changed := [name for name in wanted if found.get(name) != wanted[name]]):
                 reason = f"made under another {changed[0]}"
                 self.reporter.say(f"{recipe.name}: replacing the build folder, {reason}")
             files.remove(folder)
-            files.write_json(folder / _STAMP, wanted)
+            files.write_json(folder / STAMP, wanted)
         return folder

@@ -12,6 +12,7 @@ from triton_riscv_bootstrap.steps import Steps
 
 _LITTER = (".*", "*/.*", "*~", "*#", "*.orig", "*.rej", "*.pyc", "build/*")
 _FILE = "file "
+UNPACKED = ".triton-riscv-unpacked"  # in a tarball's tree; what is newer than this was edited
 
 
 def inputs(recipe: Recipe) -> dict[str, str]:
@@ -121,6 +122,8 @@ def fetch(steps: Steps) -> Path:
                 steps.reporter.say(f"{recipe.name}: {message}")
 
             with steps.reporter.progress(f"{recipe.name}: git"):
+                if recipe.workspace.bundle:
+                    recipe.workspace.bundle.supply_commit(pin.commit, tree)
                 gitsource.checkout(
                     pin.url, pin.commit, tree, submodules, offline=offline, report=say
                 )
@@ -129,6 +132,7 @@ def fetch(steps: Steps) -> Path:
         for tarball in _tarballs(recipe):
             steps.unpack(tarball, store.staging(tree), strip=_strip(recipe))
         if steps.announce(f"move it to {tree}"):
+            (store.staging(tree) / UNPACKED).touch()
             store.staging(tree).rename(tree)
     return tree
 

@@ -34,6 +34,10 @@ def _ranks(host: Host) -> dict[tags.Tag, int]:
     return {tag: rank for rank, tag in enumerate(ordered)}
 
 
+def is_sdist(file: LockedFile) -> bool:
+    return file.registry == "pypi" and not file.filename.endswith(".whl")
+
+
 def rank(filename: str, host: Host) -> int | None:
     """Lower is better; a source distribution comes last; None does not run there."""
     ranks = _ranks(host)

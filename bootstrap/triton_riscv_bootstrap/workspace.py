@@ -13,6 +13,7 @@ from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 
 if TYPE_CHECKING:
+    from triton_riscv_bootstrap.bundle import Bundle
     from triton_riscv_bootstrap.download import Downloader
 
 STATE_FORMAT = 1
@@ -46,6 +47,8 @@ class Workspace:
     launcher: str | None = None  # None is ccache where there is one
     offline: bool = False
     locked: bool = False
+    bundle: "Bundle | None" = None
+    binary_caches: list[str] = field(default_factory=list)  # addresses, of folders too
 
     @cached_property
     def lock(self) -> lockfile.Lock:
@@ -57,7 +60,8 @@ class Workspace:
         from triton_riscv_bootstrap.download import Downloader
         from triton_riscv_bootstrap.network import Network
 
-        return Downloader(self.store, Network(self.reporter, offline=self.offline), self.manifest)
+        network = Network(self.reporter, offline=self.offline)
+        return Downloader(self.store, network, self.manifest, self.bundle)
 
     def find(self, relative: str) -> Path:
         return project.find(self.manifest.path, relative)

@@ -1,10 +1,8 @@
-import shlex
-
 import pytest
 
+from support.build_programs import link_build_programs
 from support.loopback import Server
 from support.toy import Toy
-from triton_riscv.tools import installed_tools
 
 
 @pytest.fixture
@@ -16,16 +14,7 @@ def server():
 
 @pytest.fixture(scope="session")
 def build_programs(tmp_path_factory):
-    """A folder with the bootstrapped cc, CMake and Ninja, so that the system need have none."""
-    folder, tools = tmp_path_factory.mktemp("programs"), installed_tools()
-    for name in ("cc", "c++"):
-        command = shlex.join([*tools.entries["host_cc"], "-Qunused-arguments"])
-        (folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-        (folder / name).chmod(0o755)
-    for name in ("cmake", "ninja", "ccache"):
-        if (program := tools.path("llvm_bin") / name).exists():
-            (folder / name).symlink_to(program)
-    return folder
+    return link_build_programs(tmp_path_factory.mktemp("programs"))
 
 
 @pytest.fixture

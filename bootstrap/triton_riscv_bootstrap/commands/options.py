@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from triton_riscv_bootstrap import manifest, project
+from triton_riscv_bootstrap import binary_cache, manifest, project
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.host import choose_host
 from triton_riscv_bootstrap.manifest import KINDS, Kind, Manifest
@@ -45,6 +45,13 @@ def add_building(parser: argparse.ArgumentParser) -> None:
         "--jobs", "-j", type=_count, metavar="N", help="compile jobs (default: by cores and memory)"
     )
     add("--launcher", metavar="PROGRAM", help="ccache (the default), distcc, sccache or none")
+    add("--from", dest="bundle", type=Path, metavar="BUNDLE", help="take downloads from a bundle")
+    add(
+        "--binary-cache",
+        action="append",
+        metavar="FOLDER|URL",
+        help="take compiled components from there; a folder is also filled",
+    )
     add("--no-verify", action="store_true", help="skip the final check of the whole toolchain")
 
 
@@ -87,6 +94,12 @@ def open_workspace(
     host = choose_host(arguments.host, arguments.python, environment)
     remembered = read_state(environment).get("choices", {}) if host.is_local else {}
     earlier = Choices() if arguments.reset else Choices(**remembered)
+    if bundle := getattr(arguments, "bundle", None):
+        from triton_riscv_bootstrap.bundle import Bundle
+
+        bundle = Bundle(bundle)
+        bundle.check_host(host)
+        earlier = earlier if str(earlier) else bundle.contents.choices
     return Workspace(
         chosen,
         store,
@@ -98,6 +111,8 @@ def open_workspace(
         launcher=getattr(arguments, "launcher", None),
         offline=arguments.offline,
         locked=arguments.locked,
+        bundle=bundle,
+        binary_caches=binary_cache.locations(getattr(arguments, "binary_cache", None) or []),
     )
 
 

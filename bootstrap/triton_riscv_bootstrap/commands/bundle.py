@@ -1,0 +1,45 @@
+import argparse
+import os
+import shlex
+from pathlib import Path
+
+from rich.filesize import decimal
+
+from triton_riscv_bootstrap import bundling, plan
+from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.report import Reporter
+from triton_riscv_bootstrap.store import Store
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_selection(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="BUNDLE",
+        help="a file whose name ends in .tar, or a folder (default: triton-riscv-HOST-pyX.Y.tar)",
+    )
+
+
+def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
+    workspace = options.open_workspace(arguments, store, reporter)
+    host = workspace.host
+    output = arguments.output or Path(f"triton-riscv-{host.arch}-py{host.python}.tar")
+    output = output.expanduser().resolve()
+    bundling.check_output(output)
+    for component in workspace.manifest.components.values():
+        for variable in component.own_tree:
+            os.environ.pop(variable, None)  # the other machine does not have this one's trees
+    reporter.say(f"Collecting for {host} {workspace.choices}".rstrip())
+    with store.in_use(reporter):
+        recipes = plan.make(workspace, record_missing=True)
+        size = bundling.write(workspace, recipes, output)
+    reporter.close()
+    rows = [(recipe.name, recipe.version, recipe.kind) for recipe in recipes]
+    reporter.table(("component", "version", "source"), rows)
+    required = {item.package or item.what for recipe in recipes for item in recipe.prerequisites()}
+    reporter.say(f"That host needs, by Debian's names: {' '.join(sorted(required | {'git'}))}")
+    reporter.say(f"Wrote {output} ({decimal(size)})")
+    reporter.say(f"There, run: triton-riscv bootstrap --offline --from {shlex.quote(output.name)}")
+    return 0

@@ -1,0 +1,122 @@
+"""The installed package, and the whole toolchain away from the checkout and from any network."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from support import repositories
+from support.isolation import NO_NETWORK
+from support.toy import actions
+from triton_riscv_bootstrap.project import ROOT
+
+BOOTSTRAPPER = (sys.executable, "-m", "triton_riscv_bootstrap")
+KERNEL = ROOT / "recipes/backend/vector_add.py"
+
+
+def run(*argv, cwd, **variables):
+    ours = ("TRITON_VENV", "TRITON_RISCV_TOOLS", "TRITON_RISCV_TARGET", "CONDA_PREFIX")
+    env = {name: value for name, value in os.environ.items() if name not in ours}
+    env |= {name: str(value) for name, value in variables.items()}
+    done = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A repository with the checkout's files as they are now."""
+    folder = tmp_path_factory.mktemp("clone")
+    names = repositories.git(ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for name in filter(lambda name: (ROOT / name).is_file(), names.split("\0")):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    repositories.commit(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(clone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", clone, cwd=folder)
+    (path,) = folder.glob("triton_riscv-*.whl")
+    return path
+
+
+def test_the_wheel_plans_the_same_toolchain_as_the_checkout(wheel, tmp_path):
+    site = tmp_path / "site"
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wheel, cwd=tmp_path)
+    installed = (
+        f"import sys; sys.path.insert(0, {str(site)!r})\n"
+        "from triton_riscv_bootstrap import cli, project\n"
+        "assert not project.IS_CHECKOUT and 'torch' not in str(project.distribution())\n"
+        "sys.exit(cli.main())"
+    )
+    variables = {"TRITON_RISCV_STORE": tmp_path / "store", "TRITON_VENV": tmp_path / "venv"}
+    plans = [
+        json.loads(run(*command, "status", "--json", cwd=tmp_path, **variables))
+        for command in (BOOTSTRAPPER, (sys.executable, "-c", installed))
+    ]
+    # Equal keys mean equal sources, recipes, patches and pins. Only the backend is had otherwise.
+    assert plans[0].pop("backend") != plans[1].pop("backend")
+    assert "native" in plans[0] and plans[0] == plans[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("version", ["3.11", "3.13"])
+def test_the_installed_command_makes_a_working_venv(wheel, clone, tmp_path, version, origin):
+    """It needs python3.11 and python3.13 on PATH."""
+    tools, project = tmp_path / "tools", tmp_path / "empty folder"
+    run(f"python{version}", "-m", "venv", tools, cwd=tmp_path)
+    package = wheel if origin == "wheel" else f"git+{clone.as_uri()}"
+    run(tools / "bin/pip", "install", "--no-compile", package, cwd=tmp_path)
+    project.mkdir()
+    flags = [] if version == "3.11" else ["--without", "torch"]  # the lock has no other torch
+    run(tools / "bin/triton-riscv", "bootstrap", *flags, cwd=project)
+    assert os.listdir(project) == [".venv"]
+
+    shutil.rmtree(tools)
+    python = project / ".venv/bin/python"
+    assert run(python, "--version", cwd="/").startswith(f"Python {version}.")
+    run(python, KERNEL, cwd="/", TRITON_RISCV_TARGET="qemu")
+    if not flags:
+        run(python, ROOT / "examples/vector_add.py", cwd="/")
+    assert "No problems found" in run(project / ".venv/bin/triton-riscv", "doctor", cwd="/")
+
+
+@pytest.mark.slow
+def test_a_machine_with_only_python_and_git_and_no_network(clone, tmp_path):
+    bundle, cache, store = tmp_path / "bundle.tar", tmp_path / "cache", tmp_path / "new store"
+    online = {"cwd": tmp_path, "TRITON_VENV": tmp_path / "online"}
+    run(*BOOTSTRAPPER, "bootstrap", "--no-verify", "--binary-cache", cache, **online)
+    run(*BOOTSTRAPPER, "bundle", "--host", "x86_64", "--output", bundle, **online)
+
+    checkout = shutil.copytree(clone, tmp_path / "checkout")
+    (tmp_path / "home").mkdir()
+    bare = ("env", "-i", "PATH=/usr/bin:/bin", f"HOME={tmp_path / 'home'}", "LANG=C.UTF-8")
+
+    def offline(*argv):
+        return run(*NO_NETWORK, *bare, f"TRITON_RISCV_STORE={store}", *argv, cwd=checkout)
+
+    with tarfile.open(bundle) as tar:
+        tar.extractall(tmp_path, [m for m in tar if m.name.startswith("wheels/")], filter="data")
+    tools = tmp_path / "tools"
+    offline(os.path.realpath(sys.executable), "-m", "venv", tools)
+    offline(tools / "bin/pip", "install", "--no-index", "--find-links", tmp_path / "wheels", "nox")
+    bootstrap = (tools / "bin/nox", "-s", "bootstrap", "--", "--offline", "--from", bundle)
+    done = actions(offline(*bootstrap, "--binary-cache", cache))
+    assert done["native"] == done["runtime"] == "from cache"
+    assert not (store / "builds").exists()
+    offline("TRITON_RISCV_TARGET=qemu", ".venv/bin/python", "examples/vector_add.py")
+
+    with (checkout / "backend/runtime/src/print.c").open("a") as source:
+        source.write("// edited\n")
+    assert actions(offline(*bootstrap))["runtime"] == "built"
+    freed = offline(".venv/bin/triton-riscv", "gc")
+    assert "removed results/runtime-" in freed and "kept" not in freed
+    offline(".venv/bin/triton-riscv", "verify")
