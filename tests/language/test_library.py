@@ -143,3 +143,17 @@ def test_print_has_the_layout_of_a_gpu(capfd):
         " idx () half: -1.500000",
         f" idx () at: {x.data_ptr():#x}",
     ]
+
+
+@triton.jit
+def bounded_kernel(x, out):
+    v = read(x, [16])
+    above, below = tl.maximum(v, 1.0), tl.minimum(v, -1.0)
+    write(out, tl.where(above != above, 7.0, above) + tl.where(below == below, below, 9.0))
+
+
+def test_a_bounded_value_is_not_taken_for_nan():
+    """LLVM 21 gets this wrong for scalable vectors, unless it is told how to hold constants."""
+    x, out = torch.randn(16) * 3, output(16)
+    bounded_kernel[(1,)](x, out)
+    check(out, x.clamp(min=1) + x.clamp(max=-1))

@@ -32,6 +32,9 @@ constexpr LlvmOption kRiscvOptions[] = {
     {"riscv-lower-fpimm-cost", "3"},
     // The scheduler moves loads up until a full register tile spills.
     {"enable-misched", "false"},
+    // In their default form LLVM 21 cannot see that scalable splats are not NaN, and then folds
+    // `isnan(maxnum(x, 1.0))` to true.
+    {"use-constant-fp-for-scalable-splat", "true"},
 };
 
 } // namespace mlir::trv

@@ -261,6 +261,9 @@ void Planner::makeRoot(Operation *op) {
     CommitOp commit = isBlock(block.getType()) ? adoptableCommit(block) : nullptr;
     if (!commit)
       continue;
+    Operation *buffer = commit.getBuffer().getDefiningOp();
+    if (buffer->getBlock() == op->getBlock() && op->isBeforeInBlock(buffer))
+      buffer->moveBefore(op);
     plan.destinations[block] = commit.getBuffer();
     plan.roots.erase(commit);
     *llvm::find(bufferWrites[commit.getBuffer()], commit) = op;
