@@ -126,6 +126,12 @@ def launch(binary: Binary, settings: Settings, packed: bytes, spans: Spans) -> N
     )
 
 
+def stop() -> None:
+    """Ends the emulator, which makes its plugins report. The next launch starts another."""
+    with _emulator.lock:
+        _emulator.stop()
+
+
 def cpu_extensions(settings: Settings) -> frozenset[str] | None:
     """What the CPU of TRITON_RISCV_QEMU_CPU has, if the emulator can tell."""
     with _emulator.lock:

@@ -1,0 +1,171 @@
+"""Measures the generated code, the compiler and the launcher."""
+
+import argparse
+import json
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import triton
+
+from triton_riscv import TritonRiscvError
+from triton_riscv.settings import current_settings
+from triton_riscv.target import HOST_IS_RISCV, default_march
+
+from . import compiling, hot_loops, speed, timing
+from .c_versions import CVersions
+from .cases import VARIANTS, WORKLOADS, YARDSTICK, Case, parse_case
+from .chart import bar_chart
+from .counting import counting_emulator
+from .results import BenchError, Table
+
+
+class Row(NamedTuple):
+    summary: str
+    run: Callable[[list[Case], CVersions], list[Table]]
+    cases: list[Case]
+    possible: bool = True
+    counts: bool = False
+
+
+ROWS = {
+    "yardstick": Row(
+        "beats over RVV intrinsics; wall time on a riscv64 host",
+        speed.yardstick,
+        YARDSTICK,
+        counts=not HOST_IS_RISCV,
+    ),
+    "variants": Row(
+        "the same with other block sizes and shapes",
+        speed.variants,
+        VARIANTS,
+        counts=not HOST_IS_RISCV,
+    ),
+    "mca": Row(
+        "the hot loops under llvm-mca, for two cores",
+        hot_loops.report,
+        YARDSTICK,
+        possible=not HOST_IS_RISCV,
+        counts=True,
+    ),
+    "calls": Row("calls of malloc or scalar libm", compiling.calls, YARDSTICK + VARIANTS),
+    "scaling": Row("code size and compile time by block size", compiling.scaling, YARDSTICK),
+    "compile": Row(
+        "cold compile over Triton's for cuda:90",
+        compiling.compile_time,
+        YARDSTICK,
+        possible="nvidia" in triton.backends.backends and not HOST_IS_RISCV,
+    ),
+    "launch": Row("a tiny launch on each target", timing.launches, [WORKLOADS["add"]]),
+    "native": Row("wall time over eager torch", timing.against_torch, YARDSTICK),
+    "threads": Row(
+        "two threads over one",
+        timing.threads,
+        [WORKLOADS[name] for name in timing.COMPUTE_BOUND],
+    ),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description=__doc__,
+        epilog="rows:\n"
+        + "".join(f"  {name:<11}{row.summary}\n" for name, row in ROWS.items())
+        + "\nworkloads, as NAME:SHAPE:BLOCKS:\n"
+        + "".join(f"  {case}\n" for case in YARDSTICK),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="a row, a workload, or a case of your own as NAME:SHAPE:BLOCKS (default: all)",
+    )
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path("build/bench"),
+        metavar="FOLDER",
+        help="for results.json and results.svg (default: %(default)s)",
+    )
+    instead = parser.add_mutually_exclusive_group()
+    for flag, summary in {
+        "--check": "fail if a case costs over 3%% more beats than in bench/baseline.json",
+        "--write-baseline": "store today's beats in bench/baseline.json",
+        "--write-reference": "store the beats of the C versions, for cases that have none yet",
+    }.items():
+        instead.add_argument(flag, action="store_true", help=summary)
+    return parser
+
+
+def _selected(cases: list[Case], names: list[str]) -> list[Case]:
+    words = [name for name in names if name not in ROWS]
+    if not words:
+        return cases
+    own = [parse_case(word) for word in words if word not in WORKLOADS]
+    return [case for case in cases if case.name in words] + own
+
+
+def _measure(options: argparse.Namespace, c: CVersions) -> dict[str, list[Table]]:
+    names = options.names
+    if unknown := [n for n in names if n not in ROWS and n.partition(":")[0] not in WORKLOADS]:
+        raise BenchError(f"{unknown[0]} is not one of {', '.join([*ROWS, *WORKLOADS])}")
+    counted = _selected(YARDSTICK + VARIANTS, names)
+    if options.write_reference:
+        c.store_missing(counted)
+        return {}
+    if options.check or options.write_baseline:
+        counting_emulator()
+        return {"baseline": [speed.against_baseline(counted, rewrite=options.write_baseline)]}
+    rows = {name: ROWS[name] for name in names if name in ROWS} or ROWS
+    if any(row.counts and row.possible for row in rows.values()):
+        counting_emulator()
+    results = {}
+    for name, row in rows.items():
+        if not row.possible:
+            print(f"\nThe row `{name}` cannot be measured on this machine.")
+        elif cases := _selected(row.cases, names):
+            results[name] = row.run(cases, c)
+    return results
+
+
+def _write(results: dict[str, list[Table]], folder: Path) -> None:
+    settings = current_settings()
+    document = {
+        "format": 1,
+        "host": platform.machine(),
+        "triton": triton.__version__,
+        "march": default_march(settings),
+        "lowering": settings.lowering,
+        "rows": {name: [table.as_json() for table in tables] for name, tables in results.items()},
+    }
+    (folder / "results.json").write_text(json.dumps(document, indent=2) + "\n")
+    chart = bar_chart([table for tables in results.values() for table in tables])
+    (folder / "results.svg").write_text(chart, encoding="utf-8")
+    print(f"\nWrote results.json and results.svg in {folder}")
+
+
+def main() -> int:
+    options = _parser().parse_intermixed_args()
+    try:
+        if triton.knobs.runtime.interpret:
+            raise BenchError("TRITON_INTERPRET is set, so no kernel would be compiled")
+        os.environ["TRITON_DEFAULT_BACKEND"] = "cpu"
+        options.output.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="triton-riscv-") as scratch:
+            results = _measure(options, CVersions(Path(scratch)))
+        if results:
+            _write(results, options.output)
+    except (BenchError, TritonRiscvError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return int(any(table.errors for tables in results.values() for table in tables))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

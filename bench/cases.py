@@ -1,0 +1,88 @@
+"""A case is a workload with a shape and block sizes, written NAME:SHAPE:BLOCKS."""
+
+import re
+from dataclasses import dataclass
+
+from . import workloads
+from .results import BenchError
+from .workloads import Problem, Sizes
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    shape: Sizes
+    blocks: Sizes
+
+    def __str__(self) -> str:
+        return f"{self.problem_name}:{_joined(self.blocks)}"
+
+    @property
+    def problem_name(self) -> str:
+        """All that the C versions depend on, since they choose their own blocks."""
+        return f"{self.name}:{_joined(self.shape)}"
+
+    def prepare(self) -> Problem:
+        problem: Problem = getattr(workloads, self.name)(*self.shape, *self.blocks)
+        return problem
+
+
+def _joined(sizes: Sizes) -> str:
+    return "x".join(map(str, sizes))
+
+
+def _split(text: str) -> Case:
+    name, *sizes = text.split(":")
+    shape, blocks = (tuple(map(int, part.split("x"))) for part in sizes)
+    return Case(name, shape, blocks)
+
+
+def _cases(text: str) -> list[Case]:
+    return list(map(_split, text.split()))
+
+
+YARDSTICK = _cases("""
+    add:1000003:1024
+    saxpy_select:1000003:1024
+    silu:300007:1024
+    softmax:300x950:1024
+    layernorm:600x950:1024
+    argmax:1500x950:1024
+    matmul_f32:250x252x246:64x64x32
+    matmul_i8:250x252x246:64x64x32
+    gemv:1100x950:16x128
+    transpose:1000x950:32
+    embedding:6000x250x2000:256
+    attention:2x250x64:64x64
+""")
+
+# Small and large blocks; rows that fill their block, and rows that fill little more than half.
+VARIANTS = _cases("""
+    add:500009:256                      add:524288:8192
+    saxpy_select:500009:128             saxpy_select:400003:4096
+    silu:150001:256                     silu:131072:16384
+    softmax:600x200:256                 softmax:40x4096:4096
+    layernorm:500x520:1024              layernorm:80x3000:4096
+    argmax:2000x256:256                 argmax:120x5000:8192
+    matmul_f32:190x200x180:32x32x32     matmul_f32:256x256x128:128x128x64
+    matmul_f32:100x300x170:16x64x16
+    matmul_i8:190x200x180:32x32x64      matmul_i8:256x256x128:64x128x32
+    gemv:1500x300:32x64                 gemv:250x2048:4x512
+    transpose:601x500:16                transpose:512x768:64
+    embedding:6000x100x1000:128         embedding:800x768x500:1024
+    attention:3x190x32:32x32            attention:1x256x128:128x64
+""")
+
+WORKLOADS = {case.name: case for case in YARDSTICK}
+
+
+def parse_case(text: str) -> Case:
+    sizes = r"[1-9]\d*(x[1-9]\d*)*"
+    model = WORKLOADS.get(text.partition(":")[0])
+    if not model:
+        raise BenchError(f"{text} names no workload; they are {', '.join(WORKLOADS)}")
+    if re.fullmatch(f"[^:]+:{sizes}:{sizes}", text):
+        case = _split(text)
+        if (len(case.shape), len(case.blocks)) == (len(model.shape), len(model.blocks)):
+            return case
+    raise BenchError(f"{text} is not NAME:SHAPE:BLOCKS with as many sizes as {model}")

@@ -1,0 +1,104 @@
+"""The RISC-V code against the intrinsics reference, and against its own past."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from triton_riscv.target import HOST_IS_RISCV, host_extensions
+
+from .c_versions import CVersions
+from .cases import Case
+from .counting import Count, count_one_launch
+from .machine import VLEN, riscv_code, shortest_seconds
+from .results import BenchError, Figure, Table
+
+BASELINE = Path(__file__).with_name("baseline.json")
+TOLERATED_LOSS = 1.03
+
+
+def count(case: Case) -> Count:
+    problem = case.prepare()
+    with riscv_code():
+        counted = count_one_launch(lambda launches: [problem.launch() for _ in range(launches)])
+    problem.check()
+    return counted
+
+
+def in_beats(case: Case, c: CVersions) -> Figure:
+    counted = count(case)
+    details: dict[str, object] = {"instructions": counted.instructions}
+    if counted.guessed:
+        details["note"] = f"{counted.guessed} instructions after vsetvl were charged the worst case"
+    return Figure(counted.beats, c.beats("intrinsics", case), details)
+
+
+def in_microseconds(case: Case, c: CVersions, version: str) -> Figure:
+    problem = case.prepare()
+    with riscv_code():
+        problem.launch()
+        problem.check()
+        (seconds,) = shortest_seconds(problem.launch, seconds=0.3)
+    return Figure(seconds * 1e6, c.seconds(version, case) * 1e6)
+
+
+def _against_c(what: str, cases: list[Case], c: CVersions) -> Table:
+    if HOST_IS_RISCV:
+        version = "intrinsics" if "v" in host_extensions() else "scalar"
+        table = Table(f"{what}: wall time on one thread, over C ({version})", ("µs", "C, µs"))
+        for case in cases:
+            table.measure(case, in_microseconds, case, c, version)
+    else:
+        table = Table(f"{what}: beats at VLEN {VLEN}, over RVV intrinsics", ("beats", "intrinsics"))
+        for case in cases:
+            table.measure(case, in_beats, case, c)
+    return table
+
+
+def yardstick(cases: list[Case], c: CVersions) -> list[Table]:
+    table = _against_c("Yardstick", cases, c)
+    table.aim_at_mean(1.35)
+    table.aim("worst", max, 2.2)
+    streaming = ("add", "saxpy_select", "embedding")
+    table.aim("worst of add, saxpy_select and embedding", max, 1.15, workloads=streaming)
+    table.aim("worst matmul", max, 1.3, workloads=("matmul_f32", "matmul_i8"))
+    return [table]
+
+
+def variants(cases: list[Case], c: CVersions) -> list[Table]:
+    table = _against_c("Other blocks and shapes", cases, c)
+    table.aim_at_mean(1.6)
+    table.aim("worst", max, 2.8)
+    return [table]
+
+
+def against_baseline(
+    cases: list[Case],
+    *,
+    rewrite: bool,
+    baseline: Path = BASELINE,
+    beats: Callable[[Case], int] = lambda case: count(case).beats,
+) -> Table:
+    """A loss of over 3% on any case is an error, unless the baseline is being rewritten."""
+    document = json.loads(baseline.read_bytes())
+    stored: dict[str, int] = document["beats"]
+
+    def compare(case: Case) -> Figure:
+        now = beats(case)
+        figure = Figure(now, stored.get(str(case), now))
+        if rewrite:
+            stored[str(case)] = now
+        elif str(case) not in stored:
+            raise BenchError(f"it is not in {baseline.name}; add it with --write-baseline")
+        elif figure.ratio > TOLERATED_LOSS:
+            raise BenchError(
+                f"{now:,} beats is {figure.ratio - 1:.1%} over the baseline's "
+                f"{figure.reference:,}; if that is meant, use --write-baseline"
+            )
+        return figure
+
+    table = Table(f"Beats at VLEN {VLEN}, over the baseline", ("beats", "baseline"))
+    for case in cases:
+        table.measure(case, compare, case)
+    if rewrite and not table.errors:
+        baseline.write_text(json.dumps(document, indent=2) + "\n")
+    return table
