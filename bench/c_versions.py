@@ -7,7 +7,7 @@ from typing import Any
 from triton_riscv.target import HOST_IS_RISCV
 from triton_riscv.tools import installed_tools
 
-from .cases import Case
+from .cases import YARDSTICK, Case
 from .counting import count_one_launch, counting_emulator
 from .machine import VLEN, execute, llvm
 
@@ -71,7 +71,8 @@ class CVersions:
         document = _stored()
         for case in cases:
             if case.problem_name not in document["cases"]:
-                figures = {version: self.beats(version, case) for version in VERSIONS}
+                versions = list(VERSIONS) if case in YARDSTICK else ["intrinsics"]
+                figures = {version: self.beats(version, case) for version in versions}
                 print(case.problem_name, figures, flush=True)
                 compiler = execute(llvm("clang"), "-dumpversion").strip()
                 document["cases"][case.problem_name] = {"clang": compiler, **figures}

@@ -60,3 +60,4 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
 endif()
 
 add_subdirectory(device)
+add_subdirectory(standalone)

@@ -3,11 +3,15 @@
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from .arrays import Array, from_numpy
+from .deploy.binaries import dump_assembly, run_qemu
+from .deploy.toolchain import RiscvToolchain
 from .errors import (
     CompileError,
     DeviceAssertionError,
+    InputError,
     KernelCrashError,
     LaunchError,
     SettingError,
@@ -15,18 +19,36 @@ from .errors import (
 )
 from .kernel import Kernel, compile_ttir
 
+if TYPE_CHECKING:
+    from .deploy.elf import compile_and_run_kernel, compile_kernel_to_elf, standalone_kernel_cli
+
 __all__ = [
     "Array",
     "CompileError",
     "DeviceAssertionError",
+    "InputError",
     "Kernel",
     "KernelCrashError",
     "LaunchError",
+    "RiscvToolchain",
     "SettingError",
     "TritonRiscvError",
+    "compile_and_run_kernel",
+    "compile_kernel_to_elf",
     "compile_ttir",
+    "dump_assembly",
     "from_numpy",
+    "run_qemu",
+    "standalone_kernel_cli",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The functions that build executables need NumPy and all of Triton, so they come late."""
+    if name in __all__:
+        return getattr(import_module(".deploy.elf", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 # Triton looks into `compiler` and `driver` while it is being imported, so it must not be they that
 # import it first: it would find them half made. Without Triton, `compile_ttir` still works.

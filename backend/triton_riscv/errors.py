@@ -9,6 +9,10 @@ class SettingError(TritonRiscvError, ValueError):
     """A variable has a bad value, or a tool is not installed."""
 
 
+class InputError(TritonRiscvError, ValueError):
+    """What an executable or a library should be made from is incomplete or contradictory."""
+
+
 class CompileError(TritonRiscvError):
     """The compiler or the linker refused a kernel."""
 

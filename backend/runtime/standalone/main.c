@@ -1,0 +1,169 @@
+/* A standalone executable: launches its kernel on the data that it carries, and checks them. */
+#include "elements.h"
+#include "regions.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { FAILED = 1, BAD_USAGE = 2, MAX_REPEAT = 10000000, MAX_THREADS = 1024 };
+
+static const char USAGE[] = "usage: %s [--repeat N] [--threads N] [--print] [--save FOLDER]\n"
+                            "Runs the kernel %s, compiled for %s, and checks its outputs.\n"
+                            "  --repeat N     time N further launches\n"
+                            "  --threads N    default: TRITON_RISCV_THREADS, or the usable cores\n"
+                            "  --print        print each buffer after the launch\n"
+                            "  --save FOLDER  write each buffer as FOLDER/NAME.npy\n";
+
+static triton_riscv_program *const program = &triton_riscv_this_program;
+
+struct options {
+  int repeat;
+  bool print;
+  const char *folder;
+};
+
+static int whole_number(const char *name, const char *text, int most) {
+  char *end;
+  long number = strtol(text, &end, 10);
+  if (*end || number < 1 || number > most) {
+    fprintf(stderr, "error: %s is '%s', but must be a whole number from 1 to %d\n", name, text,
+            most);
+    exit(BAD_USAGE);
+  }
+  return number;
+}
+
+static struct options parse_options(int argc, char **argv) {
+  static const struct option known[] = {
+      {"repeat", required_argument, NULL, 'r'}, {"threads", required_argument, NULL, 't'},
+      {"print", no_argument, NULL, 'p'},        {"save", required_argument, NULL, 's'},
+      {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
+  struct options options = {.repeat = program->repeat};
+  const char *threads = getenv("TRITON_RISCV_THREADS"), *source = "TRITON_RISCV_THREADS";
+  for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    if (letter == 'r') {
+      options.repeat = whole_number("--repeat", optarg, MAX_REPEAT);
+    } else if (letter == 't') {
+      threads = optarg, source = "--threads";
+    } else if (letter == 'p') {
+      options.print = true;
+    } else if (letter == 's') {
+      options.folder = optarg;
+    } else {
+      fprintf(letter == 'h' ? stdout : stderr, USAGE, argv[0], program->name, program->cpu);
+      exit(letter == 'h' ? 0 : BAD_USAGE);
+    }
+  }
+  if (optind < argc) {
+    fprintf(stderr, "error: unexpected argument '%s'; try --help\n", argv[optind]);
+    exit(BAD_USAGE);
+  }
+  if (threads && *threads)
+    triton_riscv_set_threads(whole_number(source, threads, MAX_THREADS));
+  return options;
+}
+
+/* The faulting thread is in the kernel, so it holds none of stdio's locks. */
+static void on_crash(int signal, siginfo_t *info, void *context) {
+  flockfile(stderr); /* If several threads crash, one reports. */
+  fprintf(stderr, "error: kernel %s crashed: %s", program->name, strsignal(signal));
+  if (signal == SIGILL)
+    fprintf(stderr, "; it needs a CPU that can run %s", program->cpu);
+  for (int i = 0; signal == SIGSEGV && i < program->buffer_count; i++)
+    if (region_is_beside(program->buffers[i].region, info->si_addr))
+      fprintf(stderr, ", just outside the buffer %s", program->buffers[i].name);
+  fputc('\n', stderr);
+  _exit(128 + signal);
+}
+
+static void prepare(void) {
+  for (int i = 0; i < program->buffer_count; i++) {
+    const triton_riscv_buffer *buffer = &program->buffers[i];
+    if (!buffer->region->memory && !map_region(buffer->region)) {
+      fprintf(stderr, "error: no memory for the buffer %s\n", buffer->name);
+      exit(FAILED);
+    }
+    program->arguments[buffer->slot] = (uintptr_t)(buffer->region->memory + buffer->offset);
+  }
+  struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO};
+  sigaction(SIGSEGV, &action, NULL);
+  sigaction(SIGBUS, &action, NULL);
+  sigaction(SIGILL, &action, NULL);
+}
+
+/* Returns its duration in milliseconds. */
+static double launch(void) {
+  struct timespec start, end;
+  int threads = triton_riscv_threads();
+  clock_gettime(CLOCK_MONOTONIC, &start);
+  triton_riscv_status status =
+      triton_riscv_launch(&program->function, program->arguments, program->grid, threads);
+  clock_gettime(CLOCK_MONOTONIC, &end);
+  if (status) {
+    fprintf(stderr, "error: %s kernel %s: %s\n",
+            status == TRITON_RISCV_ASSERTION_FAILED ? "device_assert failed in" : "cannot launch",
+            program->name, triton_riscv_error());
+    exit(FAILED);
+  }
+  return (end.tv_sec - start.tv_sec) * 1e3 + (end.tv_nsec - start.tv_nsec) * 1e-6;
+}
+
+static int ascending(const void *left, const void *right) {
+  double a = *(const double *)left, b = *(const double *)right;
+  return (a > b) - (a < b);
+}
+
+/* Each launch meets the same data: what the first one changed is put back, off the clock. */
+static void time_launches(int count) {
+  double *times = malloc(count * sizeof *times);
+  if (!times) {
+    perror("error: --repeat");
+    exit(FAILED);
+  }
+  bool changed[program->region_count + 1];
+  for (int i = 0; i < program->region_count; i++)
+    changed[i] = region_has_changed(&program->regions[i]);
+  for (int done = 0; done < count; done++) {
+    for (int i = 0; i < program->region_count; i++)
+      if (changed[i])
+        reset_region(&program->regions[i]);
+    times[done] = launch();
+  }
+  qsort(times, count, sizeof *times, ascending);
+  printf("time of %s (repeat %d, threads %d): min %.6f ms, median %.6f ms, max %.6f ms\n",
+         program->name, count, triton_riscv_threads(), times[0],
+         (times[(count - 1) / 2] + times[count / 2]) / 2, times[count - 1]);
+  free(times);
+}
+
+int main(int argc, char **argv) {
+  struct options options = parse_options(argc, argv);
+  if (options.folder && mkdir(options.folder, 0777) && errno != EEXIST) {
+    fprintf(stderr, "error: cannot create %s: %s\n", options.folder, strerror(errno));
+    return FAILED;
+  }
+  prepare();
+  launch();
+  bool passed = true;
+  for (int i = 0; i < program->buffer_count; i++) {
+    const triton_riscv_buffer *buffer = &program->buffers[i];
+    if (options.print)
+      print_buffer(buffer);
+    if (options.folder)
+      passed &= save_buffer(buffer, options.folder);
+    passed &= verify_buffer(buffer, program->atol, program->rtol);
+  }
+  if (!passed)
+    return FAILED;
+  if (options.repeat)
+    time_launches(options.repeat);
+  puts("PASS");
+  return 0;
+}

@@ -1,0 +1,45 @@
+"""`triton-riscv run`: a RISC-V executable under the pinned QEMU."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from ..deploy.binaries import emulated_command
+from ..deploy.toolchain import RiscvToolchain
+from ..errors import TritonRiscvError
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="triton-riscv run",
+        description="Run a RISC-V Linux executable under QEMU, and exit as it does.",
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "--vlen",
+        choices=("128", "256", "512", "1024"),
+        help="the vector length in bits (default: TRITON_RISCV_VLEN, or 256)",
+    )
+    parser.add_argument("elf", metavar="ELF")
+    rest = parser.add_argument(
+        "arguments", nargs=argparse.REMAINDER, help="for the executable, such as --repeat N"
+    )
+    rest.required = False
+    options = parser.parse_args(argv)
+    try:
+        if options.vlen:
+            if os.environ.get("TRITON_RISCV_QEMU_CPU"):
+                parser.error("--vlen has no effect while TRITON_RISCV_QEMU_CPU is set")
+            os.environ["TRITON_RISCV_VLEN"] = options.vlen
+        command = emulated_command(options.elf, options.arguments, RiscvToolchain.from_env())
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which would be inherited
+        os.execv(command[0], command)
+    except TritonRiscvError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except OSError as error:
+        print(
+            f"error: cannot run {error.filename or options.elf}: {error.strerror}", file=sys.stderr
+        )
+    return 1

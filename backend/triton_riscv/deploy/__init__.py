@@ -1,0 +1,1 @@
+"""Kernels for boards without Python: standalone executables and C libraries."""
