@@ -1,10 +1,13 @@
 """qemu-riscv64, the user-mode emulator behind the `qemu` target."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap import cmake, process, trees
+from triton_riscv_bootstrap import cmake, files, process, trees
+from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.recipe import Prerequisite, Recipe, program
 from triton_riscv_bootstrap.steps import Steps
 
@@ -63,6 +66,11 @@ class Source(Qemu):
         return cmake.prerequisites(self)
 
     def build(self, steps: Steps) -> None:
+        if re.search(r"[\s:]", str(steps.store.root)):
+            raise BootstrapError(
+                f"QEMU cannot be configured under {steps.store.root}, which has a space or a colon",
+                f"Set TRITON_RISCV_STORE to another path, or give --without {self.name}.",
+            )
         source = trees.source_tree(steps)
         folder = steps.build_folder(source)
         tools, helpers = cmake.toolchain_of(self), self.need("qemu-build-tools")
@@ -75,22 +83,20 @@ class Source(Qemu):
             "AR": "llvm-ar",
             "NM": "llvm-nm",
         }
-        if steps.dry_run or not (folder / "configured").exists():
-            # configure splits its flags at spaces, so they go in a file that the compiler reads.
-            flags = [*tools.flags, f"-ffile-prefix-map={steps.store.root}=."]
-            rpath = cmake.relative_rpath(self, helpers.prefix / "lib")
-            flags += [*tools.link_flags, f"-Wl,-rpath,{rpath}", "-Qunused-arguments"]
-            steps.write(folder / "flags", "".join(f'"{flag}"\n' for flag in flags))
-            steps.run(
-                source / "configure",
-                f"--cc={tools.cc.name} @{folder / 'flags'}",
-                "--cxx=false",
-                "--python=python3",
-                *self.list_option("configure"),
-                cwd=folder,
-                env=env,
-            )
-            steps.write(folder / "configured", "")
+        # configure splits its flags at spaces, so they go in a file that the compiler reads.
+        flags = [*tools.flags, f"-ffile-prefix-map={steps.store.root}=."]
+        rpath = cmake.relative_rpath(self, helpers.prefix / "lib")
+        flags += [*tools.link_flags, f"-Wl,-rpath,{rpath}", "-Qunused-arguments"]
+        # Kernel headers before 5.12 can have openat2.h without this, which QEMU takes for granted.
+        flags.append("-DRESOLVE_CACHED=0x20")
+        steps.write(folder / "flags", "".join(f'"{flag}"\n' for flag in flags))
+        configure = [str(source / "configure"), f"--cc={tools.cc.name} @{folder / 'flags'}"]
+        configure += ["--cxx=false", "--python=python3", *self.list_option("configure")]
+        stamp = folder / "configured.json"
+        if steps.dry_run or files.read_json(stamp) != configure:
+            steps.remove(stamp)
+            steps.run(*configure, cwd=folder, env=env)
+            steps.write(stamp, json.dumps(configure))
         steps.run(
             tools.ninja, "-C", folder, f"-j{cmake.compile_jobs(self)}", "qemu-riscv64", env=env
         )
