@@ -1,13 +1,13 @@
 """Changes the pin as a user would, bootstraps another environment, and tests kernels in it."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 ROOT = Path(__file__).parents[2]
 
@@ -15,8 +15,12 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.slow
 def test_triton_3_8_with_block_pointers(tmp_path):
     manifest, environment = tmp_path / "toolchain.yaml", tmp_path / "venv"
-    pins = (ROOT / "toolchain.yaml").read_text()
-    manifest.write_text(re.sub(r"(\n  triton:\n    version:) \S+", r"\1 3.8.0", pins))
+    pins = yaml.safe_load((ROOT / "toolchain.yaml").read_text())
+    wheel = pins["components"]["triton"][
+        "prebuilt"
+    ]  # the source's digest is that of another release
+    pins["components"]["triton"] = {"version": "3.8.0", "prebuilt": wheel}
+    manifest.write_text(yaml.safe_dump(pins, sort_keys=False))
     shutil.copy(ROOT / "toolchain.lock", tmp_path)
     variables = {**os.environ, "TRITON_VENV": str(environment)}
     variables.pop("TRITON_RISCV_TOOLS", None)
