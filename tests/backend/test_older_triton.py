@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.slow
 def test_triton_3_8_with_block_pointers(tmp_path):
+    import yaml  # the bootstrapper's dependency, which no other backend test needs
+
     manifest, environment = tmp_path / "toolchain.yaml", tmp_path / "venv"
     pins = yaml.safe_load((ROOT / "toolchain.yaml").read_text())
     wheel = pins["components"]["triton"][
