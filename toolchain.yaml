@@ -51,7 +51,7 @@ components:
         commit: 2078da43e25a4623cab2d0d60decddf709aaea28  # llvmorg-21.1.8
       options: {projects: [mlir, clang, lld], targets: [host, RISCV]}
     system:
-      evidence: {default: not run}
+      evidence: {riscv64: partly run, default: not run}
       options: {versions: [22, 21]}
 
   sysroot:
@@ -68,6 +68,7 @@ components:
         - libgcc-s1-riscv64-cross
       options: {gcc: 14}
     system:
+      evidence: {riscv64: partly run, default: not run}
 
   qemu:
     version: 10.0.13
@@ -92,6 +93,7 @@ components:
           - --disable-debug-info
           - --disable-install-blobs
     system:
+      evidence: not run
 
   qemu-plugins:
     version: 10.0.13
@@ -107,6 +109,7 @@ components:
     optional: true
     use: {riscv64: none, default: prebuilt}
     prebuilt:
+      evidence: {x86_64: run, default: not run}
       conda: [glib, pkg-config, meson, distlib, pip, setuptools, zlib, python 3.12.*]
       wheels: [pycotap==1.3.1]
       options: {verify: [bin/pkg-config, --version]}
@@ -115,6 +118,7 @@ components:
     version: 0.1.0
     needs: llvm
     source:
+      evidence: &x86-and-emulated {x86_64: run, riscv64: partly run, default: not run}
       folder: native
       ignore: test/*
 
@@ -122,6 +126,7 @@ components:
     version: 0.1.0
     needs: [llvm, sysroot]
     source:
+      evidence: *x86-and-emulated
       folder: backend/runtime
 
   triton:
@@ -140,7 +145,7 @@ components:
       options:
         patches: []  # opt-in patches to apply, such as 0003
     system:
-      evidence: {default: not run}
+      evidence: not run
 
   # The revision in Triton's cmake/llvm-info.json. It changes with Triton's version.
   llvm-triton:
@@ -232,7 +237,7 @@ components:
         commit: cf30153c4c131c8164ee7798e5022d810682e2cb  # v2.13.0
         submodules: true
     system:
-      evidence: {default: not run}
+      evidence: {riscv64: partly run, default: not run}
       hosts:
         riscv64: {recipe: torch-riscv}
 
@@ -241,6 +246,7 @@ components:
     recipe: wheels
     optional: true
     prebuilt:
+      evidence: {x86_64: run, default: not run}
       requirements:
         [filelock, fsspec, jinja2, networkx, setuptools>=77.0.3, sympy>=1.13.3, typing-extensions]
       options: {imports: [filelock, fsspec, jinja2, typing_extensions]}
@@ -250,15 +256,18 @@ components:
     recipe: wheels
     use: {riscv64: system, default: prebuilt}
     prebuilt:
+      evidence: {x86_64: run, default: not run}
       wheels: ["numpy=={version}"]
       options: {imports: numpy}
     system:
+      evidence: {riscv64: partly run, default: not run}
       options: {imports: numpy}
 
   pytest:
     version: 9.2.0
     recipe: wheels
     prebuilt:
+      evidence: *x86-and-emulated
       requirements:
         # The last two check the bill of materials against CycloneDX's own schema.
         ["pytest=={version}", pytest-xdist, hypothesis, lit, cyclonedx-python-lib, jsonschema]
@@ -268,6 +277,7 @@ components:
     version: 0.1.0
     recipe: wheels
     prebuilt:
+      evidence: *x86-and-emulated
       project-requirements: true
       options:
         # Importing also leaves their bytecode in the store, which every later command gains by.
@@ -279,3 +289,4 @@ components:
     version: 0.1.0
     needs: [bootstrap-packages, numpy]
     source:
+      evidence: *x86-and-emulated

@@ -1,0 +1,31 @@
+"""The evidence table and the CI matrix say what the manifest and the noxfile hold."""
+
+import json
+import subprocess
+import sys
+
+from triton_riscv_bootstrap import manifest, project
+from triton_riscv_bootstrap.host import ARCHITECTURES
+
+
+def test_the_table_has_every_component_source_and_host():
+    expected = {
+        (f"`{name}`", kind): [
+            manifest.for_host(pin.on(arch).evidence, arch, "unstated") for arch in ARCHITECTURES
+        ]
+        for name, component in manifest.load(project.MANIFEST).components.items()
+        for kind, pin in component.pins.items()
+    }
+    lines = (project.ROOT / "docs/evidence.md").read_text("utf-8").splitlines()
+    rows = [[cell.strip(" *") for cell in line.split("|")[1:]] for line in lines if "| `" in line]
+    assert {(row[0], row[1]): row[2:5] for row in rows} == expected
+
+
+def test_the_matrix_covers_both_hosts_with_sessions_that_exist():
+    command = [sys.executable, "-m", "ci.matrix", "--json"]
+    jobs = json.loads(subprocess.check_output(command, cwd=project.ROOT))["include"]
+    assert {job["group"] for job in jobs} == {"x86-cross", "riscv64-native"}
+    assert len({job["name"] for job in jobs}) == len(jobs)
+    noxfile = (project.ROOT / "noxfile.py").read_text("utf-8")
+    for session in {session for job in jobs for session in job["sessions"]}:
+        assert f"def {session.replace('-', '_')}(session" in noxfile
