@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from triton_riscv.inspection.dumps import parse_dumps
+from triton_riscv.inspection import page
+from triton_riscv.inspection.dumps import Step, parse_dumps
 
 MARKUP = "</pre></script><script>document.title = 'broken'</script> <img src=x> &lt; größe"
 FOR_A_GPU = f"""\
@@ -154,6 +155,18 @@ def test_page_in_a_browser(explored, optional, tmp_path):
     assert "tt.store" in seen["diff"][0] and "trv.store" in seen["diff"][1]
 
 
+@pytest.mark.parametrize(
+    ("after", "summary"),
+    [
+        ("%0 = a\n%1 = b %0", "no change"),
+        ("%0 = new\n%1 = a\n%2 = b %1", "+1 -0"),
+        ("%0 = a\n%1 = b %arg0", "+1 -1"),
+    ],
+)
+def test_diff_sees_past_renumbering(after, summary):
+    assert summary in page._pass(Step("pass", "%0 = a\n%1 = b %0", after))
+
+
 KERNEL = """\
 import triton
 import triton.language as tl
@@ -173,6 +186,7 @@ def test_assembly_for_a_core_goes_to_standard_output(command, tmp_path):
     done = command("explore", script, "--mcpu=sifive-p670")
     assert done.returncode == 0, done.stderr
     assert "zvbb" in done.stdout and "noise" not in done.stdout
+    assert "no kernel ran" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,8 @@ def _explore(options: argparse.Namespace) -> int:
             raise SettingError(f"{options.input} launches no kernel; add a `kernel[grid](...)`")
         return 1
 
+    if not assembly:  # Compiler Explorer would show this as a warning
+        print("note: no kernel ran, and the script's checks were switched off", file=sys.stderr)
     text = "\n".join(kernel.texts["asm"] for kernel in run.kernels)
     if assembly:
         for kernel in run.kernels:

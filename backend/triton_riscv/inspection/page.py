@@ -4,7 +4,8 @@ import base64
 import difflib
 import hashlib
 import linecache
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +25,7 @@ _TITLES = {
     "llir": "LLVM IR",
     "asm": "Assembly",
 }
+_VALUE = re.compile(r"%[\w$.-]+")
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "hunk", " ": "same"}
 
 
@@ -95,9 +97,22 @@ def _row(line: Line, links: dict[Origin, int]) -> str:
     return f"<div{attributes}>{escape(line.text)}\n</div>"
 
 
+def _diff(before: list[str], after: list[str], key: Callable[[str], str]) -> list[str]:
+    matcher = difflib.SequenceMatcher(a=list(map(key, before)), b=list(map(key, after)))
+    lines = []
+    for hunk in matcher.get_grouped_opcodes():
+        lines.append(f"@@ line {hunk[0][3] + 1} @@")
+        for kind, old_start, old_end, start, end in hunk:
+            if kind != "equal":
+                lines += [f"-{line}" for line in before[old_start:old_end]]
+            lines += [(" " if kind == "equal" else "+") + line for line in after[start:end]]
+    return lines
+
+
 def _pass(step: Step) -> str:
     before, after = without_locations(step.before), without_locations(step.after)
-    diff = list(difflib.unified_diff(before, after, lineterm=""))[2:]
+    # One new value renumbers all the later ones, so names count only if nothing else changed.
+    diff = _diff(before, after, lambda line: _VALUE.sub("%", line)) or _diff(before, after, str)
     name = escape(step.name.partition(" ('")[0])
     if not diff:
         return f'<p class="unchanged">{name} <small>no change</small></p>'
