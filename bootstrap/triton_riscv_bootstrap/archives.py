@@ -157,6 +157,7 @@ class _Writer:
         path.unlink(missing_ok=True)
         # Normalised, so that a `..` cannot follow another link out.
         path.symlink_to(os.path.relpath(aim, path.parent))
+        self.has_written = True
 
     def hard_link(self, path: Path, target: str) -> None:
         original = self.place(target, 0)
