@@ -13,7 +13,7 @@ import pytest
 import triton.knobs
 
 from support.manual import PAGES, ROOT, Page
-from triton_riscv.deploy.toolchain import RiscvToolchain
+from triton_riscv.deploy import toolchain
 from triton_riscv.tools import installed_tools
 from triton_riscv_bootstrap import addresses, cli
 
@@ -102,7 +102,7 @@ def unknown_flags(page):
 def unknown_variables(page):
     mirrors = map(addresses.mirror_variable, ("pypi", "conda", "debian", "archive"))
     known = {*mirrors, *re.findall(r"\b[A-Z][A-Z0-9_]+\b", "\n".join(sources()))}
-    known |= {f"TRITON_RISCV_{field.name.upper()}" for field in fields(RiscvToolchain)}
+    known |= {toolchain._variable(field.name) for field in fields(toolchain.RiscvToolchain)}
     known.add("TRITON_PLUGIN_DIRS")  # read by Triton's build, whose source is not here
     for text in sources():
         if "TRITON_RISCV_{" in text:  # it puts names together
