@@ -192,6 +192,9 @@ def bench(session: nox.Session) -> None:
     """Measure the generated code, the compiler and the launcher."""
     counting = [] if platform.machine() == "riscv64" else ["--with", "qemu-plugins"]
     python = bootstrapped(session, *counting) / "bin/python"
+    if counting and not {"--check", "--write-baseline"} & set(session.posargs):
+        install = command_line(session, "bootstrap", "--manifest", "bench/tools.yaml")
+        session.run(*install, env={"TRITON_VENV": str(ROOT / ".nox/bench")}, log=False)
     session.run(str(python), "-m", "bench", *session.posargs)
 
 

@@ -49,7 +49,7 @@ ROWS = {
         "the hot loops under llvm-mca, for two cores",
         hot_loops.report,
         YARDSTICK,
-        possible=not HOST_IS_RISCV,
+        possible=platform.machine() == "x86_64",  # tools.yaml has llvm-mca for no other
         counts=True,
     ),
     "calls": Row("calls of malloc or scalar libm", compiling.calls, YARDSTICK + VARIANTS),

@@ -16,6 +16,7 @@ from .machine import execute, llvm, riscv_code
 from .results import BenchError, Figure, Table
 
 CORES = ("spacemit-x60", "sifive-x280")
+_MCA = Path(__file__).parents[1] / ".nox/bench/bin/llvm-mca"  # of tools.yaml
 _HOT_SHARE = 0.05
 _ITERATIONS = 50
 
@@ -46,7 +47,7 @@ class Loop:
     def cycles_per_iteration(self, core: str) -> float:
         lines = ["loop:", *self.vtype, *(instruction.text for instruction in self.body), ""]
         report = execute(
-            *(llvm("llvm-mca"), "-mtriple=riscv64", f"-mcpu={core}", f"-iterations={_ITERATIONS}"),
+            *(_MCA, "-mtriple=riscv64", f"-mcpu={core}", f"-iterations={_ITERATIONS}"),
             *("--all-views=false", "--summary-view"),
             text="\n".join(lines),
         )
@@ -103,6 +104,8 @@ def report(cases: list[Case], c: CVersions) -> list[Table]:
     code: dict[Case, list[Instruction]] = {}
 
     def estimate(case: Case, core: str) -> Figure:
+        if not _MCA.exists():
+            raise BenchError("llvm-mca 22 is not installed; run `nox -s bench -- mca`")
         if case not in code:
             code[case] = executed_instructions(case)
         loops: list[dict[str, Any]] = [
