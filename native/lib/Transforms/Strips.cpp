@@ -9,6 +9,7 @@ using Values = Builder::Values;
 
 /// A loop of up to this many strips is written out, and one of more has full strips apart.
 constexpr int64_t kFewStrips = 4;
+constexpr int64_t kLongRow = 512;
 /// The most vector values in a body that is written out, and in one that is copied once.
 constexpr size_t kTinyBody = 8, kSmallBody = 48;
 
@@ -30,8 +31,11 @@ public:
     pointers.emplace(loop, shape.analysis);
     Value count = b.sub(upper, lower);
     int64_t strips = llvm::divideCeilSigned(shape.usualLength(), lanes.tunedCount());
-    // What lies past a mask is seldom worth more code.
-    bool copyable = !lanes.seldom && constantOf(lower) == 0 && !(reduction && reduction->search);
+    // What lies past a mask is seldom worth more code, nor is one row of a nest unless it is long.
+    auto outer = loop->getParentOfType<scf::ForOp>();
+    bool isShortRow = outer && outer->hasAttr(kExtentAttr) && shape.usualLength() < kLongRow;
+    bool copyable =
+        !lanes.seldom && constantOf(lower) == 0 && !isShortRow && !(reduction && reduction->search);
     auto general = [&] {
       bool apart =
           copyable && strips >= kFewStrips && !reducesEachStrip && shape.isFlat(kSmallBody);
