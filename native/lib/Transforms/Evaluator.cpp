@@ -215,9 +215,7 @@ Value Evaluator::extract(Builder &b, tensor::ExtractOp op) {
   Value position = b.i64(0);
   for (auto [index, extent] : llvm::zip_equal(op.getIndices(), blockType(block).getShape())) {
     Value whole = b.mul(position, b.i64(extent));
-    // Triton leaves the result of a wild index open, but it must not leave the buffer.
-    Value part = fromIndex(b, index, b.getI64Type());
-    position = b.add(whole, b.minimum(part, b.i64(extent - 1), /*isSigned=*/false));
+    position = b.add(whole, fromIndex(b, index, b.getI64Type()));
   }
   Value address = b.add(buffers.lookup(block), b.mul(position, b.i64(bytesOf(op.getType()))));
   return loadScratch(b, address, op.getType());

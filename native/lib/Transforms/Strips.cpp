@@ -27,15 +27,14 @@ public:
                         shape.usualLength() <= 2 * lanes.tunedCount());
   }
 
-  void emitScalable() {
+  void emitScalable(bool isMajor) {
     pointers.emplace(loop, shape.analysis);
     Value count = b.sub(upper, lower);
     int64_t strips = llvm::divideCeilSigned(shape.usualLength(), lanes.tunedCount());
-    // What lies past a mask is seldom worth more code, nor is one row of a nest unless it is long.
-    auto outer = loop->getParentOfType<scf::ForOp>();
-    bool isShortRow = outer && outer->hasAttr(kExtentAttr) && shape.usualLength() < kLongRow;
-    bool copyable =
-        !lanes.seldom && constantOf(lower) == 0 && !isShortRow && !(reduction && reduction->search);
+    // What lies past a mask is seldom worth more code, nor is a short row of a larger nest.
+    bool isShortRow = elementsOf(loop) > extentOf(loop) && shape.usualLength() < kLongRow;
+    bool copyable = isMajor && !lanes.seldom && constantOf(lower) == 0 && !isShortRow &&
+                    !(reduction && reduction->search);
     auto general = [&] {
       bool apart =
           copyable && strips >= kFewStrips && !reducesEachStrip && shape.isFlat(kSmallBody);
@@ -218,9 +217,9 @@ private:
 
 } // namespace
 
-void emitStrips(LoopShape &shape, const Target &target, Width width) {
+void emitStrips(LoopShape &shape, const Target &target, Width width, bool isMajor) {
   StripEmitter emitter(shape, target, width);
-  target.scalable ? emitter.emitScalable() : emitter.emitFixed();
+  target.scalable ? emitter.emitScalable(isMajor) : emitter.emitFixed();
 }
 
 } // namespace mlir::trv

@@ -9,7 +9,8 @@ namespace mlir::trv {
 ///
 /// On RVV a strip is as long as `vsetvli` says, so the code suits any vector length. Other CPUs run
 /// full strips of a fixed width, and the scalar loop stays for what is left.
-void emitStrips(LoopShape &shape, const Target &target, Width width);
+/// A loop that does a major part of the kernel's work may have its body copied, to run faster.
+void emitStrips(LoopShape &shape, const Target &target, Width width, bool isMajor);
 
 } // namespace mlir::trv
 

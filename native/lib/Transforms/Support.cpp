@@ -151,6 +151,12 @@ std::optional<int64_t> constantOf(Value value) {
 
 int64_t extentOf(scf::ForOp loop) { return loop->getAttrOfType<IntegerAttr>(kExtentAttr).getInt(); }
 
+int64_t elementsOf(scf::ForOp loop) {
+  return loop && loop->hasAttr(kExtentAttr)
+             ? extentOf(loop) * elementsOf(loop->getParentOfType<scf::ForOp>())
+             : 1;
+}
+
 bool isInside(Value value, Operation *op) {
   return op->isAncestor(value.getParentRegion()->getParentOp());
 }

@@ -78,6 +78,8 @@ RankedTensorType blockType(Value block);
 int64_t bytesOf(Type scalar);
 std::optional<int64_t> constantOf(Value value);
 int64_t extentOf(scf::ForOp loop);
+/// The iterations of a block loop's body, counting the block loops around it.
+int64_t elementsOf(scf::ForOp loop);
 bool isInside(Value value, Operation *op);
 
 /// No access to memory and no other effect. Unlike upstream's test it admits division, which is

@@ -74,18 +74,17 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
 
   void runOnOperation() override {
     func::FuncOp kernel = getOperation();
-    auto forEachVectorLoop = [&](function_ref<void(scf::ForOp)> action) {
-      kernel.walk([&](scf::ForOp loop) {
-        if (loop->hasAttr(kVectorAttr))
-          action(loop);
-      });
-    };
-    forEachVectorLoop([](scf::ForOp loop) {
-      if (loop.getNumResults())
+    kernel.walk([](scf::ForOp loop) {
+      if (loop->hasAttr(kParallelAttr) && loop.getNumResults())
         foldUniformReduction(loop);
     });
     simplify(kernel);
-    forEachVectorLoop([&](scf::ForOp loop) { vectorize(loop); });
+    int64_t largest = 0;
+    kernel.walk([&](scf::ForOp loop) { largest = std::max(largest, elementsOf(loop)); });
+    kernel.walk([&](scf::ForOp loop) {
+      if (loop->hasAttr(kVectorAttr))
+        vectorize(loop, elementsOf(loop) * 4 >= largest);
+    });
     simplify(kernel);
 
     // Outermost first, so that inner loops find their starts a constant apart.
@@ -110,14 +109,14 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
     simplify(kernel);
   }
 
-  void vectorize(scf::ForOp loop) {
+  void vectorize(scf::ForOp loop, bool isMajor) {
     Target target{scalable, vectorBits, vectorRegisters, half};
     LoopShape shape(loop, target);
     if (!shape.isValid())
       return;
     if (remarks)
       reportSlowPaths(shape);
-    emitStrips(shape, target, shape.chooseWidth());
+    emitStrips(shape, target, shape.chooseWidth(), isMajor);
   }
 };
 
