@@ -199,6 +199,20 @@ static void eraseDeadCode(Operation *root) {
   });
 }
 
+/// Combiners and mapped functions run once for each element, and have no room for blocks.
+static LogicalResult verifyScalarBodies(Operation *kernel) {
+  WalkResult result = kernel->walk([](tensor::EmptyOp block) {
+    for (Operation *outer = block->getParentOp(); outer; outer = outer->getParentOp())
+      if (isa<linalg::GenericOp, ReduceOp, ScanOp>(outer)) {
+        mlir::emitError(block.getLoc(),
+                        "a combiner or a mapped function works on scalars, and cannot use blocks");
+        return WalkResult::interrupt();
+      }
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
 static LogicalResult lowerKernel(tt::FuncOp source, bool fuseMultiplyAdd) {
   if (source.getNumResults())
     return emitError(source.getLoc(), "a kernel cannot return a value");
@@ -223,7 +237,7 @@ static LogicalResult lowerKernel(tt::FuncOp source, bool fuseMultiplyAdd) {
   if (lowering.hasFailed())
     return failure();
   eraseDeadCode(kernel);
-  return success();
+  return verifyScalarBodies(kernel);
 }
 
 namespace {
