@@ -99,34 +99,37 @@ class Downloader:
             yield from found[:1]
 
     def get_checked(self, address: str, partial: Path, file: LockedFile) -> None:
-        was_resumed = partial.exists()
-        self._get(address, partial, file.filename, file.size)
-        if (actual := files.file_digest(partial)) == file.sha256:
-            return
-        partial.unlink()
-        if not was_resumed:
-            raise Unavailable(f"sha256 mismatch: expected {file.sha256}, got {actual}")
-        self.get_checked(address, partial, file)  # the earlier part may be the bad one
+        for _ in range(2):  # after a resumed transfer, the earlier part may be the bad one
+            was_resumed = self._get(address, partial, file.filename, file.size)
+            if (actual := files.file_digest(partial)) == file.sha256:
+                return
+            partial.unlink()
+            if not was_resumed:
+                break
+        raise Unavailable(f"sha256 mismatch: expected {file.sha256}, got {actual}")
 
-    def _get(self, address: str, partial: Path, label: str, size: int | None) -> None:
+    def _get(self, address: str, partial: Path, label: str, size: int | None) -> bool:
+        """Tells whether it went on from an earlier part."""
         partial.parent.mkdir(parents=True, exist_ok=True)
         if source := addresses.local_path(address):
             if not source.is_file() or not os.access(source, os.R_OK):
                 raise Unavailable("no such readable file")
             shutil.copyfile(source, partial)
-            return
+            return False
         furthest = _size(partial)
 
-        def attempt() -> None:
+        def attempt() -> bool:
             nonlocal furthest
+            is_resuming = _size(partial) > 0
             try:
                 self._transfer(address, partial, label, size)
             except Retry as failure:
                 if _size(partial) > furthest + _MEGABYTE:  # a poor link that still gets somewhere
                     furthest, failure.attempts = _size(partial), 0
                 raise
+            return is_resuming
 
-        self.network.retrying(address, attempt)
+        return self.network.retrying(address, attempt)
 
     def _transfer(self, address: str, partial: Path, label: str, size: int | None) -> None:
         done = _size(partial)

@@ -60,17 +60,17 @@ class Store:
         path.parent.mkdir(parents=True, exist_ok=True)
         mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
         with path.open("a+b", buffering=0) as file:
-            announced = b""
+            announced = ourselves = os.fsencode(_this_process())
             while True:
                 with contextlib.suppress(BlockingIOError):
                     fcntl.flock(file, mode)
                     break
                 reporter.sleep(0.1)
-                if (holder := path.read_bytes()) not in (announced, b""):
+                if (holder := path.read_bytes()) not in (announced, ourselves, b""):
                     announced = holder
                     reporter.say(f"{name}: waiting for {os.fsdecode(holder)}")
             file.truncate(0)
-            file.write(os.fsencode(_this_process()))
+            file.write(ourselves)
             yield
 
     def download(self, sha256: str, filename: str) -> Path:

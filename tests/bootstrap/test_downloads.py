@@ -5,7 +5,7 @@ import lzma
 import pytest
 
 from support import loopback
-from support.toy import deb, noise, sha256
+from support.toy import deb, noise, sha256, tarball
 
 
 @pytest.fixture
@@ -102,7 +102,8 @@ def test_credentials_are_sent_but_never_written(toy, server):
     secret = server.address.replace("//", "//ann:hunter2@")
     toy.publish_wheel("1.0")
     toy.add_greeting()
-    server.add("/free.tar.gz", server.files[toy.add_data(urls=[secret])])
+    toy.add_data(urls=[secret])
+    server.add("/free.tar.gz", tarball({"top/file": b"free"}))
     pin = f"{{archive: {{url: '{secret}/free.tar.gz?token=hunter2'}}}}"
     toy.add("free", f"version: 1\nrecipe: files\nprebuilt: {pin}")
     env = {"PIP_INDEX_URL": f"{secret}/simple"}
