@@ -94,3 +94,9 @@ def test_pow_follows_c_for_signs_and_special_values(dtype):
             expected = np.float_power(x.astype(float), call.arguments[1].astype(float))
         assert ulp_errors(actual, expected).max() <= (0.51 if dtype == "float32" else 1)
         assert ((np.signbit(actual) == np.signbit(expected)) | np.isnan(expected)).all()
+
+
+def test_erfinv_of_the_least_subnormal_numbers():
+    x = np.arange(1, 200) * 2.0**-1074
+    [actual] = evaluate([Call("erfinv", (x,), "float64")])
+    assert ulp_errors(actual, x * (np.sqrt(np.pi) / 2)).max() <= 1

@@ -109,8 +109,11 @@ double triton_riscv_normcdf(double x) {
   return y - lost * exp(-z * z) / SQRT_PI;
 }
 
-// Newton's method has converged after a step this small, as the next would be its square.
-static int converged(double step, double x) { return !(fabs(step) > 0x1p-30 * fabs(x)); }
+// Newton's method has converged after a step this small, as the next would be its square. Among
+// subnormal numbers it could otherwise step between two neighbours for ever.
+static int converged(double step, double x) {
+  return !(fabs(step) > 0x1p-30 * fabs(x) && isnormal(step));
+}
 
 // erfinv(p), for |p| <= 1/2.
 static double erfinv_central(double p) {
