@@ -16,7 +16,7 @@ from .results import BenchError, Figure, Table
 from .workloads import Problem
 
 COMPUTE_BOUND = ("silu", "matmul_f32", "matmul_i8", "attention")
-_BATCH = 200  # of tiny launches, as one is too short for the clock
+_BATCH = 20  # of tiny launches, as one is too short for the clock
 
 
 def _batch(action: Callable[[], object]) -> Callable[[], None]:
