@@ -8,7 +8,7 @@ components:
     prebuilt:
       # mypy reads the types of everything that the sources import.
       project-requirements: true
-      requirements: [ruff, mypy, clang-format==21.1.8, nox, numpy, types-pyyaml, types-requests]
+      requirements: [ruff, mypy, clang-format==21.1.8, nox, numpy, pytest, types-pyyaml, types-requests]
       options: {imports: [mypy, ruff]}
 
   actionlint:
