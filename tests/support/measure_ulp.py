@@ -49,6 +49,16 @@ def swept_error(name, stride):
     return worst
 
 
+def dense_error(name):
+    """The largest error of a million f64 samples, against NumPy in extended precision."""
+    [x] = sample(FUNCTIONS[name], "float64", CHUNK)
+    [actual] = evaluate([Call(name, (x,), "float64")])
+    with np.errstate(all="ignore"):
+        exact = getattr(np, name)(x.astype(np.longdouble))
+        expected = exact.astype(float)
+        return ulp_errors(actual, expected, exact - expected).max()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="functions to measure (default: all)")
@@ -60,6 +70,8 @@ def main():
         single, double = (sampled_error(name, t, options.samples) for t in ("float32", "float64"))
         if name in SWEPT:
             single = max(single, swept_error(name, options.stride))
+        if name in SWEPT and name not in ("acos", "asin", "atan", "erf", "rsqrt"):
+            double = max(double, dense_error(name))
         print(f"| `{name}` | {single:.2f} | {double:.2f} |", flush=True)
 
 
