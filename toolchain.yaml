@@ -266,24 +266,32 @@ components:
   pytest:
     version: 9.2.0
     recipe: wheels
+    use: prebuilt
     prebuilt:
-      evidence: *x86-and-emulated
+      evidence: {x86_64: run, default: not run}
       requirements:
         # The last two check the bill of materials against CycloneDX's own schema.
         ["pytest=={version}", pytest-xdist, hypothesis, lit, cyclonedx-python-lib, jsonschema]
       options: {imports: [pytest, xdist, hypothesis, lit]}
+    system:
+      evidence: {riscv64: partly run, default: not run}
+      options: {package: pytest, imports: pytest}
 
   bootstrap-packages:
     version: 0.1.0
     recipe: wheels
+    use: prebuilt
     prebuilt:
-      evidence: *x86-and-emulated
+      evidence: {x86_64: run, default: not run}
       project-requirements: true
       options:
         # Importing also leaves their bytecode in the store, which every later command gains by.
         imports: [git, packaging.requirements, packaging.utils, pip._internal.configuration,
                   platformdirs, pydantic.main, pydantic.type_adapter, pydantic.types, requests,
                   rich.progress, yaml]
+    system:
+      evidence: {riscv64: partly run, default: not run}
+      options: {package: pydantic, imports: [pydantic, requests, rich, yaml]}
 
   backend:
     version: 0.1.0

@@ -18,8 +18,12 @@ components:
         - coreutils
         - dash
         - git
-        - nox
+        - python3-git
         - python3-numpy
+        - python3-platformdirs
+        - python3-pydantic
+        - python3-pytest
+        - python3-rich
         - python3-torch
         - python3-venv
         - clang-22

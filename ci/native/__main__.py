@@ -20,7 +20,8 @@ from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 
 TESTS = "tests/kernels/test_basics.py"
-BOOTSTRAP = ["--source", "llvm=system", "--source", "torch=system", "--without", "triton"]
+# With the system's Python packages too, the host needs no network and no slow emulated pip.
+FROM_THE_SYSTEM = ("llvm", "torch", "pytest", "bootstrap-packages")
 
 
 def cpus() -> dict[str, str]:
@@ -52,8 +53,10 @@ def run(store: Store, reporter: Reporter, arguments: argparse.Namespace, extra: 
             return
 
         reporter.say("Bootstrapping under riscv64 Python", "bold")
-        flags = [*BOOTSTRAP, "--launcher", str(host.cross_launcher)]
-        host.run(["nox", "--session", "bootstrap", "--", *flags])
+        flags = [f"--source={name}=system" for name in FROM_THE_SYSTEM]
+        flags += ["--without=triton", "--offline", f"--launcher={host.cross_launcher}"]
+        bootstrap = ["python3", "-m", "triton_riscv_bootstrap", "bootstrap", *flags]
+        host.run(bootstrap, {"PYTHONPATH": str(CHECKOUT / "bootstrap")})
 
         reporter.say("Making TTIR with this machine's Triton", "bold")
         launches = Path("build/launches.json")

@@ -26,13 +26,6 @@ def main() -> None:
         (root / name).symlink_to(f"usr/{name}")
     shutil.copytree(host["etc"], root / "etc", symlinks=True)
     (root / "etc/passwd").write_text(f"user:x:0:0::{host['env']['HOME']}:/bin/sh\n")
-    for inside, outside in host["copies"].items():
-        copy = root / inside.lstrip("/")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        if os.path.isdir(outside):
-            shutil.copytree(outside, copy, ignore=_dangling, dirs_exist_ok=True)
-        else:
-            shutil.copyfile(outside, copy)
     for inside, outside in host["binds"].items():
         (root / inside.lstrip("/")).mkdir(parents=True, exist_ok=True)
         mount("--rbind", outside, root / inside.lstrip("/"))
@@ -45,10 +38,6 @@ def main() -> None:
     os.chdir(host["folder"])
     program = shutil.which(host["command"][0], path=host["env"]["PATH"]) or host["command"][0]
     os.execve(program, host["command"], host["env"])
-
-
-def _dangling(folder: str, names: list[str]) -> list[str]:
-    return [name for name in names if not os.path.exists(os.path.join(folder, name))]
 
 
 if __name__ == "__main__":

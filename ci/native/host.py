@@ -27,12 +27,6 @@ HOME = Path("/home/user")
 CHECKOUT = HOME / "triton-riscv"
 _CROSS = Path("/cross")
 _NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount"]
-# What lets the host reach the same package registries as this machine.
-_NETWORK_FILES = ("/etc/resolv.conf", "/etc/hosts", "/etc/ssl/certs", "/etc/pip.conf")
-_NETWORK_VARIABLES = re.compile(
-    r"PIP_(INDEX_URL|EXTRA_INDEX_URL|CERT|DEFAULT_TIMEOUT)|SSL_CERT_FILE|REQUESTS_CA_BUNDLE"
-    r"|TRITON_RISCV_MIRROR_PYPI|TERM|(?i:(https?|all|no)_proxy)"
-)
 
 
 @dataclass(frozen=True)
@@ -65,12 +59,12 @@ class EmulatedHost:
         return self.folder / "home" / CHECKOUT.name
 
     def _copy_checkout(self) -> None:
-        """A copy, so that the host has a `.venv` and a `.nox` of its own."""
+        """A copy, so that the host has a `.venv` of its own."""
         listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
         names = process.run(listing, cwd=project.ROOT).split("\0")
         self.checkout.mkdir(parents=True, exist_ok=True)
         for old in self.checkout.iterdir():
-            if old.name not in (".venv", ".nox"):
+            if old.name != ".venv":
                 files.remove(old)
         for name in names:
             if (project.ROOT / name).is_file():
@@ -98,20 +92,10 @@ class EmulatedHost:
         files.write_atomically(cross / "bin/launcher", script, executable=True)
 
     def run(self, command: list[str], variables: Mapping[str, str] | None = None) -> None:
-        network = {n: v for n, v in os.environ.items() if _NETWORK_VARIABLES.fullmatch(n)}
-        pip_files = {
-            "/etc/xdg/pip/pip.conf": Path.home() / ".pip/pip.conf",
-            "/etc/user/pip/pip.conf": Path.home() / ".config/pip/pip.conf",
-        }
-        shared = [*_NETWORK_FILES, *(path for path in network.values() if path.startswith("/"))]
         description = {
             "root": str(self.folder / "root"),
             "qemu": str(self.qemu),
             "etc": str(self.system / "etc"),
-            "copies": {
-                **{path: path for path in shared if os.path.exists(path)},
-                **{name: str(path) for name, path in pip_files.items() if path.exists()},
-            },
             "binds": {
                 "/usr": str(self.system / "usr"),
                 str(HOME): str(self.folder / "home"),
@@ -123,8 +107,7 @@ class EmulatedHost:
             "folder": str(CHECKOUT),
             "command": command,
         }
-        env = {"PATH": "/usr/bin", "HOME": str(HOME), "LC_ALL": "C.UTF-8", **network}
-        env["XDG_CONFIG_DIRS"] = "/etc/xdg:/etc/user"
+        env = {"PATH": "/usr/bin", "HOME": str(HOME), "LC_ALL": "C.UTF-8"}
         enter = [sys.executable, "-I", str(Path(__file__).with_name("enter.py"))]
         settings = {"HOST": json.dumps(description | {"env": env | dict(variables or {})})}
         if subprocess.run([*_NAMESPACE, *enter], env=os.environ | settings).returncode:
