@@ -29,6 +29,11 @@ def main() -> None:
     for inside, outside in host["binds"].items():
         (root / inside.lstrip("/")).mkdir(parents=True, exist_ok=True)
         mount("--rbind", outside, root / inside.lstrip("/"))
+    # An installation script would make this, and Debian's requests cannot be imported without it.
+    certificates = sorted(root.glob("usr/share/ca-certificates/*/*.crt"))
+    (root / "etc/ssl/certs").mkdir(parents=True, exist_ok=True)
+    bundle = b"\n".join(path.read_bytes() for path in certificates)
+    (root / "etc/ssl/certs/ca-certificates.crt").write_bytes(bundle)
 
     # With the flag F the kernel opens QEMU now, so the new root need not hold it.
     mount("-t", "binfmt_misc", "none", root / "binfmt")
