@@ -171,7 +171,7 @@ bool LoopShape::spills(Width width) {
     }
   }
 
-  // Seldom-run code counts too: LLVM would make room for it at the usual path's expense.
+  // Seldom-run code may spill: longer vectors hide more of the usual path's latency.
   DenseSet<Value> live;
   auto total = [&](const DenseSet<Value> &values) {
     unsigned sum = 0;
@@ -184,7 +184,8 @@ bool LoopShape::spills(Width width) {
     for (Value result : op->getResults())
       if (wide.contains(result) && !pinned.contains(result))
         live.insert(result);
-    peak = std::max(peak, total(live));
+    if (!isSeldomRun(op))
+      peak = std::max(peak, total(live));
     for (Value result : op->getResults())
       live.erase(result);
     if (isCounter(op))
