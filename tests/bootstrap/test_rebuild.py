@@ -158,7 +158,7 @@ def test_verify_finds_damage_and_bootstrap_repairs_it(toy):
 
 def test_the_recipe_in_the_manual_works(toy):
     page = (project.ROOT / "docs/recipes.md").read_text()
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    blocks = dict(re.findall(r"```(\w+)[^\n]*\n(.*?)```", page, re.DOTALL))
     toy.add_hello()
     toy.manifest.write_text(blocks["yaml"])
     (toy.root / "recipes/hello").mkdir(parents=True)
