@@ -126,7 +126,7 @@ components:
     version: 0.1.0
     needs: [llvm, sysroot]
     source:
-      evidence: *x86-and-emulated
+      evidence: {x86_64: run, default: not run}
       folder: backend/runtime
 
   triton:
@@ -237,7 +237,7 @@ components:
         commit: cf30153c4c131c8164ee7798e5022d810682e2cb  # v2.13.0
         submodules: true
     system:
-      evidence: {riscv64: partly run, default: not run}
+      evidence: not run
       hosts:
         riscv64: {recipe: torch-riscv}
 
