@@ -103,6 +103,7 @@ class EmulatedHost:
                 f"{_CROSS}/llvm": str(self.llvm),
                 "/dev": "/dev",
                 "/proc": "/proc",
+                "/sys": "/sys",  # torch counts the processors there
             },
             "folder": str(CHECKOUT),
             "command": command,
