@@ -268,3 +268,16 @@ def test_pointers_that_advance_in_while_and_if_stay_contiguous(steps):
     offsets = [0, 6, 7, 15, 16, 26][: steps + 1]
     check(out, sum(x[offset:][:32] for offset in offsets))
     assert "gather" not in compiled.asm["llir"]
+
+
+@triton.jit
+def zeros_kernel(x, out, n):
+    i = tl.arange(0, 512)
+    tl.store(out, 1 / tl.sum(tl.load(x + i, mask=i < n, other=0.0)))
+
+
+def test_a_sum_is_negative_zero_only_if_every_term_is():
+    for n, expected in [(512, -math.inf), (511, math.inf)]:
+        out = output(1)
+        zeros_kernel[(1,)](torch.full((512,), -0.0), out, n)
+        check(out, [expected])

@@ -81,8 +81,11 @@ private:
       return {};
     if (reducesEachStrip)
       return {loop.getInitArgs()[0]};
-    Value identity = arith::ConstantOp::create(b, *arith::getNeutralElement(reduction->update));
-    return {lanes.splat(identity)};
+    TypedAttr identity = *arith::getNeutralElement(reduction->update);
+    // MLIR's is +0, which would lose the sign of a sum of negative zeros.
+    if (isa<arith::AddFOp>(reduction->update))
+      identity = b.getFloatAttr(identity.getType(), -0.0);
+    return {lanes.splat(arith::ConstantOp::create(b, identity))};
   }
 
   Value accumulate(BodyWidener &body, Value sofar) {

@@ -33,12 +33,7 @@ void foldUniformReduction(scf::ForOp loop) {
     else if (isa<arith::AddFOp>(update) && !matchPattern(element, m_AnyZeroFloat()))
       element =
           arith::MulFOp::create(b, element, arith::SIToFPOp::create(b, element.getType(), count));
-    Attribute constant;
-    bool isNeutral = matchPattern(element, m_Constant(&constant)) &&
-                     (constant == arith::getNeutralElement(update) ||
-                      (isa<arith::AddFOp>(update) && matchPattern(element, m_PosZeroFloat())));
-    if (!isNeutral)
-      result = b.select(runs, b.repeat(update, {initial, element}), initial);
+    result = b.select(runs, b.repeat(update, {initial, element}), initial);
   }
   loop.getResult(0).replaceAllUsesWith(result);
   loop.getBody()->getTerminator()->setOperand(0, carried);
