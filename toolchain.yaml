@@ -126,7 +126,7 @@ components:
     version: 0.1.0
     needs: [llvm, sysroot]
     source:
-      evidence: {x86_64: run, default: not run}
+      evidence: *x86-and-emulated
       folder: backend/runtime
 
   triton:
