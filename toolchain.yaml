@@ -237,7 +237,7 @@ components:
         commit: cf30153c4c131c8164ee7798e5022d810682e2cb  # v2.13.0
         submodules: true
     system:
-      evidence: not run
+      evidence: {riscv64: partly run, default: not run}
       hosts:
         riscv64: {recipe: torch-riscv}
 
