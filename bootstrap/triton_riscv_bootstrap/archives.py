@@ -86,7 +86,36 @@ def _unpack_zip(file: IO[bytes], writer: "_Writer") -> None:
                     writer.file(path, content, mode)
 
 
-class _Writer:
+class Guard:
+    """Admits the entries of one archive while they stay inside its folder and its size limit."""
+
+    def __init__(self, archive: Path, limit: int) -> None:
+        self.archive = archive
+        self.limit = limit
+        self.total = 0
+
+    def refusal(self, cause: str) -> BootstrapError:
+        return BootstrapError(
+            f"refusing to unpack {self.archive.name}: {cause}", "Pin a sound archive instead."
+        )
+
+    def admit(self, name: str, size: int) -> PurePosixPath:
+        self.charge(size + _ENTRY_BYTES)
+        path = PurePosixPath(name)
+        if path.is_absolute() or ".." in path.parts:
+            raise self.refusal(f"{name} is outside the archive's folder")
+        return path
+
+    def charge(self, size: int) -> None:
+        self.total += size
+        if self.total > self.limit:
+            raise BootstrapError(
+                f"{self.archive.name} unpacks to more than the limit of {self.limit} bytes",
+                "If it really is that large, raise `max-unpacked` in its pin.",
+            )
+
+
+class _Writer(Guard):
     def __init__(
         self,
         archive: Path,
@@ -96,43 +125,24 @@ class _Writer:
         only: Sequence[str],
         check_cancelled: Callable[[], None],
     ) -> None:
-        self.archive = archive
+        super().__init__(archive, limit)
         self.root = folder
-        self.limit = limit
         self.strip = strip
         self.only = only
         self.check_cancelled = check_cancelled
-        self.total = 0
         self.has_written = False
         self.real_folders = {folder}
         folder.mkdir(parents=True, exist_ok=True)
 
-    def refusal(self, cause: str) -> BootstrapError:
-        return BootstrapError(
-            f"refusing to unpack {self.archive.name}: {cause}", "Pin a sound archive instead."
-        )
-
     def place(self, name: str, size: int) -> Path | None:
         """Where an entry goes, with its parent folders made; None to leave it out."""
         self.check_cancelled()
-        self._charge(size + _ENTRY_BYTES)
-        parts = PurePosixPath(name).parts
-        if name.startswith("/") or ".." in parts:
-            raise self.refusal(f"{name} is outside the archive's folder")
-        relative = "/".join(parts[self.strip :])
+        relative = "/".join(self.admit(name, size).parts[self.strip :])
         if not relative or (self.only and not any(fnmatch.fnmatch(relative, p) for p in self.only)):
             return None
         path = self.root / relative
         self.folder_at(path.parent)
         return path
-
-    def _charge(self, size: int) -> None:
-        self.total += size
-        if self.total > self.limit:
-            raise BootstrapError(
-                f"{self.archive.name} unpacks to more than the limit of {self.limit} bytes",
-                "If it really is that large, raise `max-unpacked` in its pin.",
-            )
 
     def folder_at(self, path: Path) -> None:
         if path not in self.real_folders:
@@ -163,6 +173,6 @@ class _Writer:
         original = self.place(target, 0)
         if not original or original.is_symlink() or not original.is_file():
             raise self.refusal(f"{path.name} is a hard link to {target}, which it does not hold")
-        self._charge(original.stat().st_size)
+        self.charge(original.stat().st_size)
         with original.open("rb") as content:
             self.file(path, content, original.stat().st_mode)

@@ -138,12 +138,14 @@ class Steps:
         return folder / "*.whl" if self.dry_run else next(folder.glob("*.whl"))
 
     def install_conda(self) -> None:
-        from triton_riscv_bootstrap import conda
+        from triton_riscv_bootstrap import conda, conda_archives
 
         recipe = self.recipe
         packages = [self.downloaded(file) for file in recipe.files if file.registry == "conda"]
         if self.announce(f"install {len(packages)} conda packages into {recipe.prefix}"):
             with self.reporter.progress(f"{recipe.name}: linking conda packages"):
+                limit, check = recipe.pin.max_unpacked, self.reporter.check_cancelled
+                conda_archives.check(packages, limit, check)
                 conda.install(packages, recipe.prefix, recipe.result, self.scratch)
 
     def build_folder(self, source: Path, variant: str = "") -> Path:
