@@ -68,9 +68,9 @@ def _run(arguments: argparse.Namespace) -> int:
     store = Store()
     reporter = Reporter(store.logs)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    status = 1
+    status, error = 1, None
     try:
-        return int(arguments.run(arguments, store, reporter))
+        status = int(arguments.run(arguments, store, reporter))
     except BrokenPipeError:
         _exit_now(1)
     except KeyboardInterrupt:
@@ -90,9 +90,13 @@ def _run(arguments: argparse.Namespace) -> int:
             signal.signal(stop, signal.SIG_IGN)
         reporter.cancelled.set()
         reporter.close()
-    process.stop_all()
-    reporter.failure(error)
-    _exit_now(status)
+    if error:
+        process.stop_all()
+        reporter.failure(error)
+    # py-rattler's threads outlive its calls, and can abort an interpreter that is shutting down.
+    if error or "rattler" in sys.modules:
+        _exit_now(status)
+    return status
 
 
 def _exit_now(status: int) -> NoReturn:
