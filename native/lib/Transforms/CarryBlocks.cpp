@@ -17,8 +17,6 @@ namespace mlir::trv {
 
 namespace {
 
-bool isBlock(Value value) { return isa<RankedTensorType>(value.getType()); }
-
 /// A block of integers as another plus some uniform amounts.
 struct Advance {
   Value origin;
@@ -36,7 +34,7 @@ Advance advanceOf(Value block, Operation *scope) {
     Value element = op.getBody()->getArgument(0);
     if (!sum || !llvm::is_contained(sum->getOperands(), element))
       break;
-    Value step = sum.getLhs() == element ? sum.getRhs() : sum.getLhs();
+    Value step = otherOperand(sum, element);
     if (!hoistValue(step, op))
       break;
     advance.steps.push_back(step);
@@ -53,7 +51,7 @@ struct Edge {
 
 /// If every edge only advances its source, lets the edges carry the offset from `origin` instead.
 void carryOffset(Operation *op, Value origin, ArrayRef<Edge> edges, ArrayRef<Value> receivers) {
-  if (!isBlock(origin) || isInside(origin, op))
+  if (!isBlock(origin.getType()) || isInside(origin, op))
     return;
   auto type = dyn_cast<IntegerType>(blockType(origin).getElementType());
   SmallVector<Advance> advances;
@@ -129,12 +127,11 @@ void markPlainSums(scf::ForOp loop) {
 void carryInBuffers(Operation *op, ArrayRef<MutableArrayRef<OpOperand>> senders,
                     ArrayRef<ValueRange> receivers) {
   for (auto [index, sample] : llvm::enumerate(receivers.front())) {
-    if (!isBlock(sample))
+    if (!isBlock(sample.getType()))
       continue;
     RankedTensorType type = blockType(sample);
     Builder b(op);
-    Value buffer =
-        BufferOp::create(b, b.getI64Type(), type.getNumElements() * bytesOf(type.getElementType()));
+    Value buffer = b.bufferFor(sample);
     Value placeholder = b.boolean(false);
     for (ValueRange values : receivers) {
       Value receiver = values[index];

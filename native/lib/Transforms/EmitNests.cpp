@@ -80,12 +80,6 @@ Value mayClobber(Builder &b, Operation *store, const Guard &guard, const Footpri
 
 } // namespace
 
-Value allocate(Builder &b, Value block) {
-  RankedTensorType type = blockType(block);
-  return BufferOp::create(b, block.getLoc(), b.getI64Type(),
-                          type.getNumElements() * bytesOf(type.getElementType()));
-}
-
 void emitGuard(Builder &b, Operation *store, const Guard &guard, Evaluator &evaluator) {
   linalg::GenericOp load = guard.load;
   Footprint loaded = evaluator.redirected.try_emplace(load, guard.loaded).first->second;
@@ -96,7 +90,7 @@ void emitGuard(Builder &b, Operation *store, const Guard &guard, Evaluator &eval
   SmallVector<int> order = to_vector(llvm::reverse(llvm::seq<int>(extents.size())));
   std::stable_partition(order.begin(), order.end(),
                         [&](int dim) { return constantOf(loaded.strides[dim]) == bytes; });
-  Footprint copy{allocate(b, load.getResult(0)), loaded.strides};
+  Footprint copy{b.bufferFor(load.getResult(0)), loaded.strides};
   for (int dim : order)
     if (constantOf(loaded.strides[dim]) != 0) {
       copy.strides[dim] = b.i64(bytes);

@@ -13,8 +13,6 @@ void emitDot(Builder &b, Operation *dot, Value buffer, Evaluator &evaluator, con
 /// the arena and points the load at the copy. So the fused nest itself needs no second version.
 void emitGuard(Builder &b, Operation *store, const Guard &guard, Evaluator &evaluator);
 
-Value allocate(Builder &b, Value block);
-
 } // namespace mlir::trv
 
 #endif

@@ -60,7 +60,7 @@ private:
     if (Value destination = plan.destinations.lookup(block))
       buffers[block] = destination;
     else if (blockType(block).getNumElements() > 1 || isa<HistogramOp>(root))
-      buffers[block] = allocate(b, block);
+      buffers[block] = b.bufferFor(block);
   }
 
   void keep(ValueRange elements, ValueRange blocks, AffineMap indices, Point &point) {
@@ -162,12 +162,12 @@ bool isKnown(Operation *op) {
   if (auto generic = dyn_cast<linalg::GenericOp>(op))
     return !generic.getNumReductionLoops() &&
            llvm::none_of(generic.getRegionOutputArgs(), [](Value out) { return !out.use_empty(); });
-  auto isBlock = [](Type type) { return isa<ShapedType>(type); };
+  auto isShaped = llvm::IsaPred<ShapedType>;
   return isDot(op) || asFold(op) ||
          isa<tensor::EmptyOp, tensor::ExtractOp, linalg::FillOp, HistogramOp, ViewOp, CommitOp>(
              op) ||
-         (llvm::none_of(op->getOperandTypes(), isBlock) &&
-          llvm::none_of(op->getResultTypes(), isBlock));
+         (llvm::none_of(op->getOperandTypes(), isShaped) &&
+          llvm::none_of(op->getResultTypes(), isShaped));
 }
 
 struct Fuse : impl::FuseBase<Fuse> {

@@ -42,8 +42,6 @@ struct Use {
   bool operator==(const Use &other) const { return root == other.root && indices == other.indices; }
 };
 
-bool isBlock(Type type) { return isa<RankedTensorType>(type); }
-
 bool contains(Operation *op, function_ref<bool(Operation *)> predicate) {
   auto check = [&](Operation *inner) {
     if (inner->hasAttr(kRareAttr))

@@ -76,7 +76,7 @@ void LoopShape::findReduction() {
     valid = false;
     return;
   }
-  Value element = update->getOperand(update->getOperand(0) == carried);
+  Value element = otherOperand(update, carried);
   reduction = Reduction{update, *kind, element, {}, {}};
   if (!analysis.varies(element) || !target.scalable)
     return;

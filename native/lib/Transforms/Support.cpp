@@ -141,6 +141,18 @@ Value Builder::generic(RankedTensorType type, ValueRange inputs, ArrayRef<Affine
       .getResult(0);
 }
 
+Value Builder::bufferFor(Value block) {
+  RankedTensorType type = blockType(block);
+  return BufferOp::create(*this, block.getLoc(), getI64Type(),
+                          type.getNumElements() * bytesOf(type.getElementType()));
+}
+
+bool isBlock(Type type) { return isa<RankedTensorType>(type); }
+
+Value otherOperand(Operation *op, Value known) {
+  return op->getOperand(op->getOperand(0) == known);
+}
+
 RankedTensorType blockType(Value block) { return cast<RankedTensorType>(block.getType()); }
 
 int64_t bytesOf(Type scalar) { return llvm::divideCeil(scalar.getIntOrFloatBitWidth(), 8); }

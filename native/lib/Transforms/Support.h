@@ -69,11 +69,14 @@ public:
   Value unlikely(Value condition);
   NamedAttribute mark(StringRef name) { return getNamedAttr(name, getUnitAttr()); }
 
+  /// Room in the arena for the elements of `block`.
+  Value bufferFor(Value block);
   /// An all-parallel `linalg.generic` with one result.
   Value generic(RankedTensorType type, ValueRange inputs, ArrayRef<AffineMap> maps,
                 function_ref<Value(ValueRange)> body);
 };
 
+bool isBlock(Type type);
 RankedTensorType blockType(Value block);
 int64_t bytesOf(Type scalar);
 std::optional<int64_t> constantOf(Value value);
@@ -81,6 +84,8 @@ int64_t extentOf(scf::ForOp loop);
 /// The iterations of a block loop's body, counting the block loops around it.
 int64_t elementsOf(scf::ForOp loop);
 bool isInside(Value value, Operation *op);
+/// The operand of a binary operation that is not `known`.
+Value otherOperand(Operation *op, Value known);
 
 /// No access to memory and no other effect. Unlike upstream's test it admits division, which is
 /// guarded later, and calls of math functions.

@@ -24,7 +24,7 @@ void foldUniformReduction(scf::ForOp loop) {
     if (!update || update->getNumOperands() != 2 ||
         !llvm::is_contained(update->getOperands(), carried))
       return;
-    Value element = update->getOperand(update->getOperand(0) == carried);
+    Value element = otherOperand(update, carried);
     if (isInside(element, loop) || isa<arith::MulIOp, arith::MulFOp, arith::XOrIOp>(update))
       return;
     Value count = b.sub(loop.getUpperBound(), loop.getLowerBound());
