@@ -44,6 +44,7 @@ components:
             - zlib
             - zstd
             - libxml2-devel
+        riscv64: {unavailable: conda-forge has no LLVM for riscv64}
     source:
       evidence: {x86_64: partly run, default: not run}
       git:
@@ -154,6 +155,18 @@ components:
     optional: true
     use: source
     own-tree: {LLVM_SYSPATH: system}
+    prebuilt:
+      recipe: llvm-triton
+      version: b010a18d
+      evidence: not run
+      max-unpacked: 16GiB
+      archive:
+        url: https://oaitriton.blob.core.windows.net/public/llvm-builds/llvm-{version}-ubuntu-x64-1.tar.gz
+      hosts:
+        aarch64:
+          archive:
+            url: https://oaitriton.blob.core.windows.net/public/llvm-builds/llvm-{version}-ubuntu-arm64-1.tar.gz
+        riscv64: {unavailable: Triton publishes no LLVM for riscv64}
     source:
       evidence: not run
       git:
@@ -200,6 +213,19 @@ components:
     optional: true
     use: source
     own-tree: {BUDDY_DIR: source, BUDDY_MLIR_BINARY_DIR: system}
+    prebuilt:
+      version: 0.1.6  # a release, not the commit below
+      evidence: not run
+      max-unpacked: 16GiB
+      archive:
+        url: https://github.com/buddy-compiler/buddy-mlir/releases/download/release/v{version}/buddy-{version}-cp312-abi3-manylinux_2_28_x86_64.tar.gz
+        strip: 0
+      hosts:
+        aarch64: {unavailable: Buddy has no release for aarch64}
+        riscv64:
+          archive:
+            url: https://github.com/buddy-compiler/buddy-mlir/releases/download/release/v{version}/buddy-{version}-cp312-abi3-manylinux_2_39_riscv64.tar.gz
+            strip: 0
     source:
       evidence: not run
       git:

@@ -13,6 +13,7 @@ from typing import Any
 from triton_riscv_bootstrap import files, patches, process, status, store
 from triton_riscv_bootstrap.binary_cache import BinaryCache, Hit
 from triton_riscv_bootstrap.errors import BootstrapError, from_os_error
+from triton_riscv_bootstrap.lockfile import LockedFile, archive_filename
 from triton_riscv_bootstrap.manifest import for_host
 from triton_riscv_bootstrap.recipe import Recipe
 from triton_riscv_bootstrap.status import Status
@@ -228,9 +229,14 @@ def print_plan(workspace: Workspace, plan: list[Recipe], state: dict[str, Any]) 
             reporter.say(f"  requires {item.what}{' (missing)' if is_missing else ''}")
         for file in recipe.files:
             reporter.say(f"  fetch {file.filename} ({file.registry}, sha256 {file.sha256})")
+        archive = recipe.pin.archive
         for what in recipe.unlocked:
-            where = f" from {' or '.join(recipe.pin.index)}" if recipe.pin.index else ""
+            is_archive = archive and what == archive_filename(archive)
+            places = archive.url if archive and is_archive else recipe.pin.index
+            where = f" from {' or '.join(places)}" if places else ""
             reporter.say(f"  fetch {what}{where}, and record the digest")
+            if is_archive:  # so that its unpacking is printed too
+                recipe.files.append(LockedFile("archive", what, "", what, None, "0" * 64))
         recipe.is_staged = True
         steps = Steps(recipe, dry_run=True)
         recipe.build(steps)

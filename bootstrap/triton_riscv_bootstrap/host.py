@@ -64,9 +64,9 @@ def choose_host(arch: str | None, python: str | None, environment: Path) -> Host
     local = local_architecture()
     arch = parse_architecture(arch) if arch else local
     if python and re.fullmatch(r"3\.\d+", python):
-        found = Path(shutil.which(f"python{python}") or f"python{python}")
-        host = _probe(local, found) if arch == local else None
-        return host or Host(arch, python, found, is_local=False)
+        found = shutil.which(f"python{python}") if arch == local else None
+        host = _probe(local, Path(found)) if found else None
+        return host or Host(arch, python, Path(f"python{python}"), is_local=False)
     if python:
         host = _probe(local, Path(shutil.which(python) or python).absolute())
         if host is None:

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.host import ARCHITECTURES
 from triton_riscv_bootstrap.manifest import Archive, Manifest, Pin
 from triton_riscv_bootstrap.store import Store
 
@@ -129,17 +130,24 @@ def request_of(manifest: Manifest, pin: Pin) -> dict[str, Any]:
     return {key: value for key, value in request.items() if value}
 
 
-def requests_of(manifest: Manifest, architectures: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+def requests_of(manifest: Manifest) -> dict[str, dict[str, Any]]:
     return {
         f"{name}/{kind}/{arch}": request
         for name, component in manifest.components.items()
         for kind, pin in component.pins.items()
-        for arch in architectures
-        if (request := request_of(manifest, pin.on(arch)))
+        for arch in ARCHITECTURES
+        if not pin.on(arch).unavailable and (request := request_of(manifest, pin.on(arch)))
     }
 
 
-def check_agreement(lock: Lock, requests: dict[str, dict[str, Any]]) -> None:
+def waits_for_first_use(manifest: Manifest, entry_name: str, request: dict[str, Any]) -> bool:
+    """An archive is locked by downloading it, which is too much for one that nobody has chosen."""
+    name, kind, arch = entry_name.split("/")
+    return "archive" in request and kind not in manifest.components[name].choices(arch)
+
+
+def check_agreement(lock: Lock, manifest: Manifest) -> None:
+    requests = requests_of(manifest)
     problems = {}
     for name, entry in lock.entries.items():
         wanted = requests.get(name)
@@ -151,7 +159,8 @@ def check_agreement(lock: Lock, requests: dict[str, dict[str, Any]]) -> None:
                 f"the manifest has {', '.join(sorted(asked - locked)) or 'nothing'} "
                 f"where the lock has {', '.join(sorted(locked - asked)) or 'nothing'}"
             )
-    unlocked = set(map(_component, requests)) - set(map(_component, lock.entries))
+    due = (name for name in requests if not waits_for_first_use(manifest, name, requests[name]))
+    unlocked = set(map(_component, due)) - set(map(_component, lock.entries))
     problems |= dict.fromkeys(sorted(unlocked), "it is not in the lock")
     if problems:
         details = "".join(f"\n  {name}: {problem}" for name, problem in problems.items())

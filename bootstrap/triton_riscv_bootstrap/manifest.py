@@ -128,6 +128,7 @@ class Pin(_Model):
     version: Version | None = None
     needs: Names = []
     python: Annotated[str, AfterValidator(_python_limit)] = ""
+    unavailable: str = ""  # why it cannot be had, usually under `hosts`
     evidence: Annotated[dict[ArchOrDefault, Evidence], BeforeValidator(_for_every_host)] = {}
     options: dict[str, str | list[str]] = {}
     max_unpacked: ByteSize = ByteSize(4 * 2**30)

@@ -8,7 +8,6 @@ from packaging.specifiers import SpecifierSet
 
 from triton_riscv_bootstrap import files, lockfile, project, recipe_files, trees, wheels
 from triton_riscv_bootstrap.errors import OFFLINE_HINT, BootstrapError
-from triton_riscv_bootstrap.host import ARCHITECTURES
 from triton_riscv_bootstrap.lockfile import LockedFile
 from triton_riscv_bootstrap.manifest import Component, Kind, Pin, did_you_mean
 from triton_riscv_bootstrap.recipe import Recipe
@@ -24,7 +23,7 @@ def make(
     are otherwise listed in `Recipe.unlocked`.
     """
     manifest, choices = workspace.manifest, workspace.choices
-    lockfile.check_agreement(workspace.lock, lockfile.requests_of(manifest, ARCHITECTURES))
+    lockfile.check_agreement(workspace.lock, manifest)
     for name in [*choices.added, *choices.dropped, *choices.sources, *filter(None, [only])]:
         check_name(workspace, name)
     planned: dict[str, Recipe] = {}
@@ -105,13 +104,17 @@ def _choose_kind(workspace: Workspace, name: str, component: Component) -> Kind:
         )
     limits = []
     for kind in [asked] if asked else component.choices(host.arch):
-        limit = component.pins[kind].on(host.arch).python
-        if host.python in SpecifierSet(limit):
+        pin = component.pins[kind].on(host.arch)
+        if pin.unavailable:
+            limits.append(f"; {kind}: {pin.unavailable}")
+        elif host.python in SpecifierSet(pin.python):
             return kind
-        limits.append(f"; {kind} needs Python {limit}")
+        else:
+            limits.append(f"; {kind} needs Python {pin.python}")
     raise BootstrapError(
         f"{name} is not available for {host}{''.join(limits)}",
-        f"Choose another --python, or give --source {name}=KIND or --without {name}.",
+        f"Give --source {name}=KIND ({', '.join(component.pins)}) or --without {name}"
+        + (", or choose another --python." if "needs Python" in "".join(limits) else "."),
     )
 
 
@@ -144,7 +147,13 @@ def _select_files(recipe: Recipe) -> None:
             recipe.files, lacking = wheels.select(entry, workspace.host)
             recipe.unlocked = [f"{package.name}{package.specifier}" for package in lacking]
         else:
-            recipe.unlocked = [f"its {key} files" for key in request if key != "suite"]
+            recipe.unlocked = [
+                lockfile.archive_filename(pin.archive)
+                if key == "archive" and pin.archive
+                else f"its {key} files"
+                for key in request
+                if key != "suite"
+            ]
     if pin.archive and pin.archive.sha256:
         name = lockfile.archive_filename(pin.archive)
         recipe.files.append(

@@ -49,7 +49,7 @@ class Buddy(Recipe):
 
 
 class Prebuilt(Buddy, generic.Files):
-    """An archive of the user's choice, such as one of Buddy's releases."""
+    """One of Buddy's releases, which needs no LLVM beside it."""
 
 
 class Source(Buddy, LlvmProject):

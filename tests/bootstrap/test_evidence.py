@@ -8,11 +8,13 @@ from triton_riscv_bootstrap import manifest, project
 from triton_riscv_bootstrap.host import ARCHITECTURES
 
 
+def evidence(pin, arch):
+    return "none exists" if pin.unavailable else manifest.for_host(pin.evidence, arch, "unstated")
+
+
 def test_the_table_has_every_component_source_and_host():
     expected = {
-        (f"`{name}`", kind): [
-            manifest.for_host(pin.on(arch).evidence, arch, "unstated") for arch in ARCHITECTURES
-        ]
+        (f"`{name}`", kind): [evidence(pin.on(arch), arch) for arch in ARCHITECTURES]
         for name, component in manifest.load(project.MANIFEST).components.items()
         for kind, pin in component.pins.items()
     }

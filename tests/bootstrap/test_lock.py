@@ -4,7 +4,6 @@ import pytest
 
 from support.toy import actions
 from triton_riscv_bootstrap import lockfile, manifest, project
-from triton_riscv_bootstrap.host import ARCHITECTURES
 from triton_riscv_bootstrap.store import Store
 
 
@@ -71,5 +70,5 @@ def test_a_store_of_another_format_is_left_alone(toy):
 def test_our_own_lock_agrees_with_the_manifest_and_names_no_address(tmp_path):
     ours = manifest.load(project.MANIFEST)
     lock = lockfile.load(ours, Store(tmp_path))
-    lockfile.check_agreement(lock, lockfile.requests_of(ours, ARCHITECTURES))
+    lockfile.check_agreement(lock, ours)
     assert "://" not in lock.path.read_text()

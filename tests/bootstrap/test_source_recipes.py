@@ -8,12 +8,14 @@ import signal
 import socket
 import subprocess
 import time
+from urllib.parse import urlsplit
 
 import pytest
 
 from support import standins
 from support.repositories import commit, diff, git, write_files
 from support.standins import Bench
+from support.toy import tarball
 from triton_riscv_bootstrap import project
 
 
@@ -93,6 +95,49 @@ def test_buddy_is_optional_and_is_built_on_its_llvm_submodule(bench):
     assert bench.settings("buddy-mlir")["MLIR_DIR"].endswith("buddy-mlir-llvm/lib/cmake/mlir")
     tools = json.loads((bench.venv / project.TOOLS).read_bytes())
     assert subprocess.check_output(tools["buddy_opt"]) == b"func.func @double\n"
+
+
+def publish(component, server, entries):
+    """Serves a stand-in under the pinned release's own path, which has no digest yet."""
+    pin = component["prebuilt"]
+    path = urlsplit(pin["archive"]["url"]).path
+    server.add(path.replace("{version}", pin["version"]), tarball(entries))
+    pin["archive"]["url"] = server.address + path
+    del pin["hosts"]
+
+
+def test_buddys_release_is_recorded_on_first_use(bench, server):
+    opt = b"#!/bin/sh\necho release @double\n"
+    publish(bench.take("buddy-mlir"), server, {"./bin/buddy-opt": opt})
+    flags = ("--source", "buddy-mlir=prebuilt")
+    bench.run("lock")
+    plan = bench.run("bootstrap", *flags, "--dry-run")
+    assert re.search(rf"fetch (buddy-\S+) from {server.address}.*\n  unpack \1 into", plan)
+    assert "no digest for buddy-" in bench.run("bootstrap", *flags, "--locked", status=1)
+    assert not server.requests
+
+    assert "recording it" in bench.run("bootstrap", *flags)
+    assert subprocess.check_output(bench.venv / "bin/buddy-opt") == b"release @double\n"
+    assert "is up to date" in bench.run("lock", "--reset")
+    assert "recording it" not in bench.run("bootstrap", "--locked")
+    assert len(server.requests) == 1
+
+
+def test_triton_is_built_against_its_own_release_of_llvm(bench, server):
+    program = b"#!/bin/sh\necho LLVM version 24\n"
+    programs = {f"llvm-release/bin/{name}": program for name in ("mlir-tblgen", "FileCheck")}
+    publish(bench.take("llvm-triton"), server, programs)
+    triton = bench.take("nlohmann-json", "python-build-tools", "triton")
+    bench.pin_repository(triton, "triton", standins.TRITON)
+    bench.run("bootstrap", "--source", "llvm-triton=prebuilt")
+    built = json.loads(next(bench.store.glob("results/triton-*/*/triton/built.json")).read_bytes())
+    assert subprocess.check_output(f"{built['LLVM_SYSPATH']}/bin/FileCheck") == b"LLVM version 24\n"
+
+
+def test_a_source_that_a_host_lacks_is_refused_with_the_reason(bench):
+    bench.take("llvm")
+    flags = ("--dry-run", "--host", "riscv64", "--source", "llvm=prebuilt")
+    assert "conda-forge has no LLVM for riscv64" in bench.run("bootstrap", *flags, status=1)
 
 
 def test_a_buddy_that_the_user_has_built_is_used_as_it_is(bench):

@@ -24,7 +24,8 @@ def bring_up_to_date(
     reporter = workspace.reporter
     state = read_state(workspace.environment)
     if str(workspace.choices):
-        reporter.say(f"Using {workspace.choices} (remembered until --reset)")
+        is_kept = not (arguments.dry_run or arguments.only)
+        reporter.say(f"Using {workspace.choices}{' (remembered until --reset)' * is_kept}")
     if arguments.dry_run:
         execute.print_plan(workspace, plan.make(workspace, only=arguments.only), state)
         return 0

@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
     for name in arguments.upgrade or []:
         plan.check_name(workspace, name)
     upgraded = manifest.components if arguments.upgrade == [] else arguments.upgrade or []
-    requests = lockfile.requests_of(manifest, ARCHITECTURES)
+    requests = lockfile.requests_of(manifest)
     kept = {
         name: entry
         for name, entry in lock.entries.items()
@@ -44,6 +44,9 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
                     is_ours = arch == workspace.host.arch
                     is_due = is_ours or (is_new and kind in component.choices(arch))
                     if entry_name not in requests or entry_name in kept or not is_due:
+                        continue
+                    waits = lockfile.waits_for_first_use(manifest, entry_name, requests[entry_name])
+                    if waits and workspace.choices.sources.get(name) != kind:
                         continue
                     if entry := _look_up(workspace, resolver, entry_name):
                         entries[entry_name] = entry
