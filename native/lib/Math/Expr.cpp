@@ -1,7 +1,7 @@
 #include "Expr.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/BuiltinOps.h"
+#include "triton-riscv/Dialect/Trv/Ops.h"
 
 namespace mlir::trv {
 
@@ -114,7 +114,7 @@ Expr fma(Expr a, Operand b, Operand c) {
 
 static LLVM::LLVMFuncOp declarePure(ModuleOp module, StringRef name, Type result,
                                     ValueRange arguments) {
-  if (auto existing = module.lookupSymbol<LLVM::LLVMFuncOp>(name))
+  if (auto existing = dyn_cast_if_present<LLVM::LLVMFuncOp>(findCFunction(module, name)))
     return existing;
   auto builder = OpBuilder::atBlockBegin(module.getBody());
   auto type = LLVM::LLVMFunctionType::get(result, llvm::to_vector(arguments.getTypes()));

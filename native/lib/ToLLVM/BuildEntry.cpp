@@ -44,7 +44,9 @@ FailureOr<KernelInfo> trv::describeKernel(ModuleOp module, StringRef symbol) {
                             "ids and three grid extents (i32) and the arena (i64)");
 
   KernelInfo info;
-  info.name = kernel.getName().str();
+  StringRef name = kernel.getName();
+  name.consume_back(kKernelSuffix);
+  info.name = name.str();
   info.symbol = symbol.empty() ? info.name + "_programs" : symbol.str();
   if (auto bytes = kernel->getAttrOfType<IntegerAttr>(kArenaBytesAttr))
     info.arenaBytes = bytes.getInt();

@@ -55,7 +55,7 @@ Value Lowering::hidden(unsigned argument) {
 }
 
 Value Lowering::call(StringRef name, LLVM::LLVMFunctionType type, ValueRange arguments) {
-  if (!kernel->getParentOfType<ModuleOp>().lookupSymbol(name)) {
+  if (!findCFunction(kernel->getParentOfType<ModuleOp>(), name)) {
     OpBuilder outside(kernel);
     LLVM::LLVMFuncOp::create(outside, kernel.getLoc(), name, type);
   }

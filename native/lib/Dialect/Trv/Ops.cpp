@@ -40,3 +40,11 @@ LogicalResult StoreOp::canonicalize(StoreOp op, PatternRewriter &rewriter) {
   rewriter.eraseOp(op);
   return success();
 }
+
+Operation *trv::findCFunction(ModuleOp module, StringRef name) {
+  Operation *found = module.lookupSymbol(name);
+  if (!found || found->getRegion(0).empty())
+    return found;
+  SymbolTable::setSymbolName(found, (name + kKernelSuffix).str());
+  return nullptr;
+}

@@ -3,6 +3,7 @@
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/PatternMatch.h"
@@ -19,6 +20,12 @@ namespace mlir::trv {
 /// The arguments that follow a kernel's own in its `func.func`: three program ids and three grid
 /// extents (i32), then the address of the arena (i64).
 enum HiddenArgument : unsigned { kProgramId = 0, kGridExtent = 3, kArena = 6, kHiddenArguments };
+
+/// Ends the name of a kernel's function if the kernel calls a C function of its own name.
+constexpr llvm::StringLiteral kKernelSuffix = ".kernel";
+
+/// The C function `name`, if it is declared. A kernel of that name steps aside for it.
+Operation *findCFunction(ModuleOp module, StringRef name);
 
 /// On the kernel's function: the bytes of arena that one thread needs.
 constexpr llvm::StringLiteral kArenaBytesAttr = "trv.arena_bytes";
