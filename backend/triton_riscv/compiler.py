@@ -9,11 +9,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from triton.backends.compiler import BaseBackend, GPUTarget
+from triton.backends.compiler import BaseBackend, GPUTarget, Language
 
+from .errors import CompileError
 from .inspection.switches import cache_salt
 from .options import Options
 from .settings import current_settings
+from .source_paths import project_folder
 from .target import HOST_IS_RISCV, Target, launch_target
 from .tools import installed_tools
 
@@ -52,7 +54,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
         parts = (
             (_sources_digest(), installed_tools().fingerprint(), self._cpu.fingerprint()),
             (self._emulated, settings.lowering, settings.remarks, self.binary_ext),
-            (_override_files(), cache_salt()),
+            (_override_files(), cache_salt(), project_folder()),
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
@@ -71,6 +73,8 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
 
         from .stages import Stages
 
+        if language is Language.GLUON:
+            raise CompileError("Gluon's layouts describe a GPU; write the kernel with @triton.jit")
         settings = replace(self._settings, emulated=self._emulated)
         stages.update(Stages(self._cpu, settings, options).table(self.binary_ext))
         if hook := knobs.runtime.add_stages_inspection_hook:

@@ -9,6 +9,7 @@ from . import isa
 from .binary import Binary
 from .errors import KernelCrashError
 from .guest import Kind, Reply
+from .source_paths import full_path
 from .tools import installed_tools
 
 
@@ -35,5 +36,5 @@ def _source_line(binary: Binary, offset: int) -> str:
         found = subprocess.run([*command, f"{binary.symbol}+{offset}"], capture_output=True)
         for place in json.loads(found.stdout)[0]["Loc"]:
             if place["Line"]:
-                return f"{place['FileName']}:{place['Line']}"
+                return f"{full_path(place['FileName'])}:{place['Line']}"
     return ""

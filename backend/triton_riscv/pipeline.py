@@ -11,6 +11,7 @@ from pathlib import Path
 from .errors import CompileError
 from .inspection import switches
 from .inspection.reproducer import reproducible
+from .source_paths import project_folder
 from .target import Target
 from .tools import installed_tools
 
@@ -42,12 +43,18 @@ def compile_text(
     lowering: str = "vector",
     fp_fusion: bool = True,
     remarks: bool = False,
+    source_root: Path | None = None,
     flags: Sequence[str] = (),
 ) -> Compiled:
-    """Takes the text of `stage` to an object file, in one process."""
+    """Takes the text of `stage` to an object file, in one process.
+
+    Source files outside the project's folder are named from `source_root`, if that holds them.
+    """
     tools = installed_tools()
     compiler = tools.path("compile")
-    options = [f"--from={stage}", f"--lowering={lowering}", *target.flags(), *flags]
+    options = [f"--from={stage}", f"--lowering={lowering}", *target.flags()]
+    options += [f"--source-root={root}" for root in (project_folder(), source_root) if root]
+    options += flags
     if lowering == "buddy":
         options.append(f"--buddy-opt={tools.path('buddy_opt')}")
     if not fp_fusion:

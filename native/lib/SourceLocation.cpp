@@ -1,6 +1,7 @@
 #include "triton-riscv/SourceLocation.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/Operation.h"
 
 using namespace mlir;
 
@@ -20,4 +21,23 @@ FileLineColLoc trv::findSourceLine(Location loc) {
     return isLibrary(line.getFilename()) ? WalkResult::advance() : WalkResult::interrupt();
   });
   return found;
+}
+
+trv::FullPaths trv::shortenSourcePaths(Operation *root, ArrayRef<std::string> folders) {
+  FullPaths fullPaths;
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](FileLineColRange place) -> std::optional<Attribute> {
+    StringAttr full = place.getFilename();
+    for (StringRef folder : folders) {
+      StringRef rest = full;
+      if (isLibrary(full) || !rest.consume_front(folder.rtrim('/')) || !rest.consume_front("/"))
+        continue;
+      auto shortened = StringAttr::get(root->getContext(), rest);
+      fullPaths[shortened] = full;
+      return FileLineColRange::get(shortened, place.getStartLine(), place.getStartColumn());
+    }
+    return place;
+  });
+  replacer.recursivelyReplaceElementsIn(root, /*replaceAttrs=*/false, /*replaceLocs=*/true);
+  return fullPaths;
 }

@@ -3,40 +3,17 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tarfile
 
 import pytest
 
-from support import repositories
+from support.commands import BOOTSTRAPPER, run
 from support.isolation import NO_NETWORK
 from support.toy import actions
 from triton_riscv_bootstrap.project import ROOT
 
-BOOTSTRAPPER = (sys.executable, "-m", "triton_riscv_bootstrap")
 KERNEL = ROOT / "recipes/backend/vector_add.py"
-
-
-def run(*argv, cwd, **variables):
-    ours = ("TRITON_VENV", "TRITON_RISCV_TOOLS", "TRITON_RISCV_TARGET", "CONDA_PREFIX")
-    env = {name: value for name, value in os.environ.items() if name not in ours}
-    env |= {name: str(value) for name, value in variables.items()}
-    done = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def clone(tmp_path_factory):
-    """A repository with the checkout's files as they are now."""
-    folder = tmp_path_factory.mktemp("clone")
-    names = repositories.git(ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for name in filter(lambda name: (ROOT / name).is_file(), names.split("\0")):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
-    repositories.commit(folder)
-    return folder
 
 
 @pytest.fixture(scope="module")

@@ -1,25 +1,34 @@
 import os
 import re
+import runpy
+import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from support import inspected
 from support.children import script_command
+from triton_riscv import pipeline
 from triton_riscv.inspection.listing import Origin, listing
 from triton_riscv.pipeline import STAGES
 from triton_riscv.tools import installed_tools
 
 
 @pytest.mark.parametrize("target", ["native", "qemu"])
-def test_objdump_shows_the_python_source(target, monkeypatch, tmp_path):
+@pytest.mark.parametrize("inside", [True, False], ids=["in the project", "from anywhere"])
+def test_objdump_shows_the_python_source(target, inside, monkeypatch, tmp_path):
     monkeypatch.setenv("TRITON_RISCV_TARGET", target)
-    inspected.launch()
+    source = Path(shutil.copy(inspected.__file__, tmp_path))
+    if inside:
+        monkeypatch.setattr(pipeline, "project_folder", lambda: tmp_path)
+    runpy.run_path(str(source))["launch"]()
     (library,) = tmp_path.glob("cache/*/shift.so")
     objdump = installed_tools().path("llvm_bin") / "llvm-objdump"
-    shown = subprocess.check_output([objdump, "-dlS", library], text=True, cwd="/")
-    place = re.escape(f"{inspected.__file__}:{inspected.ADD_LINE}")
+    folder, name = (tmp_path, source.name) if inside else ("/", source)
+    shown = subprocess.check_output([objdump, "-dlS", library], text=True, cwd=folder)
+    place = re.escape(f"; {name}:{inspected.ADD_LINE}")
     assert re.search(rf"{place}\n; +y = x \+ 1234\n[^;]*add", shown)
 
 
@@ -41,7 +50,8 @@ def test_line_info_can_be_turned_off(monkeypatch):
 
 def test_gdb_stops_at_a_python_line_through_qemus_stub(optional, tmp_path):
     gdb = optional("gdb-multiarch")
-    command = script_command(tmp_path, "from support import inspected; inspected.launch()")
+    shutil.copy(inspected.__file__, tmp_path)
+    command = script_command(tmp_path, "import inspected; inspected.launch()")
     variables = {"QEMU_GDB": "./stub", "TRITON_RISCV_TARGET": "qemu", "TRITON_RISCV_THREADS": "1"}
     script = subprocess.Popen(command, env=os.environ | variables, cwd=tmp_path)
     try:

@@ -1,6 +1,7 @@
 """Every operation in the wheel's TritonOps.td is lowered, or is one of the stated refusals."""
 
 import inspect
+import math
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from triton.experimental import gluon
 from triton.language.extra import libdevice
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
@@ -125,3 +127,37 @@ def test_an_unknown_extern_function_is_named():
     message = refusal(extern_kernel, output(8), 2)
     assert line_of(extern_kernel, "mystery") in message
     assert "unknown extern function '__vendor_mystery'" in message
+
+
+@gluon.jit
+def gluon_kernel(out):
+    pass
+
+
+def test_gluon_is_refused_by_name():
+    assert "Gluon's layouts describe a GPU" in refusal(gluon_kernel, output(1))
+
+
+@triton.jit
+def tgamma(x):
+    tl.store(x, libdevice.tgamma(tl.load(x)))
+
+
+@triton.jit
+def exp(x):
+    tl.store(x, tl.exp(tl.load(x)))
+
+
+@triton.jit
+def triton_riscv_print(x):
+    tl.device_print("first")
+    tl.device_print("second")
+
+
+@pytest.mark.parametrize(
+    ("kernel", "expected"), [(tgamma, 24), (exp, math.exp(5)), (triton_riscv_print, 5)]
+)
+def test_a_kernel_may_have_the_name_of_a_c_function_that_it_calls(kernel, expected):
+    x = torch.tensor([5.0], dtype=torch.float64)
+    assert kernel[(1,)](x).name == kernel.__name__
+    assert x.item() == pytest.approx(expected)

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import triton
@@ -116,6 +117,7 @@ class Signature:
             lowering=settings.lowering,
             fp_fusion=options.enable_fp_fusion,
             remarks=settings.remarks,
+            source_root=Path(function.fn.__code__.co_filename).parent,
             flags=[f"--symbol={symbol}"],
         )
         sys.stderr.write(compiled.remarks)

@@ -73,7 +73,7 @@ def _find_origins(library: Path, addresses: Collection[int]) -> dict[int, Origin
     ).stdout.splitlines()
     places = (json.loads(answer)["Symbol"][0] for answer in answers)
     return {
-        address: Origin(place["FileName"], place["Line"])
+        address: Origin.recorded(place["FileName"], place["Line"])
         for address, place in zip(addresses, places, strict=True)
         if place["Line"]
     }

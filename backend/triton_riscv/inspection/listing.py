@@ -6,10 +6,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..source_paths import full_path
+
 
 class Origin(NamedTuple):
     file: str
     line: int
+
+    @classmethod
+    def recorded(cls, file: str, line: int) -> "Origin":
+        return cls(full_path(file), line)
 
 
 class Line(NamedTuple):
@@ -71,7 +77,7 @@ def _mlir_lines(text: str) -> list[Line]:
             if alias and (origin := resolve(aliases.get(alias, ""))):
                 return origin
             if number and not any(library in string for library in _LIBRARIES):
-                return Origin(_unquote(string), int(number))
+                return Origin.recorded(_unquote(string), int(number))
         return None
 
     lines: list[Line] = []
@@ -98,7 +104,7 @@ def _llvm_lines(text: str) -> Iterator[Line]:
         file = field(node, "file") or field(field(node, "scope"), "file")
         line = int(field(node, "line") or 0)
         parts = (_unquote(field(file, part)) for part in ("directory", "filename"))
-        return Origin(os.path.join(*parts), line) if line else None
+        return Origin.recorded(os.path.join(*parts), line) if line else None
 
     for line in text.rstrip().split("\n"):
         if located := re.search(r",? !dbg (!\d+)", line):
@@ -118,7 +124,7 @@ def _assembly_lines(text: str) -> Iterator[Line]:
             parts = [_unquote(part, octal=True) for part in re.findall(_STRING, line)]
             files[second] = os.path.join(*parts)
         elif first == ".loc":
-            origin = Origin(files[second], int(third)) if third != "0" else None
+            origin = Origin.recorded(files[second], int(third)) if third != "0" else None
         elif not (in_debug_data or first.startswith((".cfi", ".Ltmp", ".Lfunc", ".attribute"))):
             is_instruction = line.startswith("\t") and not first.startswith((".", "#"))
             if first:

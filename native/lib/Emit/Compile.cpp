@@ -34,16 +34,17 @@ static StringRef extension(Stage stage) {
   return names[static_cast<int>(stage)];
 }
 
-static std::string render(const Diagnostic &diagnostic) {
+static std::string render(const Diagnostic &diagnostic, const FullPaths &fullPaths) {
   constexpr const char *severities[] = {"note", "warning", "error", "remark"};
   std::string text;
   llvm::raw_string_ostream out(text);
-  if (FileLineColLoc line = findSourceLine(diagnostic.getLocation()))
-    out << line.getFilename().getValue() << ":" << line.getLine() << ":" << line.getColumn()
-        << ": ";
+  if (FileLineColLoc line = findSourceLine(diagnostic.getLocation())) {
+    StringAttr file = fullPaths.lookup_or(line.getFilename(), line.getFilename());
+    out << file.getValue() << ":" << line.getLine() << ":" << line.getColumn() << ": ";
+  }
   out << severities[static_cast<int>(diagnostic.getSeverity())] << ": " << diagnostic << "\n";
   for (const Diagnostic &note : diagnostic.getNotes())
-    out << render(note);
+    out << render(note, fullPaths);
   return text;
 }
 
@@ -76,7 +77,7 @@ private:
     if (diagnostic.getSeverity() == DiagnosticSeverity::Remark && !job.remarks)
       return;
     // Unrolled and versioned code would say the same thing many times.
-    if (std::string message = render(diagnostic); reported.insert(message).second)
+    if (std::string message = render(diagnostic, fullPaths); reported.insert(message).second)
       llvm::errs() << message;
   }
 
@@ -100,6 +101,8 @@ private:
     textName = job.input;
     if (job.from < Stage::Llir) {
       module = parseSourceString<ModuleOp>(text, &context, job.input);
+      if (module)
+        fullPaths = shortenSourcePaths(*module, job.sourceRoots);
       return success(static_cast<bool>(module));
     }
     if (job.from == Stage::Llir && failed(parseLlvmIr()))
@@ -216,6 +219,7 @@ private:
   MLIRContext context{MLIRContext::Threading::DISABLED};
   llvm::LLVMContext llvmContext;
   llvm::StringSet<> reported;
+  FullPaths fullPaths;
   std::optional<llvm::raw_fd_ostream> passDump;
 
   /// The latest stage, as it is written, and the name under which errors in it are reported.

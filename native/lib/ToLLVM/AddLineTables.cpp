@@ -17,6 +17,9 @@ using namespace mlir::LLVM;
 
 static DIFileAttr describeFile(FileLineColLoc line) {
   StringRef path = line.getFilename();
+  // Readers take a relative folder to be below the first file's, so it goes into the name.
+  if (llvm::sys::path::is_relative(path))
+    return DIFileAttr::get(line.getContext(), path, "");
   return DIFileAttr::get(line.getContext(), llvm::sys::path::filename(path),
                          llvm::sys::path::parent_path(path));
 }

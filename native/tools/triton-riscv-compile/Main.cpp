@@ -54,6 +54,9 @@ Flag<std::string> buddyOpt("buddy-opt", "Path of buddy-opt");
 Flag<bool> noFpFusion("no-fp-fusion", "Keep the kernel's multiplies and adds apart");
 Flag<std::string> symbol("symbol", "The entry's symbol (default: NAME_programs)");
 Flag<std::string> llvmPasses("llvm-passes", "LLVM passes to run instead of ours, as for opt");
+cl::list<std::string>
+    sourceRoots("source-root", cl::cat(ours),
+                cl::desc("Record source files below this folder by relative path"));
 
 Flag<bool> remarks("remarks", "Report each slow path with its source line");
 Flag<std::string> passDump("dump-passes", "File for the IR before and after each MLIR pass");
@@ -104,7 +107,7 @@ int main(int argc, char **argv) {
     return refuse("--to must name a later stage than --from");
 
   PipelineOptions pipeline{machine->target, lowering, !noFpFusion, remarks, buddyOpt, symbol};
-  CompileJob job{input,    outputDir,  from,     to,      *machine,
-                 pipeline, llvmPasses, passDump, remarks, verifyEach};
+  CompileJob job{input,      outputDir, from,        to,      *machine,  pipeline,
+                 llvmPasses, passDump,  sourceRoots, remarks, verifyEach};
   return compile(job) ? 0 : 1;
 }

@@ -15,6 +15,8 @@ struct CompileJob {
   std::string llvmPasses;
   /// Receives the IR before and after each MLIR pass.
   std::string passDump;
+  /// A source file below one of these folders is recorded by its path from there.
+  std::vector<std::string> sourceRoots;
   bool remarks = false;
   /// Verifies after each MLIR pass, not only after each stage.
   bool verifyEach = false;
