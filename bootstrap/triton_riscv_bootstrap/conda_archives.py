@@ -1,16 +1,21 @@
 """Holds conda packages to the limits of any other archive, before py-rattler unpacks them."""
 
-import asyncio
+import json
 import os
-from collections.abc import Callable
+import sys
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import Literal
-
-from rattler.package_streaming import PackageArchive
 
 from triton_riscv_bootstrap.archives import Guard
 
-_SECTIONS: tuple[Literal["info", "pkg"], ...] = ("info", "pkg")
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_UNSOUND = (tarfile.TarError, zipfile.BadZipFile, zstd.ZstdError, EOFError, ValueError, LookupError)
 
 _Links = dict[PurePosixPath, Guard]
 
@@ -21,8 +26,8 @@ def check(packages: list[Path], limit: int, check_cancelled: Callable[[], None])
         check_cancelled()
         guard = Guard(package, limit)
         try:
-            links |= asyncio.run(_check_entries(guard))
-        except (OSError, ValueError, RuntimeError) as error:
+            links |= _check_entries(guard)
+        except _UNSOUND as error:
             raise guard.refusal(f"it is not a sound conda package ({error})") from error
     # They share one folder, so one package's link could lead another's out of it.
     for link, guard in links.items():
@@ -30,23 +35,35 @@ def check(packages: list[Path], limit: int, check_cancelled: Callable[[], None])
             raise guard.refusal(f"it puts a link below the link {through}")
 
 
-async def _check_entries(guard: Guard) -> _Links:
-    archive = await PackageArchive.from_path(guard.archive)
+def _tars(package: Path) -> Iterator[tarfile.TarFile]:
+    """py-rattler's own streaming reader refuses some sound packages that it can install."""
+    if package.suffix != ".conda":
+        with tarfile.open(package, "r|bz2") as tar:
+            yield tar
+        return
+    with zipfile.ZipFile(package) as outer:
+        for part in (part for part in outer.infolist() if part.filename.endswith(".tar.zst")):
+            with zstd.open(outer.open(part)) as stream, tarfile.open(None, "r:", stream) as tar:
+                yield tar
+
+
+def _check_entries(guard: Guard) -> _Links:
     links: _Links = {}
     sizes: dict[PurePosixPath, int] = {}
-    for section in _SECTIONS:
-        async for entry in archive.stream(section):
-            path, target = guard.admit(entry.name, entry.size), entry.link_target or ""
-            sizes[path] = entry.size
-            if entry.is_hardlink:
+    for tar in _tars(guard.archive):
+        for member in tar:
+            path, target = guard.admit(member.name, member.size), member.linkname
+            sizes[path] = member.size
+            if member.islnk():
                 sizes[path] = sizes.get(guard.admit(target, 0), 0)
                 guard.charge(sizes[path])
-            elif entry.is_symlink:
+            elif member.issym():
                 if not _stays_inside(path, PurePosixPath(target)):
                     raise guard.refusal(f"the link {path} -> {target} leads outside its folder")
                 links[path] = guard
-    for listed in (await archive.paths_json()).paths:  # this list decides what is installed
-        guard.admit(str(listed.relative_path), 0)
+            elif str(path) == "info/paths.json" and (listing := tar.extractfile(member)):
+                for listed in json.load(listing)["paths"]:  # this decides what is installed
+                    guard.admit(listed["_path"], 0)
     return links
 
 
