@@ -113,7 +113,7 @@ components:
       evidence: {x86_64: run, default: not run}
       conda: [glib, pkg-config, meson, distlib, pip, setuptools, zlib, python 3.12.*]
       wheels: [pycotap==1.3.1]
-      options: {verify: [bin/pkg-config, --version]}
+      options: {verify: [bin/pkg-config.bin, --version]}
 
   native:
     version: 0.1.0

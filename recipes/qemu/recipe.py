@@ -3,11 +3,11 @@
 import json
 import re
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from triton_riscv_bootstrap import cmake, files, process, trees
-from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.recipe import Prerequisite, Recipe, program
 from triton_riscv_bootstrap.steps import Steps
 
@@ -22,6 +22,10 @@ _PLUGIN = r"""
 int qemu_plugin_version = 2;
 int qemu_plugin_install(void) { return puts("plugin loaded") < 0 || fflush(stdout); }
 """
+
+
+def _is_plain(path: Path) -> bool:
+    return bool(re.fullmatch(r"[\w./+-]+", str(path), re.ASCII))
 
 
 class Qemu(Recipe):
@@ -66,25 +70,37 @@ class Source(Qemu):
         return cmake.prerequisites(self)
 
     def build(self, steps: Steps) -> None:
-        if re.search(r"[\s:]", str(steps.store.root)):
-            raise BootstrapError(
-                f"QEMU cannot be configured under {steps.store.root}, which has a space or a colon",
-                f"Set TRITON_RISCV_STORE to another path, or give --without {self.name}.",
-            )
-        source = trees.source_tree(steps)
-        folder = steps.build_folder(source)
+        source, store = trees.source_tree(steps), steps.store
+        if _is_plain(store.root) or steps.dry_run:
+            self._build(steps, source, steps.build_folder(source), store.root)
+            return
+        # Its scripts split paths at spaces, so it is built in a likeness of the store.
+        parent = next(filter(_is_plain, [Path(tempfile.gettempdir()), Path("/tmp")]))
+        with tempfile.TemporaryDirectory(prefix="triton-riscv-", dir=parent) as temporary:
+            likeness = Path(temporary)
+            (likeness / store.results.name).symlink_to(store.results)
+            steps.copy(source, copy := likeness / store.sources.name / source.name)
+            self._build(steps, copy, likeness / store.builds.name / self.name, likeness)
+
+    def _build(self, steps: Steps, source: Path, folder: Path, root: Path) -> None:
+        def reached(path: Path) -> Path:
+            store = steps.store.root
+            return root / path.relative_to(store) if path.is_relative_to(store) else path
+
         tools, helpers = cmake.toolchain_of(self), self.need("qemu-build-tools")
-        programs = [helpers.prefix / "bin", tools.prefix / "bin", "/usr/bin", "/bin"]
+        programs = [reached(helpers.prefix / "bin"), reached(tools.prefix / "bin")]
         env = cmake.build_environment(self) | {
-            "PATH": ":".join(map(str, programs)),
-            "PKG_CONFIG_LIBDIR": str(helpers.prefix / "lib/pkgconfig"),
-            "PYTHONPATH": str(helpers.prefix / "site-packages"),
+            "PATH": ":".join(map(str, [*programs, "/usr/bin", "/bin"])),
+            # Not conda's wrapper or the prefix in its files, which have the store's own path.
+            "PKG_CONFIG": "pkg-config.bin --define-prefix",
+            "PKG_CONFIG_LIBDIR": str(reached(helpers.prefix / "lib/pkgconfig")),
+            "PYTHONPATH": str(reached(helpers.prefix / "site-packages")),
             "PYTHONDONTWRITEBYTECODE": "1",
             "AR": "llvm-ar",
             "NM": "llvm-nm",
         }
         # configure splits its flags at spaces, so they go in a file that the compiler reads.
-        flags = [*tools.flags, f"-ffile-prefix-map={steps.store.root}=."]
+        flags = [*tools.flags, f"-ffile-prefix-map={root}=."]
         rpath = cmake.relative_rpath(self, helpers.prefix / "lib")
         flags += [*tools.link_flags, f"-Wl,-rpath,{rpath}", "-Qunused-arguments"]
         # Kernel headers before 5.12 can have openat2.h without this, which QEMU takes for granted.
@@ -94,7 +110,7 @@ class Source(Qemu):
         configure += ["--cxx=false", "--python=python3", *self.list_option("configure")]
         stamp = folder / "configured.json"
         if steps.dry_run or files.read_json(stamp) != configure:
-            steps.remove(stamp)
+            steps.write(stamp, "")
             steps.run(*configure, cwd=folder, env=env)
             steps.write(stamp, json.dumps(configure))
         steps.run(

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from support import standins
+from support.commands import BOOTSTRAPPER, run
 from support.repositories import commit, diff, git, write_files
 from support.standins import Bench
 from support.toy import tarball
@@ -188,11 +189,11 @@ def test_an_interrupted_build_resumes(bench):
     script = f'[ -e "{gate}" ] || [ ! -s "{compiled}" ] || {{ touch "{gate}"; sleep 600; }}'
     bench.program("launcher", f'{script}\n"$@" && echo "$*" >> "{compiled}"')
     flags = ("bootstrap", "--only", "llvm-triton", "--jobs", "1", "--launcher", "launcher")
-    with subprocess.Popen(bench.command(*flags), env=bench.env, stdout=subprocess.DEVNULL) as run:
-        while not gate.exists() and run.poll() is None:
+    with subprocess.Popen(bench.command(*flags), env=bench.env, stdout=subprocess.DEVNULL) as job:
+        while not gate.exists() and job.poll() is None:
             time.sleep(0.05)
-        run.send_signal(signal.SIGINT)
-    assert run.returncode == 130 and not any(bench.store.glob("results/*[!l]/.triton-riscv"))
+        job.send_signal(signal.SIGINT)
+    assert job.returncode == 130 and not any(bench.store.glob("results/*[!l]/.triton-riscv"))
     bench.run(*flags)
     assert sorted(re.findall(r"(\w+\.c)$", compiled.read_text(), re.M)) == ["check.c", "tblgen.c"]
 
@@ -241,3 +242,10 @@ def test_the_plan_for_a_board(bench, python, torch):
         assert expected in plan
     assert "apply 0003-" not in plan and "qemu" not in plan
     assert not (bench.store / "sources").exists()
+
+
+@pytest.mark.slow
+def test_the_real_qemu_builds_in_a_store_with_a_space(tmp_path):
+    variables = {"TRITON_RISCV_STORE": tmp_path / "the störe", "TRITON_VENV": tmp_path / "venv"}
+    output = run(*BOOTSTRAPPER, "bootstrap", "--only", "qemu-plugins", cwd=tmp_path, **variables)
+    assert "qemu-plugins: built" in output
