@@ -186,12 +186,10 @@ def test_an_emulator_that_cannot_start_is_explained(monkeypatch, name, value, me
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_endless_kernel_ends_with_python(tmp_path, ending):
     code = """
-    import signal
     import numpy as np
     from support.c_kernels import c_kernel
     from triton_riscv import emulator, from_numpy
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     flag = from_numpy(np.zeros(1, np.int32))
     c_kernel("fail_at", "i32")[(1,)](-1)
     print(emulator._emulator.guest._process.pid)
