@@ -160,6 +160,12 @@ class System(Llvm):
     def verify(self, steps: Steps) -> None:
         if self._is_tritons:
             steps.expect("LLVM version", self._root / "bin/mlir-tblgen", "--version")
+            found, wanted = self._version(self._root), self.list_option("versions")
+            if found and found.split(".")[0] not in wanted:
+                steps.reporter.notice(
+                    f"{self._root} has LLVM {found}, but the pinned Triton needs {wanted[0]}; "
+                    f"if its build fails, give --source {self.name}=source"
+                )
         else:
             super().verify(steps)
 

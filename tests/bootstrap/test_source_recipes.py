@@ -70,8 +70,10 @@ def test_triton_is_built_offline_and_patched_against_its_own_llvm(bench):
     commit(own, standins.TRITON)
     write_files(own, {"python/triton/answer.py": "ANSWER = 4\n", "notes.txt": "mine"})
     prefix = shutil.copytree(built["LLVM_SYSPATH"], bench.root / "my llvm")
+    write_files(prefix, {"lib/cmake/llvm/LLVMConfig.cmake": "set(LLVM_PACKAGE_VERSION 22.1.8)"})
     before = snapshot(own)
-    bench.run("bootstrap", TRITON_DIR=own, LLVM_SYSPATH=prefix)
+    output = bench.run("bootstrap", TRITON_DIR=own, LLVM_SYSPATH=prefix)
+    assert "has LLVM 22.1.8, but the pinned Triton needs 24" in output
     assert bench.python("from triton.answer import ANSWER; print(ANSWER)") == "4"
     where = (
         "import triton, pathlib; print(pathlib.Path(triton.__path__[0], 'built.json').read_text())"
