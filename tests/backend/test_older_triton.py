@@ -17,9 +17,8 @@ def test_triton_3_8_with_block_pointers(tmp_path):
 
     manifest, environment = tmp_path / "toolchain.yaml", tmp_path / "venv"
     pins = yaml.safe_load((ROOT / "toolchain.yaml").read_text())
-    wheel = pins["components"]["triton"][
-        "prebuilt"
-    ]  # the source's digest is that of another release
+    # Only the wheel: the source's digest is that of another release.
+    wheel = pins["components"]["triton"]["prebuilt"]
     pins["components"]["triton"] = {"version": "3.8.0", "prebuilt": wheel}
     manifest.write_text(yaml.safe_dump(pins, sort_keys=False))
     shutil.copy(ROOT / "toolchain.lock", tmp_path)
@@ -30,5 +29,6 @@ def test_triton_3_8_with_block_pointers(tmp_path):
         arguments = ["-m", "triton_riscv_bootstrap", command, "--manifest", manifest]
         subprocess.run([sys.executable, *arguments], env=variables, check=True)
     tests = ["backend/block_pointers.py", "backend/test_launch.py", "kernels"]
+    tests += ["-k", "not test_atomic_load_store_and_poll"]  # tl.atomic_poll is new in 3.9
     pytest_command = [environment / "bin/python", "-m", "pytest", *tests]
     subprocess.run(pytest_command, cwd=ROOT / "tests", env=variables, check=True)
