@@ -68,11 +68,15 @@ class Reporter:
     def log(self, text: str, name: str = "bootstrap") -> None:
         # A full disk must be reported by the work that it stops, not by its log.
         with contextlib.suppress(OSError), self.log_path(name).open("ab") as file:
-            file.write(os.fsencode(redact(text.rstrip("\n")) + "\n"))
+            file.write(redact(text.rstrip("\n") + "\n").encode(errors="surrogateescape"))
 
     def say(self, text: str, style: str | None = None) -> None:
         self.log(text)
-        self.console.print(redact(text), style=style)
+        self.console.print(self._printable(redact(text)), style=style)
+
+    def _printable(self, text: str) -> str:
+        encoding = self.console.encoding
+        return text.encode(encoding, "backslashreplace").decode(encoding)
 
     def notice(self, text: str) -> None:
         self.say(f"notice: {text}", "yellow")
@@ -87,7 +91,7 @@ class Reporter:
         for column in columns:
             table.add_column(column, overflow="fold")
         for row in rows:
-            table.add_row(*row)
+            table.add_row(*map(self._printable, row))
             self.log("  ".join(row))
         self.console.print(table, soft_wrap=False)
 

@@ -1,5 +1,6 @@
 """Reads YAML strictly: scalars stay text, keys are unique, and every value knows its line."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,7 +47,12 @@ def read(path: Path) -> Document:
         _Composer(document, yaml.parse(content, yaml.BaseLoader)).compose()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ManifestError(path, line, f"not valid YAML: {error.problem}") from error
+        cause = f"not valid YAML: {error.problem}"
+        # Text copied from a web page has these, and the error can come lines later.
+        if unseen := re.search(rb"(?m)^[^#\n]*\xc2\xa0", content):
+            unseen_line = content.count(b"\n", 0, unseen.end()) + 1
+            cause += f"; line {unseen_line} has a no-break space, which is not a space to YAML"
+        raise ManifestError(path, line, cause) from error
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise ManifestError(path, line, f"not UTF-8 text: {error.reason}") from error

@@ -60,6 +60,7 @@ def test_a_manifest_as_people_save_it_is_the_same(load, saved):
     ("old", "new", "line", "cause"),
     [
         ("version: 3.10", "verison: 3.10", 4, "unknown key 'verison'.*did you mean 'version'"),
+        ("format: 1", "format:\xa01", 2, "line 1 has a no-break space"),
         ("sha256:", "sha265:", 9, "unknown key 'sha265'"),
         ("components:", "component:", 2, "unknown key 'component'"),
         ("recipe: files", "version: 4", 5, "repeated key 'version', first given on line 4"),
@@ -119,3 +120,11 @@ def test_our_own_manifest_plans_for_every_host(toy, host):
     output = toy.run("bootstrap", "--manifest", project.MANIFEST, "--dry-run", "--host", host)
     assert "-G Ninja" in output and "triton-riscv-opt" in output
     assert not toy.server.requests and not toy.results()
+
+
+def test_an_ascii_locale_still_gets_the_message(toy):
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    toy.add_data(extra="evidence: café")
+    assert r"not 'caf\xe9'" in toy.fail("bootstrap", env=plain)
+    toy.add_data(version="1é")
+    assert r"data 1\xe9 (prebuilt)" in toy.run("bootstrap", "--dry-run", env=plain)
