@@ -41,11 +41,9 @@ def find(manifest: Path, relative: str) -> Path:
 
 
 def default_environment() -> Path:
-    if IS_CHECKOUT:
-        return ROOT / ".venv"
     if (Path(sys.prefix) / SHARE).is_dir():
         return Path(sys.prefix)
-    return Path.cwd() / ".venv"
+    return (ROOT if IS_CHECKOUT else Path.cwd()) / ".venv"
 
 
 def named_environment() -> Path | None:

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from support.commands import BOOTSTRAPPER, run
+
 ODD = 'it\'s $HOME \\ `x` "é"'
 
 
@@ -105,3 +107,10 @@ def test_a_vanished_interpreter_is_replaced(ready):
         link.symlink_to("/nowhere/python")
     ready.run("bootstrap")
     assert ready.use("python", "-c", "import sys; print(sys.prefix)") == str(ready.venv)
+
+
+def test_the_command_of_an_environment_is_about_that_environment(tmp_path):
+    environment = tmp_path / "named once"
+    run(*BOOTSTRAPPER, "bootstrap", "--no-verify", cwd="/", TRITON_VENV=environment)
+    variables = json.loads(run(environment / "bin/triton-riscv", "env", "--json", cwd="/"))
+    assert variables["TRITON_VENV"] == str(environment)

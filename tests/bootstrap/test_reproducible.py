@@ -82,6 +82,7 @@ def test_two_bootstraps_from_nothing_give_the_same_bytes(clone, tmp_path):
         own = f"import sys; sys.path.insert(0, {str(checkout / 'bootstrap')!r})\n"
         start = (BOOTSTRAPPER[0], "-c", own + "from triton_riscv_bootstrap import __main__")
         variables |= {"TRITON_RISCV_STORE": folder / "store", "CCACHE_DIR": folder / "ccache"}
+        variables["TRITON_VENV"] = checkout / ".venv"
         run(*start, "bootstrap", "--without", "torch", cwd=checkout, **variables)
         results = checkout / ".venv/share/triton-riscv"
         made.append(
