@@ -294,7 +294,7 @@ components:
     recipe: wheels
     use: prebuilt
     prebuilt:
-      evidence: {x86_64: run, default: not run}
+      evidence: *x86-and-emulated
       requirements:
         # The last two check the bill of materials against CycloneDX's own schema.
         ["pytest=={version}", pytest-xdist, hypothesis, lit, cyclonedx-python-lib, jsonschema]
@@ -308,7 +308,7 @@ components:
     recipe: wheels
     use: prebuilt
     prebuilt:
-      evidence: {x86_64: run, default: not run}
+      evidence: *x86-and-emulated
       project-requirements: true
       options:
         # Importing also leaves their bytecode in the store, which every later command gains by.
