@@ -15,7 +15,6 @@ from .errors import CompileError
 from .inspection.switches import cache_salt
 from .options import Options
 from .settings import current_settings
-from .source_paths import project_folder
 from .target import HOST_IS_RISCV, Target, launch_target
 from .tools import installed_tools
 
@@ -54,7 +53,8 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
         parts = (
             (_sources_digest(), installed_tools().fingerprint(), self._cpu.fingerprint()),
             (self._emulated, settings.lowering, settings.remarks, self.binary_ext),
-            (_override_files(), cache_salt(), project_folder()),
+            (_override_files(), cache_salt()),
+            sys.prefix,  # code names its source files, and Triton's own key leaves their paths out
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
