@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from triton_riscv_bootstrap import addresses, files, store, wheels
 from triton_riscv_bootstrap.errors import BootstrapError
-from triton_riscv_bootstrap.lockfile import LockedFile
+from triton_riscv_bootstrap.lockfile import LockedFile, Versioned
 from triton_riscv_bootstrap.manifest import RelativePath, Sha256
 from triton_riscv_bootstrap.recipe import Recipe
 from triton_riscv_bootstrap.steps import Steps
@@ -30,11 +30,7 @@ _MISSES = ("HTTP 404", "HTTP 403", "No such file")  # object stores answer 403 f
 _COMPRESSION = 3
 
 
-class _Versioned(BaseModel):
-    format: int
-
-
-class Entry(_Versioned):
+class Entry(Versioned):
     name: str
     key: str
     inputs: dict[str, str]  # for people who wonder why their key differs
@@ -100,7 +96,7 @@ class BinaryCache:
 
         try:
             text = self.workspace.downloader.network.read(f"{location}/{_entry_name(recipe)}")
-            if (found := _Versioned.model_validate_json(text).format) != FORMAT:
+            if (found := Versioned.model_validate_json(text).format) != FORMAT:
                 self._pass_over(location, recipe, f"it has format {found}, and ours is {FORMAT}")
                 return None
             entry = Entry.model_validate_json(text)

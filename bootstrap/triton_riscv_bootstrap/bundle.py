@@ -17,12 +17,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from triton_riscv_bootstrap import files, git_objects, wheels
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.host import Host
-from triton_riscv_bootstrap.lockfile import Entry, LockedFile
+from triton_riscv_bootstrap.lockfile import Entry, LockedFile, Versioned
 from triton_riscv_bootstrap.manifest import Commit, RelativePath
 from triton_riscv_bootstrap.workspace import Choices
 
@@ -31,11 +31,7 @@ CONTENTS = "bundle.json"
 _AGAIN = "Copy the bundle again, or make it anew with `triton-riscv bundle`."
 
 
-class _Versioned(BaseModel):
-    format: int
-
-
-class Contents(_Versioned):
+class Contents(Versioned):
     arch: str
     python: str | None  # None if nothing in it depends on Python's version
     choices: Choices
@@ -59,7 +55,7 @@ class Bundle:
         with self._open(CONTENTS) as file:
             text = file.read()
         try:
-            if (found := _Versioned.model_validate_json(text).format) != FORMAT:
+            if (found := Versioned.model_validate_json(text).format) != FORMAT:
                 raise BootstrapError(
                     f"the bundle {self.path} has format {found}; "
                     f"this triton-riscv reads format {FORMAT}",

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -154,8 +155,13 @@ def _manifest(workspace: Workspace, recipes: list[Recipe]) -> Findings:
             yield Finding("manifest", "warning", text, advice)
 
 
+@cache  # it looks at every installed file, and two checks ask
+def _needs_work(recipe: Recipe) -> bool:
+    return status.assess(recipe, {}).needs_work
+
+
 def _pending(recipes: list[Recipe]) -> list[Recipe]:
-    return [recipe for recipe in recipes if status.assess(recipe, {}).needs_work]
+    return list(filter(_needs_work, recipes))
 
 
 def _to_download(recipes: list[Recipe]) -> list[LockedFile]:
@@ -168,7 +174,7 @@ def _to_download(recipes: list[Recipe]) -> list[LockedFile]:
 
 
 def _prerequisites(workspace: Workspace, recipes: list[Recipe]) -> Findings:
-    missing = [(r, item) for r in recipes for item in r.prerequisites() if not item.is_present]
+    missing = [(r, item) for r in recipes for item in r.missing_prerequisites()]
     for recipe, item in missing:
         how = f" On Debian: apt install {item.package}" if item.package else ""
         text = f"{recipe.name} needs {item.what}"

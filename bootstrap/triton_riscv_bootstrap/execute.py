@@ -38,12 +38,7 @@ class Outcome:
 
 
 def check_prerequisites(recipes: list[Recipe]) -> None:
-    missing = [
-        (recipe, item)
-        for recipe in recipes
-        for item in recipe.prerequisites()
-        if not item.is_present
-    ]
+    missing = [(recipe, item) for recipe in recipes for item in recipe.missing_prerequisites()]
     if missing:
         lines = "".join(f"\n  {item.what} (for {recipe.name})" for recipe, item in missing)
         packages = " ".join(sorted({item.package for _, item in missing} - {""}))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.errors import BootstrapError
@@ -20,6 +20,12 @@ FORMAT = 1
 UPDATE_HINT = (
     "Update the lock with `nox -s lock` or `triton-riscv lock`, with the same --manifest if any."
 )
+
+
+class Versioned(BaseModel):
+    """The part of a stored record to read first, as the rest may be of another format."""
+
+    format: int
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ def _choose_kind(workspace: Workspace, name: str, component: Component) -> Kind:
             f"the manifest has no `{asked}` section for {name}",
             f"Choose {' or '.join(component.pins)}.",
         )
-    limits = []
+    limits, ending = [], "."
     for kind in [asked] if asked else component.choices(host.arch):
         pin = component.pins[kind].on(host.arch)
         if pin.unavailable:
@@ -111,10 +111,10 @@ def _choose_kind(workspace: Workspace, name: str, component: Component) -> Kind:
             return kind
         else:
             limits.append(f"; {kind} needs Python {pin.python}")
+            ending = ", or choose another --python."
     raise BootstrapError(
         f"{name} is not available for {host}{''.join(limits)}",
-        f"Give --source {name}=KIND ({', '.join(component.pins)}) or --without {name}"
-        + (", or choose another --python." if "needs Python" in "".join(limits) else "."),
+        f"Give --source {name}=KIND ({', '.join(component.pins)}) or --without {name}{ending}",
     )
 
 
@@ -188,7 +188,7 @@ def _record_missing(recipe: Recipe) -> None:
 def _make_key(recipe: Recipe) -> None:
     host = recipe.workspace.host
     inputs = dict(_pinned_inputs(recipe)) | trees.inputs(recipe)
-    if host.is_local and all(item.is_present for item in recipe.prerequisites()):
+    if host.is_local and not recipe.missing_prerequisites():
         inputs |= recipe.inputs()
     recipe.key_inputs = inputs
     recipe.key = files.digest_of([recipe.name, inputs])

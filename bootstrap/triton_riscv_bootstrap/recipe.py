@@ -105,6 +105,9 @@ class Recipe:
     def prerequisites(self) -> list[Prerequisite]:
         return []
 
+    def missing_prerequisites(self) -> list[Prerequisite]:
+        return [item for item in self.prerequisites() if not item.is_present]
+
     def inputs(self) -> dict[str, str]:
         """What else decides the result, such as a system compiler's version.
 
