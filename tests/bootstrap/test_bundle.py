@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from support import repositories
-from support.isolation import NO_NETWORK
+from support.isolation import no_network
 from support.toy import CMAKE_LISTS, MAIN, tarball, zipped
 
 BACKEND = """\
@@ -36,7 +36,7 @@ def go_elsewhere(toy):
 
 
 def offline(toy, bundle, *flags):
-    return toy.run("bootstrap", "--offline", "--from", bundle, *flags, prefix=NO_NETWORK)
+    return toy.run("bootstrap", "--offline", "--from", bundle, *flags, prefix=no_network())
 
 
 def add_git_component(toy, folder):

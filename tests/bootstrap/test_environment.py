@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from support.commands import BOOTSTRAPPER, run
+from support.programs import need
 
 ODD = 'it\'s $HOME \\ `x` "é"'
 
@@ -23,6 +24,8 @@ def ready(toy):
     [("sh", 'eval "$({})"'), ("fish", "{} --shell fish | source")],
 )
 def test_env_is_quoted_and_evaluating_it_twice_changes_nothing(toy, tmp_path, shell, evaluate):
+    if shell == "fish":
+        need("fish")
     toy.add_data()
     toy.root = toy.root.rename(tmp_path / ODD)
     toy.run("bootstrap")

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import loopback
+from support.programs import need
 from support.toy import Toy, actions, assert_explained
 
 
@@ -123,15 +124,16 @@ def test_two_bootstraps_share_a_store_and_the_second_says_for_whom_it_waits(
 @pytest.fixture
 def small_disk(toy):
     """A prefix that runs a command where the store is on a file system of 4 MB."""
+    need("mount")
     toy.store.mkdir()
     script = 'mount -t tmpfs -o size=4m none "$0" && echo mounted && exec cat'
     with subprocess.Popen(
-        ["unshare", "-Urm", "sh", "-c", script, toy.store],
+        [need("unshare"), "-Urm", "sh", "-c", script, toy.store],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     ) as holder:
         assert holder.stdout.readline() == b"mounted\n"
-        yield ["nsenter", f"--target={holder.pid}", "-U", "-m", "--preserve-credentials"]
+        yield [need("nsenter"), f"--target={holder.pid}", "-U", "-m", "--preserve-credentials"]
 
 
 @pytest.mark.parametrize("size", [2_500_000, 5_000_000], ids=["unpacking", "downloading"])
@@ -155,7 +157,7 @@ def test_a_full_disk_is_explained_and_breaks_nothing(toy, small_disk, size):
 
 def test_a_plain_user_with_a_read_only_home_can_bootstrap(toy):
     # Mapped to an ordinary user, root loses its right to write everywhere.
-    plain = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+    plain = [need("unshare"), "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
     home = Path(toy.env["HOME"])
     home.chmod(0o555)
     toy.env.pop("XDG_CACHE_HOME", None)

@@ -9,7 +9,8 @@ import tarfile
 import pytest
 
 from support.commands import BOOTSTRAPPER, run
-from support.isolation import NO_NETWORK
+from support.isolation import no_network
+from support.programs import DECLARED_PATH, need
 from support.toy import actions
 from triton_riscv_bootstrap.project import ROOT
 
@@ -47,9 +48,8 @@ def test_the_wheel_plans_the_same_toolchain_as_the_checkout(wheel, tmp_path):
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 @pytest.mark.parametrize("version", ["3.11", "3.13"])
 def test_the_installed_command_makes_a_working_venv(wheel, clone, tmp_path, version, origin):
-    """It needs python3.11 and python3.13 on PATH."""
     tools, project = tmp_path / "tools", tmp_path / "empty folder"
-    run(f"python{version}", "-m", "venv", tools, cwd=tmp_path)
+    run(need(f"python{version}"), "-m", "venv", tools, cwd=tmp_path)
     package = wheel if origin == "wheel" else f"git+{clone.as_uri()}"
     run(tools / "bin/pip", "install", "--no-compile", package, cwd=tmp_path)
     project.mkdir()
@@ -68,6 +68,8 @@ def test_the_installed_command_makes_a_working_venv(wheel, clone, tmp_path, vers
 
 @pytest.mark.slow
 def test_a_machine_with_only_python_and_git_and_no_network(clone, tmp_path):
+    need(f"python3.{sys.version_info.minor}")  # for its venv module
+    isolated = no_network()
     bundle, cache, store = tmp_path / "bundle.tar", tmp_path / "cache", tmp_path / "new store"
     online = {"cwd": tmp_path, "TRITON_VENV": tmp_path / "online"}
     run(*BOOTSTRAPPER, "bootstrap", "--no-verify", "--binary-cache", cache, **online)
@@ -75,10 +77,10 @@ def test_a_machine_with_only_python_and_git_and_no_network(clone, tmp_path):
 
     checkout = shutil.copytree(clone, tmp_path / "checkout")
     (tmp_path / "home").mkdir()
-    bare = ("env", "-i", "PATH=/usr/bin:/bin", f"HOME={tmp_path / 'home'}", "LANG=C.UTF-8")
+    bare = ("env", "-i", f"PATH={DECLARED_PATH}", f"HOME={tmp_path / 'home'}", "LANG=C.UTF-8")
 
     def offline(*argv):
-        return run(*NO_NETWORK, *bare, f"TRITON_RISCV_STORE={store}", *argv, cwd=checkout)
+        return run(*isolated, *bare, f"TRITON_RISCV_STORE={store}", *argv, cwd=checkout)
 
     with tarfile.open(bundle) as tar:
         tar.extractall(tmp_path, [m for m in tar if m.name.startswith("wheels/")], filter="data")

@@ -14,6 +14,7 @@ import pytest
 
 from support import standins
 from support.commands import BOOTSTRAPPER, run
+from support.programs import need
 from support.repositories import commit, diff, git, write_files
 from support.standins import Bench
 from support.toy import tarball
@@ -202,20 +203,24 @@ def test_an_interrupted_build_resumes(bench):
 
 @pytest.mark.slow
 def test_distcc_spreads_a_build_over_loopback(bench):
-    """Needs the system's distcc and gcc."""
+    need("distcc")
+    system = os.path.dirname(need("gcc"))
     llvm_for_triton(bench)
     for name in ("cc", "c++"):
         (bench.root / "bin" / name).unlink()
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         port = reserved.getsockname()[1]
-    server = ["distccd", "--daemon", "--no-detach", "--log-stderr", "--log-level=info"]
+    server = [need("distccd"), "--daemon", "--no-detach", "--log-stderr", "--log-level=info"]
     server += ["--listen=127.0.0.1", "--allow=127.0.0.1", f"--port={port}"]
     server += ["--user=nobody"] if os.geteuid() == 0 else []
-    with subprocess.Popen(server, stderr=subprocess.PIPE, text=True, process_group=0) as daemon:
+    env = os.environ | {"PATH": system}
+    with subprocess.Popen(
+        server, env=env, stderr=subprocess.PIPE, text=True, process_group=0
+    ) as daemon:
         try:
             next(line for line in daemon.stderr if "daemon started" in line)
             hosts = {"DISTCC_HOSTS": f"127.0.0.1:{port}/5", "DISTCC_FALLBACK": 0}
-            path = f"/usr/bin:{bench.env['PATH']}"
+            path = f"{system}:{bench.env['PATH']}"
             flags = ("--only", "llvm-triton", "--launcher", "distcc")
             bench.run("bootstrap", *flags, PATH=path, **hosts)
         finally:

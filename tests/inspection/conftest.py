@@ -1,11 +1,8 @@
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
-
-from triton_riscv.tools import installed_tools
 
 
 @pytest.fixture(autouse=True)
@@ -14,19 +11,6 @@ def own_folders(tmp_path, monkeypatch):
         monkeypatch.setenv(f"TRITON_{name}_DIR", str(tmp_path / name.lower()))
     for name in ("MARCH", "QEMU", "QEMU_CPU", "VLEN", "LOWERING", "TARGET"):
         monkeypatch.delenv(f"TRITON_RISCV_{name}", raising=False)
-
-
-@pytest.fixture(scope="session")
-def optional():
-    """Finds a program that a plain bootstrap does not bring. CI must have them all."""
-
-    def find(name):
-        program = installed_tools().entries.get(name) or shutil.which(name)
-        if not program:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
-        return program
-
-    return find
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from support.programs import need
 from triton_riscv.inspection import page
 from triton_riscv.inspection.dumps import Step, parse_dumps
 
@@ -133,7 +134,7 @@ document.title = encodeURIComponent(JSON.stringify(seen));
 "></iframe>"""
 
 
-def test_page_in_a_browser(explored, optional, tmp_path):
+def test_page_in_a_browser(explored, tmp_path):
     (explored / "driver.html").write_text(DRIVER)
     flags = [
         *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -141,7 +142,7 @@ def test_page_in_a_browser(explored, optional, tmp_path):
         *(f"--user-data-dir={tmp_path}/profile", "--allow-file-access-from-files", "--dump-dom"),
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
     ]
-    browser = [optional("chromium"), *flags, (explored / "driver.html").as_uri()]
+    browser = [need("chromium"), *flags, (explored / "driver.html").as_uri()]
     dom = subprocess.run(browser, capture_output=True, text=True, timeout=300).stdout
     seen = json.loads(unquote(re.search("<title>(.*)</title>", dom)[1]))
 

@@ -10,6 +10,7 @@ import pytest
 
 from support import inspected
 from support.children import script_command
+from support.programs import need
 from triton_riscv import pipeline
 from triton_riscv.inspection.listing import Origin, listing
 from triton_riscv.pipeline import STAGES
@@ -48,8 +49,8 @@ def test_line_info_can_be_turned_off(monkeypatch):
     assert added == 1234 and ".loc" not in compiled.asm["asm"]
 
 
-def test_gdb_stops_at_a_python_line_through_qemus_stub(optional, tmp_path):
-    gdb = optional("gdb-multiarch")
+def test_gdb_stops_at_a_python_line_through_qemus_stub(tmp_path):
+    gdb = need("gdb-multiarch")
     shutil.copy(inspected.__file__, tmp_path)
     command = script_command(tmp_path, "import inspected; inspected.launch()")
     variables = {"QEMU_GDB": "./stub", "TRITON_RISCV_TARGET": "qemu", "TRITON_RISCV_THREADS": "1"}

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from support.programs import need
 from triton_riscv.tools import installed_tools
 
 # (vtype, instruction, beats at VLEN 256); a0 points at zeroed memory and vl is 1.
@@ -92,9 +93,9 @@ SPIN_LENGTH = 1 + 2 * (25 << 12)
 
 
 @pytest.fixture
-def count(optional, tmp_path):
+def count(tmp_path):
     """The instructions, beats and guessed instructions of `body` alone."""
-    qemu, tools = optional("qemu_plugins"), installed_tools()
+    qemu, tools = need("qemu_plugins"), installed_tools()
 
     def run(*command):
         # Reading its output to the end also waits for a forked child.

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from support.programs import need
 from triton_riscv.tools import installed_tools
 
 SCRIPT = """\
@@ -39,8 +40,8 @@ DIVISION_LINE, PRINT_LINE = 14, 21
 
 
 @pytest.fixture
-def script(tmp_path, optional, monkeypatch):
-    optional("qemu_plugins")
+def script(tmp_path, monkeypatch):
+    need("qemu_plugins")
     folder = tmp_path / "a, b größe"
     folder.mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))

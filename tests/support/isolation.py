@@ -2,8 +2,12 @@
 
 import os
 
-# A new network namespace has one interface, loopback, and that is down.
-NO_NETWORK = ("unshare", "--user", "--map-root-user", "--net")
+from support.programs import need
+
+
+def no_network():
+    """A command's prefix. A new network namespace has one interface, loopback, and that is down."""
+    return need("unshare"), "--user", "--map-root-user", "--net"
 
 
 def snapshot(folder):

@@ -13,6 +13,8 @@ import textwrap
 import zipfile
 from pathlib import Path
 
+from support.programs import DECLARED_PATH
+
 CMAKE_LISTS = """\
 cmake_minimum_required(VERSION 3.20)
 project(hello C)
@@ -101,7 +103,7 @@ class Toy:
         self.env = {name: value for name, value in os.environ.items() if not _LEAKS.fullmatch(name)}
         self.env |= {
             "HOME": str(folder / "home"),
-            "PATH": f"{programs}:/usr/bin:/bin",
+            "PATH": f"{programs}:{DECLARED_PATH}",
             "APT_CONFIG": str(folder / "apt.conf"),
             "PIP_CONFIG_FILE": os.devnull,
             "PIP_INDEX_URL": f"{server.address}/simple",
