@@ -68,3 +68,9 @@ class Page:
 
 
 PAGES = [Page(path) for path in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])]
+
+
+def pass_sections():
+    """The text that docs/passes.md has for each pass, by the pass's flag."""
+    text = (ROOT / "docs/passes.md").read_text("utf-8")
+    return dict(re.findall(r"(?ms)^### `([\w-]+)`$(.*?)(?=^##|\Z)", text))

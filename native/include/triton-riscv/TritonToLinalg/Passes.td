@@ -1,13 +1,79 @@
+// From Triton's IR to Linalg on tensors, which every lowering starts from.
 include "mlir/Pass/PassBase.td"
 
 def LiftBranches : Pass<"trv-lift-branches", "ModuleOp"> {
   let summary = "Turn the branches that early returns leave into structured control flow";
+  let description = [{
+    Triton writes an early `return` as a branch between blocks, and every later pass wants regions
+    of one block. Unreachable blocks are dropped. Where two branches share a tail, a flag says
+    whether it runs. Unlike MLIR's own pass, this one also lifts the body of a
+    `tt.map_elementwise`.
+
+    Before:
+    ```mlir
+    tt.func public @k(%p: !tt.ptr<i32>, %n: i32, %done: i1) {
+      cf.cond_br %done, ^early, ^rest
+    ^early:
+      tt.return
+    ^rest:
+      tt.store %p, %n : !tt.ptr<i32>
+      tt.return
+    }
+    ```
+    After:
+    ```mlir
+    scf.if %done {
+    } else {
+      tt.store %p, %n : !tt.ptr<i32>
+    }
+    tt.return
+    ```
+  }];
   let dependentDialects = ["arith::ArithDialect", "cf::ControlFlowDialect", "scf::SCFDialect",
                            "ub::UBDialect"];
 }
 
 def TritonToLinalg : Pass<"trv-triton-to-linalg", "ModuleOp"> {
   let summary = "Rewrite each kernel, with its calls inlined, as Linalg on tensors";
+  let description = [{
+    Pointers become 64-bit integers, so no address or mask has to follow a pattern. An operation on
+    blocks becomes a `linalg.generic` with a scalar body, or a reduction, a scan or a product. What
+    is the same for every element stays a scalar. The kernel gains seven hidden arguments: three
+    program ids, three grid extents and the address of the thread's arena.
+
+    Of valid Triton, it refuses only inline assembly and extern functions that libdevice lacks. It
+    must run after `trv-lift-branches`.
+
+    Before:
+    ```mlir
+    tt.func public @k(%p: !tt.ptr<i32>) {
+      %i = tt.make_range {start = 0 : i32, end = 8 : i32} : tensor<8xi32>
+      %ps = tt.splat %p : !tt.ptr<i32> -> tensor<8x!tt.ptr<i32>>
+      %q = tt.addptr %ps, %i : tensor<8x!tt.ptr<i32>>, tensor<8xi32>
+      tt.store %q, %i : tensor<8x!tt.ptr<i32>>
+      tt.return
+    }
+    ```
+    After:
+    ```mlir
+    func.func @k(%p: i64, ..., %arena: i64) {
+      ...
+      %q = linalg.generic {...} ins(%i : tensor<8xi32>) outs(...) {
+      ^bb0(%index: i32, ...):
+        %wide = arith.extsi %index : i32 to i64
+        %bytes = arith.muli %wide, %c4 : i64
+        %sum = arith.addi %p, %bytes : i64
+        linalg.yield %sum : i64
+      } -> tensor<8xi64>
+      linalg.generic {...} ins(%q, %i : tensor<8xi64>, tensor<8xi32>) {
+      ^bb0(%address: i64, %value: i32):
+        trv.store %value to %address if %true : i32
+        linalg.yield
+      }
+      return
+    }
+    ```
+  }];
   let options = [Option<"fuseMultiplyAdd", "fuse-multiply-add", "bool", "true",
                         "Allow a multiplication and an addition to round once">];
   let dependentDialects = ["arith::ArithDialect", "func::FuncDialect", "LLVM::LLVMDialect",
