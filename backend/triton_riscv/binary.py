@@ -30,7 +30,7 @@ class Binary:
     def as_file(self) -> Iterator[Path]:
         # The loader takes two libraries with one path for the same, so the content names the file.
         name = f"{self.name[:150]}.{hashlib.sha256(self.code).hexdigest()[:32]}.so"
-        if self.folder and (self.folder / name).exists():
+        if self.folder and self._is_in(self.folder / name):
             yield self.folder / name
             return
         keep = self.folder if self.folder and os.access(self.folder, os.W_OK) else None
@@ -38,6 +38,12 @@ class Binary:
             file = Path(temporary, name)
             file.write_bytes(self.code)
             yield file.replace(keep / name) if keep else file
+
+    def _is_in(self, file: Path) -> bool:
+        try:
+            return file.read_bytes() == self.code
+        except OSError:
+            return False
 
     def failure(self, status: int, cause: bytes) -> LaunchError:
         """The error for a status of `triton_riscv_launch`."""

@@ -27,7 +27,10 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
     def __init__(self, target: GPUTarget) -> None:
         from triton import knobs
 
+        from .cache import CheckedCacheManager
+
         super().__init__(target)
+        knobs.cache.manager_class = knobs.cache.manager_class or CheckedCacheManager
         self._settings = current_settings()
         # TRITON_STORE_BINARY_ONLY keeps only files with the names of GPU binaries.
         self.binary_ext = "hsaco" if knobs.compilation.store_binary_only else "so"
