@@ -1,7 +1,7 @@
 # Configured once for the host and once for riscv64. Installs:
 #   lib/libtriton_riscv_runtime.so   for Python and the guest; kernels link against it
 #   lib/libtriton_riscv_runtime.a    for standalone programs and libraries
-#   lib/libtriton_riscv_shortcut.so  the usual launch from Python
+#   lib/libtriton_riscv_python.so    native launches from Python
 #   lib/libtriton_riscv_device.a     functions that kernels call, linked into each
 #   lib/libtriton_riscv_builtins.a   the C compiler's support routines, so a link needs lld alone
 #   lib/libtriton_riscv_count.so     the QEMU plugin that counts instructions
@@ -21,17 +21,18 @@ include_directories(include)
 add_library(core OBJECT src/launch.c src/pool.c src/print.c)
 
 add_library(runtime_static STATIC $<TARGET_OBJECTS:core>)
-add_library(runtime SHARED $<TARGET_OBJECTS:core> src/openmp.c src/probe.c src/write_back.c)
+add_library(runtime SHARED $<TARGET_OBJECTS:core> src/interrupt.c src/mirror.c src/openmp.c
+                           src/probe.c)
 set_target_properties(runtime runtime_static PROPERTIES OUTPUT_NAME triton_riscv_runtime)
 # Kernels find libm through this library, so they depend on no particular version of it.
 target_link_libraries(runtime PRIVATE -pthread ${CMAKE_DL_LIBS} -Wl,--no-as-needed m)
 target_link_options(runtime PRIVATE -Wl,-z,now -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
 
-add_library(triton_riscv_shortcut SHARED src/shortcut.c)
-target_link_libraries(triton_riscv_shortcut PRIVATE runtime)
-set_target_properties(triton_riscv_shortcut PROPERTIES SKIP_BUILD_RPATH ON)
+add_library(triton_riscv_python SHARED src/python_launch.c)
+target_link_libraries(triton_riscv_python PRIVATE runtime)
+set_target_properties(triton_riscv_python PROPERTIES SKIP_BUILD_RPATH ON)
 
-install(TARGETS runtime runtime_static triton_riscv_shortcut DESTINATION lib)
+install(TARGETS runtime runtime_static triton_riscv_python DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
 
 add_subdirectory(plugin)

@@ -4,10 +4,11 @@ import atexit
 import errno
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 
-from . import isa
+from . import isa, native
 from .binary import Binary
 from .crash import crash_error
 from .errors import KernelCrashError, LaunchError
@@ -17,7 +18,7 @@ from .tools import installed_tools
 
 Spans = Sequence[tuple[int, int]]
 
-_ATTEMPTS = 4
+_ATTEMPTS = 8
 _MOST_KERNELS = 2000  # the guest never unloads one, and a process's mappings are limited
 
 
@@ -29,10 +30,23 @@ class _Emulator:
     """Starts a guest when one is needed, and again when the settings change or a kernel crashes."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()  # a signal's handler may run in the middle of a launch
+        self.is_launching = False
         self.guest: Guest | None = None
         self.started_with: tuple[str | None, ...] = ()
         self.functions: dict[Binary, Reply] = {}  # with its function as value, its entry as address
+        self.clashes: set[int] = set()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self.lock:
+            if self.is_launching:
+                raise LaunchError("a signal's handler cannot use the emulator during a launch")
+            try:
+                self.is_launching = True
+                yield
+            finally:
+                self.is_launching = False
 
     def start(self, settings: Settings, cpu: str) -> Guest:
         wanted = (settings.qemu, settings.tools, cpu)
@@ -64,6 +78,7 @@ class _Emulator:
         regions = guest.mirror.copy_ahead(spans)
         function = self.functions[binary].value
         guest.send(Request.LAUNCH, len(regions), *chain(*regions), function, tail=packed[8:])
+        self.keep_apart(guest, spans)  # while the guest works, so that it takes no time
         while True:
             reply = guest.receive()
             if reply.kind == Kind.PRINTED:
@@ -72,12 +87,31 @@ class _Emulator:
             elif reply.kind == Kind.FAULTED and (region := guest.mirror.copy_around(reply.address)):
                 guest.send(*region)
             else:
+                # Not after a crash, as the pages that it mirrors are then still among its own.
+                if reply.kind == Kind.FINISHED and guest.footprint.refresh():
+                    self.keep_apart(guest, spans)
                 return reply
+
+    def keep_apart(self, guest: Guest, spans: Spans) -> None:
+        """Refuses an emulator that has memory at an address at which this process has some.
+
+        One that the next emulator has too is not random, and is let be unless an argument is there.
+        """
+        has_memory_in = native.runtime().triton_riscv_has_memory_in
+        for own in guest.footprint.ranges:
+            if has_memory_in(own.start, len(own)) and (
+                own.start not in self.clashes
+                or any(at < own.stop and own.start < at + length for at, length in spans)
+            ):
+                self.clashes.add(own.start)
+                raise _AddressTakenError(own.start)
 
     def conclude(self, guest: Guest, binary: Binary, reply: Reply) -> None:
         if reply.kind == Kind.FINISHED:
-            refused = guest.mirror.write_back()
-            guest.mirror.clear()
+            try:
+                refused = guest.mirror.write_back()
+            finally:
+                guest.mirror.clear()
             if refused:
                 raise LaunchError(f"kernel {binary.name} wrote to read-only memory at {refused:#x}")
             if reply.value:
@@ -107,19 +141,18 @@ def launch(binary: Binary, settings: Settings, packed: bytes, spans: Spans) -> N
     """Fills in the function of the `packed` launch and runs it, with `spans` copied ahead."""
     cpu = settings.qemu_cpu or isa.qemu_cpu(binary.march or isa.DEFAULT_MARCH, settings.vlen)
     emulator, taken = _emulator, 0
-    with emulator.lock:
+    with emulator.turn():
         for _ in range(_ATTEMPTS):
             guest = emulator.start(settings, cpu)
             try:
-                reply = emulator.run(guest, binary, packed, spans)
+                try:
+                    reply = emulator.run(guest, binary, packed, spans)
+                except BaseException:  # such as Ctrl-C: the kernel may never end
+                    emulator.stop(at_once=True)
+                    raise
                 return emulator.conclude(guest, binary, reply)
             except _AddressTakenError as error:  # nothing was written back, so begin again
                 (taken,) = error.args
-            except LaunchError:
-                raise
-            except BaseException:  # such as Ctrl-C: the kernel may never end
-                emulator.stop(at_once=True)
-                raise
     raise LaunchError(
         f"kernel {binary.name} needs address {taken:#x}, which {_ATTEMPTS} emulators in a row "
         "had in use. Is address space randomisation off (kernel.randomize_va_space)?"
@@ -128,13 +161,13 @@ def launch(binary: Binary, settings: Settings, packed: bytes, spans: Spans) -> N
 
 def stop() -> None:
     """Ends the emulator, which makes its plugins report. The next launch starts another."""
-    with _emulator.lock:
+    with _emulator.turn():
         _emulator.stop()
 
 
 def cpu_extensions(settings: Settings) -> frozenset[str] | None:
     """What the CPU of TRITON_RISCV_QEMU_CPU has, if the emulator can tell."""
-    with _emulator.lock:
+    with _emulator.turn():
         bits = _emulator.start(settings, settings.qemu_cpu or "rv64").hwprobe
     return None if bits is None else isa.from_hwprobe(bits)
 

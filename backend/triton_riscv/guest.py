@@ -17,10 +17,12 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from .errors import SettingError
+from .footprint import Footprint
 from .mirror import Mirror
 from .tools import Tools
 
 _HEADER = struct.Struct("<3Q")
+_CREDENTIALS = struct.Struct("3i")
 _MESSAGE_BYTES = 1 << 16
 _EXIT_SECONDS = 30
 _QUERY_PERSONALITY, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000
@@ -68,7 +70,9 @@ class Guest:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._channel.settimeout(None)
+        self._channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
         theirs.settimeout(None)
+        self.footprint = Footprint()
         watched, self._lifeline = os.pipe()
         inherited = (theirs.fileno(), self.mirror.file, watched)
         with theirs, _randomised_children():
@@ -82,6 +86,8 @@ class Guest:
             )
             os.close(watched)
         try:
+            if pid := self._first_sender():
+                self.footprint.watch(pid)
             ready = self.receive()
         except BaseException:
             self.stop(at_once=True)
@@ -93,6 +99,12 @@ class Guest:
                 "Check TRITON_RISCV_QEMU and TRITON_RISCV_QEMU_CPU."
             )
         self.hwprobe = None if ready.value >> 63 else ready.value
+
+    def _first_sender(self) -> int:
+        """The emulator's process, which is not the one that we started if a script wraps it."""
+        room = socket.CMSG_SPACE(_CREDENTIALS.size)
+        message, notes, *_ = self._channel.recvmsg(1, room, socket.MSG_PEEK)
+        return _CREDENTIALS.unpack(notes[0][2])[0] if message else 0
 
     def send(self, *words: int, tail: bytes = b"") -> None:
         with suppress(ConnectionError):  # the next `receive` reports it
@@ -133,6 +145,7 @@ class Guest:
         self._log.close()
         os.close(self._lifeline)
         os.close(self.mirror.file)
+        self.footprint.close()
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 from . import emulator
 from .arguments import Packer, Parameter, span
 from .binary import Binary
-from .native import NativeFunction, runtime
+from .native import NativeFunction, python_launches, runtime
 from .pipeline import compile_text, link_shared
 from .settings import current_settings
 from .target import launch_target
@@ -50,7 +50,7 @@ class Kernel:
         if not self.native:
             spans = [span(values[parameter.place]) for parameter in self.parameters]
             emulator.launch(self.binary, settings, packed, spans)
-        elif status := runtime().triton_riscv_launch_packed(packed):
+        elif status := python_launches().triton_riscv_launch_from_python(packed):
             self.raise_native_failure(status)
 
     def raise_native_failure(self, status: int) -> None:

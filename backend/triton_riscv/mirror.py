@@ -8,18 +8,23 @@ import ctypes
 import errno
 import mmap
 import os
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 from . import native
 
 PAGE = mmap.PAGESIZE
 # A larger argument comes piece by piece as the kernel touches it, which is often only in part.
-_MOST_AHEAD = 64 << 20
+_MOST_AHEAD = 16 << 20
+_MOST_KEPT = 64 << 20
 _MOST_REGIONS_AHEAD = 1024
-_FIRST_PIECE, _LARGEST_PIECE = 64 << 10, 16 << 20
+_SMALLEST_PIECE, _LARGEST_PIECE = max(16 << 10, PAGE), 16 << 20
+# The guest maps at most 16,384 regions, so scattered pieces must grow once there are many.
+_MANY_REGIONS, _REGIONS_PER_DOUBLING = 4096, 512
 _ADDRESS_LIMIT = 1 << 57
+_ADDRESS = attrgetter("address")
 
 
 class Region(NamedTuple):
@@ -53,11 +58,11 @@ class Mirror:
         """The region to map for a fault: empty if it is mapped by now, None if it is unreadable."""
         if address >= _ADDRESS_LIMIT:
             return None
-        index = bisect_right(self._regions, address, key=lambda region: region.address)
+        index = bisect_right(self._regions, address, key=_ADDRESS)
         floor = sum(self._regions[index - 1][:2]) if index else 0
         if address < floor:
             return Region(0, 0, 0)
-        size = min(_FIRST_PIECE << len(self._regions) // 8, _LARGEST_PIECE)
+        size = self._piece_size(address)
         start = address // size * size
         end = min([start + size, *(region.address for region in self._regions[index : index + 1])])
         # The piece may begin in a hole, so close in on the page that is needed.
@@ -66,6 +71,17 @@ class Mirror:
         while not (region := self._copy(start, end, address)) and start < page:
             start = page - (page - start) // PAGE // 2 * PAGE
         return region
+
+    def _piece_size(self, address: int) -> int:
+        """Pieces grow where the kernel has used much of the neighbourhood, and only there."""
+        doublings = max(len(self._regions) - _MANY_REGIONS, 0) // _REGIONS_PER_DOUBLING
+        size = block = min(_SMALLEST_PIECE << doublings, _LARGEST_PIECE)
+        while (block := 2 * block) <= _LARGEST_PIECE:
+            start = address // block * block
+            first, last = (bisect_left(self._regions, start + n, key=_ADDRESS) for n in (0, block))
+            if 4 * sum(region.length for region in self._regions[first:last]) >= block:
+                size = block
+        return size
 
     def write_back(self) -> int:
         """Stores the bytes that the kernel changed. Returns an address that refused, or 0."""
@@ -76,7 +92,7 @@ class Mirror:
         return 0
 
     def clear(self) -> None:
-        if self._used > _MOST_AHEAD:
+        if self._used > _MOST_KEPT:
             os.ftruncate(self.file, 0)
         self._regions, self._originals, self._used = [], {}, 0
 

@@ -1,7 +1,5 @@
-"""Tells backend/runtime/src/shortcut.c how to make the usual launch of a kernel by itself."""
+"""Tells backend/runtime/src/python_launch.c how to make the usual launch of a kernel by itself."""
 
-import ctypes
-import functools
 import os
 import struct
 from collections.abc import Callable
@@ -10,7 +8,6 @@ from typing import Any
 from . import native
 from .kernel import Kernel
 from .settings import current_settings
-from .tools import installed_tools
 
 _HEADER, _SLOT = struct.Struct("<Q8s3i"), struct.Struct("<HcB")
 _NO_PLAN = bytes(_HEADER.size)
@@ -22,7 +19,8 @@ class Shortcut:
     def __init__(self, general: Callable[..., None]) -> None:
         self._state: list[Any] = [_NO_PLAN, general, None]
         self._planned_for: tuple[Kernel, bytes] | None = None
-        self.launch: Callable[..., None] = _maker()(self._state)
+        make = native.python_launches().triton_riscv_make_fast_launch
+        self.launch: Callable[..., None] = make(self._state)
 
     def plan(self, kernel: Kernel, argument_count: int) -> None:
         """Does nothing for a kernel that needs Python at each launch."""
@@ -43,12 +41,3 @@ def _kind_and_bits(kind: str) -> tuple[bytes, int]:
     if kind.startswith("*"):
         return b"*", 64
     return b"f" if kind.startswith("f") else b"i", int(kind.lstrip("iufp"))
-
-
-@functools.cache
-def _maker() -> Any:
-    native.runtime()  # which the library needs
-    prefix = installed_tools().runtime(cross=False)
-    make = ctypes.PyDLL(f"{prefix}/lib/libtriton_riscv_shortcut.so").triton_riscv_make_shortcut
-    make.argtypes, make.restype = (ctypes.py_object,), ctypes.py_object
-    return make

@@ -62,3 +62,26 @@ KERNEL(forever) {
   while (*(volatile int32_t *)arguments[0] == 0) {
   }
 }
+
+/* Never ends in the programs from the given one on. The others wait until one of those has begun.
+ */
+KERNEL(stuck_from) {
+  volatile int32_t *state = (int32_t *)arguments[0];
+  if (index < (int32_t)arguments[1]) {
+    while (!state[0]) {
+    }
+    return;
+  }
+  for (state[0] = 1;;)
+    if (arguments[2])
+      triton_riscv_print("still here");
+}
+
+/* Waits for the flag, and then reports what became of a mark in its arena. */
+KERNEL(keep_mark) {
+  volatile int32_t *state = (int32_t *)arguments[0];
+  *(volatile char *)arena = 77;
+  for (state[0] = 1; !state[1];) {
+  }
+  state[2] = *(volatile char *)arena;
+}

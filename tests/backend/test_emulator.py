@@ -14,6 +14,7 @@ import pytest
 from support.c_kernels import c_kernel
 from support.children import run_script, script_command
 from triton_riscv import KernelCrashError, LaunchError, SettingError, emulator, from_numpy
+from triton_riscv.mirror import Mirror
 from triton_riscv.tools import installed_tools
 
 pytestmark = pytest.mark.usefixtures("qemu")
@@ -116,20 +117,81 @@ def test_an_emulator_that_was_killed_is_replaced():
     assert_launches_work()
 
 
-def test_an_address_that_the_emulator_uses_gets_a_new_emulator():
-    assert_launches_work()
-    first = emulator._emulator.guest
-    with open(f"/proc/{first._process.pid}/maps") as maps:
-        taken = next(int(line.partition("-")[0], 16) for line in maps if "qemu-riscv64" in line)
-    libc, fixed_noreplace = ctypes.CDLL(None), 0x100000
+@pytest.fixture
+def bytes_at():
+    """Maps memory at the first of some addresses that is free."""
+    libc, fixed_noreplace, placed = ctypes.CDLL(None), 0x100000, []
     libc.mmap.restype = ctypes.c_void_p
     libc.mmap.argtypes = [ctypes.c_size_t] * 2 + [ctypes.c_int] * 3 + [ctypes.c_long]
+    libc.munmap.argtypes = [ctypes.c_size_t] * 2
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | fixed_noreplace
-    assert libc.mmap(taken, mmap.PAGESIZE, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, 0) == taken
-    visits = np.ctypeslib.as_array((ctypes.c_int32 * 4).from_address(taken))
+
+    def place(addresses, size):
+        access = mmap.PROT_READ | mmap.PROT_WRITE
+        address = next(a for a in addresses if libc.mmap(a, size, access, flags, -1, 0) == a)
+        placed.append((address, size))
+        return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
+
+    yield place
+    for address, size in placed:
+        libc.munmap(address, size)
+
+
+def emulators_mappings(word):
+    """Where the first mapping that is described so begins, in one new emulator after another."""
+    for _ in range(5):
+        emulator.stop()
+        assert_launches_work()
+        with open(f"/proc/{emulator._emulator.guest._process.pid}/maps") as maps:
+            yield next(int(line.partition("-")[0], 16) for line in maps if word in line)
+
+
+def test_an_address_that_the_emulator_uses_gets_a_new_emulator(bytes_at):
+    visits = bytes_at(emulators_mappings("qemu-riscv64"), mmap.PAGESIZE).view(np.int32)[:4]
+    first = emulator._emulator.guest
     c_kernel("visit", "*i32")[(4,)](from_numpy(visits))
     assert visits.tolist() == [1] * 4
     assert emulator._emulator.guest is not first
+
+
+@pytest.mark.parametrize("is_argument", [True, False])
+@pytest.mark.parametrize(
+    ("mapping", "offset"), [("rwxp", 64 << 20), ("[stack]", -(1 << 20)), ("[stack]", -(1 << 30))]
+)
+def test_memory_that_comes_piece_by_piece_is_never_the_emulators(
+    bytes_at, mapping, offset, is_argument
+):
+    size = 80 << 20
+    data = bytes_at(
+        (at + offset - size + mmap.PAGESIZE for at in emulators_mappings(mapping)), size
+    )
+    last = data[-mmap.PAGESIZE :]
+    last[0] = 41
+    table = from_numpy(np.array([last.ctypes.data], np.uint64))
+    c_kernel("follow", "*u64", "*u8")[(1,)](table, from_numpy(data) if is_argument else None)
+    assert last[0] == 42
+
+
+def test_a_large_tensor_near_the_top_of_the_address_space(bytes_at):
+    x = bytes_at([0x7FFB_E000_0000], 80 << 20).view(np.int32)
+    x[0] = 41
+    c_kernel("visit", "*i32")[(1,)](from_numpy(x))
+    assert x[0] == 42
+
+
+@pytest.mark.parametrize(
+    ("count", "step", "most_bytes", "most_pieces"),
+    [(200, 5 << 20, 200 << 16, 202), (16384, 4096, 100 << 20, 60)],
+    ids=["scattered", "dense"],
+)
+def test_what_is_copied_follows_what_is_touched(monkeypatch, count, step, most_bytes, most_pieces):
+    data, pieces, clear = own_pages((1 << 30) // mmap.PAGESIZE), [], Mirror.clear
+    monkeypatch.setattr(Mirror, "clear", lambda self: (pieces.extend(self._regions), clear(self)))
+    table = from_numpy(data.ctypes.data + step * np.arange(count, dtype=np.uint64))
+    c_kernel("follow", "*u64", "*u8")[(count,)](table, from_numpy(data))
+    assert (data[::step][:count] == 1).all()
+    assert sum(piece.length for piece in pieces) <= most_bytes
+    assert len(pieces) <= most_pieces
 
 
 def test_a_python_without_address_randomisation_can_launch(tmp_path):

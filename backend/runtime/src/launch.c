@@ -1,46 +1,27 @@
 /* Deals a grid's programs out to threads, each with its own arena. */
-#include "launch.h"
-
+#include "job.h"
 #include "pool.h"
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <setjmp.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 enum {
-  ERROR_BYTES = 2048,
   /* A shorter launch ends before helpers could repay the cost of calling them. */
   WORTH_SHARING_NANOSECONDS = 15000,
   /* Each claim takes this part of one thread's share of what is left, so all end together. */
   CLAIMS_PER_SHARE = 4,
 };
 
-struct job {
-  triton_riscv_function *function;
-  const uint64_t *arguments;
-  const int32_t *grid;
-  uint64_t programs, claims;
-  char *error;
-  _Atomic triton_riscv_status status;
-  _Atomic uint64_t next, busy_nanoseconds;
-};
-
-static _Thread_local struct thread {
-  void *arena;
-  uint64_t arena_bytes;
-  struct job *job;
-  jmp_buf escape;
-  char error[ERROR_BYTES];
-} this_thread;
+_Thread_local struct thread triton_riscv_this_thread;
 
 static triton_riscv_team *_Atomic other_team;
 static pthread_key_t arena_owner;
 
-static void release_arena(void *owner) {
+void triton_riscv_release_arena(void *owner) {
   struct thread *thread = owner;
   if (thread->arena_bytes)
     munmap(thread->arena, thread->arena_bytes);
@@ -48,11 +29,11 @@ static void release_arena(void *owner) {
 }
 
 __attribute__((constructor)) static void release_arenas_with_their_threads(void) {
-  pthread_key_create(&arena_owner, release_arena);
+  pthread_key_create(&arena_owner, triton_riscv_release_arena);
 }
 
 static bool grow_arena(struct thread *thread, uint64_t bytes) {
-  release_arena(thread);
+  triton_riscv_release_arena(thread);
   thread->arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (thread->arena == MAP_FAILED)
     return false;
@@ -75,9 +56,10 @@ __attribute__((format(printf, 3, 4))) static void fail(struct job *job, triton_r
 }
 
 void triton_riscv_assert_fail(const char *message, int32_t x, int32_t y, int32_t z) {
-  fail(this_thread.job, TRITON_RISCV_ASSERTION_FAILED, "program (%d, %d, %d): %s", x, y, z,
-       message);
-  _longjmp(this_thread.escape, 1);
+  struct thread *thread = &triton_riscv_this_thread;
+  thread->in_kernel = false;
+  fail(thread->job, TRITON_RISCV_ASSERTION_FAILED, "program (%d, %d, %d): %s", x, y, z, message);
+  _longjmp(thread->escape, 1);
 }
 
 /* Programs are numbered with x fastest; the kernel itself loops over a run of x. */
@@ -99,7 +81,7 @@ __attribute__((noinline)) static void run_rows(const struct job *job, void *aren
 }
 
 static void run(struct job *job, uint64_t first, uint64_t count) {
-  struct thread *thread = &this_thread;
+  struct thread *thread = &triton_riscv_this_thread;
   uint64_t bytes = job->function->arena_bytes;
   if (thread->arena_bytes < bytes && !grow_arena(thread, bytes)) {
     fail(job, TRITON_RISCV_OUT_OF_MEMORY, "no memory for an arena of %" PRIu64 " bytes", bytes);
@@ -107,7 +89,9 @@ static void run(struct job *job, uint64_t first, uint64_t count) {
   }
   thread->job = job;
   if (!_setjmp(thread->escape))
-    run_rows(job, thread->arena, first, count);
+    if (enter_kernel(thread))
+      run_rows(job, thread->arena, first, count);
+  thread->in_kernel = false;
 }
 
 static bool run_next_claim(struct job *job) {
@@ -121,7 +105,7 @@ static bool run_next_claim(struct job *job) {
   return true;
 }
 
-static void run_claims(void *data) {
+void triton_riscv_run_claims(void *data) {
   struct job *job = data;
   uint64_t start = nanoseconds();
   while (run_next_claim(job)) {
@@ -146,33 +130,39 @@ static void run_on_threads(struct job *job, int threads) {
 
   uint64_t left = job->programs - job->next;
   triton_riscv_team *team = other_team;
-  if (left && !(left > 1 && team && team(run_claims, job, threads)))
-    triton_riscv_share(run_claims, job, (left < (uint64_t)threads ? (int)left : threads) - 1);
+  if (left && !(left > 1 && team && team(job->work, job, threads)))
+    triton_riscv_share(job->work, job, (left < (uint64_t)threads ? (int)left : threads) - 1);
 
   /* The estimate falls slowly: calling helpers in vain costs less than doing without them. */
   uint64_t measured = job->busy_nanoseconds / job->programs + 1;
   __atomic_store_n(estimate, measured > before / 2 ? measured : before / 2, __ATOMIC_RELAXED);
 }
 
+triton_riscv_status triton_riscv_run_job(struct job *job, int32_t threads) {
+  const int32_t *grid = job->grid;
+  job->error = triton_riscv_this_thread.error;
+  if ((grid[0] | grid[1] | grid[2]) < 0 ||
+      __builtin_mul_overflow((uint64_t)grid[0] * grid[1], (uint64_t)grid[2], &job->programs))
+    fail(job, TRITON_RISCV_BAD_GRID, "the grid (%d, %d, %d) is negative or too large", grid[0],
+         grid[1], grid[2]);
+  else if (threads > 1 && job->programs > 1)
+    run_on_threads(job, threads);
+  else if (job->programs)
+    run(job, 0, job->programs);
+  return job->status;
+}
+
 triton_riscv_status triton_riscv_launch(triton_riscv_function *function, const uint64_t *arguments,
                                         const int32_t grid[3], int32_t threads) {
   struct job job = {
-      .function = function, .arguments = arguments, .grid = grid, .error = this_thread.error};
-  if ((grid[0] | grid[1] | grid[2]) < 0 ||
-      __builtin_mul_overflow((uint64_t)grid[0] * grid[1], (uint64_t)grid[2], &job.programs))
-    fail(&job, TRITON_RISCV_BAD_GRID, "the grid (%d, %d, %d) is negative or too large", grid[0],
-         grid[1], grid[2]);
-  else if (threads > 1 && job.programs > 1)
-    run_on_threads(&job, threads);
-  else if (job.programs)
-    run(&job, 0, job.programs);
-  return job.status;
+      .function = function, .arguments = arguments, .grid = grid, .work = triton_riscv_run_claims};
+  return triton_riscv_run_job(&job, threads);
 }
 
 triton_riscv_status triton_riscv_launch_packed(const struct packed_launch *launch) {
   return triton_riscv_launch(launch->function, launch->arguments, launch->grid, launch->threads);
 }
 
-const char *triton_riscv_error(void) { return this_thread.error; }
+const char *triton_riscv_error(void) { return triton_riscv_this_thread.error; }
 
 void triton_riscv_set_team(triton_riscv_team *team) { other_team = team; }

@@ -16,6 +16,19 @@ struct packed_launch {
 
 triton_riscv_status triton_riscv_launch_packed(const struct packed_launch *launch);
 
+typedef struct {
+  /* Called on the launching thread after a SIGINT. It may do all that a callee of the kernel may.
+   */
+  bool (*should_stop)(void *data);
+  void *data;
+  /* Stands in for the process's SIGINT handler, where calling that would go round in a circle. */
+  int (*note_signal)(int signal);
+} triton_riscv_interruption;
+
+/* As above, but Ctrl-C can end a launch of the main thread, in the middle of its programs. */
+triton_riscv_status triton_riscv_launch_interruptibly(const struct packed_launch *launch,
+                                                      const triton_riscv_interruption *how);
+
 /* Runs `work` on another library's team of threads, or declines. */
 typedef bool triton_riscv_team(void (*work)(void *), void *data, int threads);
 void triton_riscv_set_team(triton_riscv_team *team);

@@ -4,9 +4,6 @@
 #include "triton_riscv/runtime.h"
 
 #include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <stdbool.h>
 
 /* Bridges the gap between two launches from Python; waking a sleeper takes about as long. */
 enum { SPIN_NANOSECONDS = 100000 };
@@ -33,7 +30,7 @@ static atomic_bool spinning = true;
 
 void triton_riscv_set_spinning(int enabled) { spinning = enabled; }
 
-static void spin_until(atomic_int *count, bool nonzero) {
+void triton_riscv_spin_until(atomic_int *count, bool nonzero) {
   if (!spinning)
     return;
   uint64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
@@ -53,7 +50,7 @@ static void lock_pool(void) {
 }
 
 static struct task *join_task(void) {
-  spin_until(&pool.vacancies, true);
+  triton_riscv_spin_until(&pool.vacancies, true);
   lock_pool();
   if (!pool.vacancies)
     pthread_cond_wait(&pool.posted, &pool.lock);
@@ -97,11 +94,11 @@ __attribute__((constructor)) static void watch_forks(void) {
 
 /* If the system refuses a thread, the launch goes on with those that there are. */
 static void start_helpers(int count) {
-  static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGPROF};
+  static const int own[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGPROF, STOP_SIGNAL};
   sigset_t blocked, previous;
   sigfillset(&blocked); /* Signals for the process go to the application's own threads. */
-  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
-    sigdelset(&blocked, faults[i]);
+  for (size_t i = 0; i < sizeof own / sizeof *own; i++)
+    sigdelset(&blocked, own[i]);
   pthread_sigmask(SIG_SETMASK, &blocked, &previous);
   pthread_t thread;
   while (pool.helpers < count && pthread_create(&thread, NULL, help, NULL) == 0) {
@@ -133,7 +130,7 @@ void triton_riscv_share(void (*work)(void *), void *data, int helpers) {
   pool.vacancies -= task.vacancies;
   pthread_mutex_unlock(&pool.lock);
 
-  spin_until(&task.working, false);
+  triton_riscv_spin_until(&task.working, false);
   if (!task.working)
     return;
   lock_pool();

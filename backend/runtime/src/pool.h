@@ -1,14 +1,23 @@
 #ifndef TRITON_RISCV_POOL_H
 #define TRITON_RISCV_POOL_H
 
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
+
+/* Takes a helper out of its kernel. A process ignores it by default, and debuggers pass it on. */
+enum { STOP_SIGNAL = SIGURG };
 
 #pragma GCC visibility push(hidden)
 
 /* Calls `work` on the calling thread and on up to `helpers` others, and waits for those that began.
  * A helper may come late or never, so each call must take work until none is left. */
 void triton_riscv_share(void (*work)(void *), void *data, int helpers);
+
+/* Gives up after a moment. */
+void triton_riscv_spin_until(atomic_int *count, bool nonzero);
 
 #pragma GCC visibility pop
 

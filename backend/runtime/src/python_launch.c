@@ -1,11 +1,12 @@
-/* The usual launch from Triton, without a line of Python: that alone would cost as much as Triton's
- * own dispatch. Whatever is unusual goes to triton_riscv/launcher.py, which also words all errors.
+/* Native launches from Python. The usual one from Triton runs without a line of Python: that alone
+ * would cost as much as Triton's own dispatch. Whatever is unusual goes to Python's launcher, which
+ * also words all errors, and comes back packed.
  *
  * Python's functions are declared here, so that one build serves every version and needs no
  * headers. All are in the stable ABI of 3.12, and 3.11 exports them too. */
-#include "triton_riscv/runtime.h"
+#include "launch.h"
 
-#include <stdbool.h>
+#include <alloca.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/types.h>
@@ -24,9 +25,11 @@ void Py_IncRef(PyObject *);
 void Py_DecRef(PyObject *);
 char *PyBytes_AsString(PyObject *);
 PyObject *PyCFunction_NewEx(PyMethodDef *, PyObject *self, PyObject *module);
+int PyErr_CheckSignals(void);
 void PyErr_Clear(void);
 int PyErr_ExceptionMatches(PyObject *);
 PyObject *PyErr_Occurred(void);
+int PyErr_SetInterruptEx(int);
 extern PyObject *PyExc_Exception;
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *);
@@ -44,7 +47,7 @@ PyObject *PyUnicode_InternFromString(const char *);
 enum { PLAN, GENERAL_LAUNCH, RAISE_FAILURE };
 enum { ENTER_HOOK = 7, EXIT_HOOK, FIRST_ARGUMENT };
 
-/* Packed by triton_riscv/shortcut.py. */
+/* Packed by fast_launch.py. */
 struct plan {
   triton_riscv_function *function;
   char threads_variable[8]; /* The plan holds while TRITON_RISCV_THREADS is this. */
@@ -57,6 +60,22 @@ struct plan {
 };
 
 static PyObject *calls, *is_cpu, *data_ptr;
+
+static bool signal_handler_raises(void *thread_state) {
+  PyEval_RestoreThread(thread_state);
+  bool raised = PyErr_CheckSignals() < 0;
+  PyEval_SaveThread();
+  return raised;
+}
+
+/* Releases the GIL meanwhile. An interrupted launch leaves the handler's exception set. */
+triton_riscv_status triton_riscv_launch_from_python(const struct packed_launch *launch) {
+  triton_riscv_interruption how = {signal_handler_raises, PyEval_SaveThread(),
+                                   PyErr_SetInterruptEx};
+  triton_riscv_status status = triton_riscv_launch_interruptibly(launch, &how);
+  PyEval_RestoreThread(how.data);
+  return status;
+}
 
 /* 1, 0, or -1 after an exception. */
 static int truth_of(PyObject *object, PyObject *attribute) {
@@ -101,14 +120,16 @@ static int try_launch(const struct plan *plan, PyObject *const *call, ssize_t co
       !is_idle(call[EXIT_HOOK]))
     return -1;
 
-  int32_t grid[3];
+  struct packed_launch *packed = alloca(sizeof *packed + plan->slot_count * sizeof(uint64_t));
+  packed->function = plan->function;
+  packed->threads = plan->threads;
   for (int axis = 0; axis < 3; axis++) {
     uint64_t extent;
     if (!read_integer(call[axis], 64, &extent) || extent > INT32_MAX)
       return -1;
-    grid[axis] = extent;
+    packed->grid[axis] = extent;
   }
-  uint64_t arguments[plan->slot_count + 1];
+  uint64_t *arguments = packed->arguments;
   for (int i = 0; i < plan->slot_count; i++) {
     struct slot slot = plan->slots[i];
     PyObject *value = call[FIRST_ARGUMENT + slot.place];
@@ -117,11 +138,7 @@ static int try_launch(const struct plan *plan, PyObject *const *call, ssize_t co
                              : read_integer(value, slot.bits, &arguments[i])))
       return -1;
   }
-
-  void *thread_state = PyEval_SaveThread();
-  triton_riscv_status status = triton_riscv_launch(plan->function, arguments, grid, plan->threads);
-  PyEval_RestoreThread(thread_state);
-  return status;
+  return triton_riscv_launch_from_python(packed);
 }
 
 static PyObject *launch(PyObject *self, PyObject *const *call, ssize_t count) {
@@ -133,6 +150,8 @@ static PyObject *launch(PyObject *self, PyObject *const *call, ssize_t count) {
     Py_IncRef(&_Py_NoneStruct);
     return &_Py_NoneStruct;
   }
+  if (status == TRITON_RISCV_INTERRUPTED)
+    return NULL;
   if (status > 0)
     return PyObject_CallFunction(PyList_GetItem(self, RAISE_FAILURE), "i", status);
   if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
@@ -141,7 +160,7 @@ static PyObject *launch(PyObject *self, PyObject *const *call, ssize_t count) {
   return PyObject_Vectorcall(PyList_GetItem(self, GENERAL_LAUNCH), call, count, NULL);
 }
 
-PyObject *triton_riscv_make_shortcut(PyObject *self) {
+PyObject *triton_riscv_make_fast_launch(PyObject *self) {
   static PyMethodDef definition = {"launch", launch, METH_FASTCALL, NULL};
   if (!calls) {
     calls = PyUnicode_InternFromString("calls");

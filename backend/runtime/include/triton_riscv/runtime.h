@@ -18,6 +18,7 @@ typedef enum {
   TRITON_RISCV_ASSERTION_FAILED,
   TRITON_RISCV_OUT_OF_MEMORY,
   TRITON_RISCV_BAD_GRID,
+  TRITON_RISCV_INTERRUPTED, /* Only in a launch from Python. */
 } triton_riscv_status;
 
 /* Returns when all programs have ended. At most `threads` run them, the caller among them. */

@@ -1,10 +1,14 @@
-/* The host's half of a launch under the emulator: brings a kernel's writes home. */
+/* The host's half of a launch under the emulator: what is too slow in Python. */
+#include <errno.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* No page is smaller, so one write shows that the whole block can be written. */
 enum { BLOCK = 4096 };
+enum { FIXED_NOREPLACE = 0x100000 }; /* Older headers lack it. */
 
 static void write_changes(volatile char *home, const char *before, const char *after) {
   for (size_t i = 0; i < BLOCK; i++)
@@ -32,4 +36,14 @@ uintptr_t triton_riscv_write_back(char *home, const char *before, size_t length,
     write_changes(home + block, before + block, after);
   }
   return 0;
+}
+
+/* Whether this process has anything mapped in the range. */
+bool triton_riscv_has_memory_in(void *start, size_t length) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | FIXED_NOREPLACE;
+  void *placed = mmap(start, length, PROT_NONE, flags, -1, 0);
+  if (placed == MAP_FAILED)
+    return errno == EEXIST;
+  munmap(placed, length);
+  return placed != start;
 }

@@ -1,0 +1,58 @@
+/* A launch in flight, and the threads that work on it. */
+#ifndef TRITON_RISCV_JOB_H
+#define TRITON_RISCV_JOB_H
+
+#include "launch.h"
+
+#include <setjmp.h>
+#include <signal.h>
+
+#pragma GCC visibility push(hidden)
+
+enum { ERROR_BYTES = 2048 };
+
+struct thread {
+  void *arena;
+  uint64_t arena_bytes;
+  struct job *job;
+  /* In a kernel's own code a thread holds no lock, and may leave through `escape` at any time. */
+  volatile sig_atomic_t in_kernel, signalled;
+  jmp_buf escape;
+  char error[ERROR_BYTES];
+};
+
+struct job {
+  triton_riscv_function *function;
+  const uint64_t *arguments;
+  const int32_t *grid;
+  /* What each thread of a shared launch does: `triton_riscv_run_claims`, or more. */
+  void (*work)(void *job);
+  /* Whether a signalled thread gives up its program. NULL if signals mean nothing to the job. */
+  bool (*must_stop)(struct thread *);
+  uint64_t programs, claims;
+  char *error;
+  _Atomic triton_riscv_status status;
+  _Atomic uint64_t next, busy_nanoseconds;
+};
+
+extern _Thread_local struct thread triton_riscv_this_thread;
+
+triton_riscv_status triton_riscv_run_job(struct job *job, int32_t threads);
+void triton_riscv_run_claims(void *job);
+void triton_riscv_release_arena(void *thread);
+
+#pragma GCC visibility pop
+
+/* Marks the thread as in its kernel, unless a signal that came meanwhile ends the program. */
+static inline bool enter_kernel(struct thread *thread) {
+  for (;;) {
+    thread->in_kernel = true;
+    if (!thread->signalled || !thread->job->must_stop)
+      return true;
+    thread->in_kernel = thread->signalled = false;
+    if (thread->job->must_stop(thread))
+      return false;
+  }
+}
+
+#endif
