@@ -16,7 +16,7 @@ from triton_riscv import TritonRiscvError
 from triton_riscv.settings import current_settings
 from triton_riscv.target import HOST_IS_RISCV, default_march
 
-from . import compiling, hot_loops, speed, timing
+from . import compiling, hot_loops, speed, timing, unrolling
 from .c_versions import CVersions
 from .cases import VARIANTS, WORKLOADS, YARDSTICK, Case, parse_case
 from .chart import bar_chart
@@ -27,7 +27,8 @@ from .results import BenchError, Table
 class Row(NamedTuple):
     summary: str
     run: Callable[[list[Case], CVersions], list[Table]]
-    cases: list[Case]
+    cases: list[Case] | None
+    """None if the row has kernels of its own."""
     possible: bool = True
     counts: bool = False
 
@@ -54,6 +55,9 @@ ROWS = {
     ),
     "calls": Row("calls of malloc or scalar libm", compiling.calls, YARDSTICK + VARIANTS),
     "scaling": Row("code size and compile time by block size", compiling.scaling, YARDSTICK),
+    "length": Row(
+        "compile time of 640 unrolled steps over 64", lambda cases, c: unrolling.growth(), None
+    ),
     "compile": Row(
         "cold compile over Triton's for cuda:90",
         compiling.compile_time,
@@ -129,6 +133,9 @@ def _measure(options: argparse.Namespace, c: CVersions) -> dict[str, list[Table]
     for name, row in rows.items():
         if not row.possible:
             print(f"\nThe row `{name}` cannot be measured on this machine.")
+        elif row.cases is None:
+            if name in names or not names:
+                results[name] = row.run([], c)
         elif cases := _selected(row.cases, names):
             results[name] = row.run(cases, c)
     return results

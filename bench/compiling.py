@@ -39,11 +39,11 @@ def calls(cases: list[Case], c: CVersions) -> list[Table]:
     return [table]
 
 
-def _cold_compile(compiled: Any, target: GPUTarget | None = None) -> Callable[[], object]:
+def cold_compile(source: Any, target: GPUTarget | None = None) -> Callable[[], object]:
     def compile_again() -> None:
         with tempfile.TemporaryDirectory() as cache, triton.knobs.cache.scope():
             triton.knobs.cache.dir = cache
-            triton.compile(compiled.src, target)
+            triton.compile(source, target)
 
     return compile_again
 
@@ -77,7 +77,9 @@ def scaling(cases: list[Case], c: CVersions) -> list[Table]:
     def times(case: Case) -> Figure:
         if case not in kernels:
             raise BenchError("it does not compile")
-        seconds = shortest_seconds(*map(_cold_compile, kernels[case]), seconds=0, rounds=2)
+        seconds = shortest_seconds(
+            *(cold_compile(k.src) for k in kernels[case]), seconds=0, rounds=2
+        )
         return _spread([1e3 * each for each in seconds])
 
     tables = []
@@ -94,9 +96,9 @@ def scaling(cases: list[Case], c: CVersions) -> list[Table]:
 
 def compile_time(cases: list[Case], c: CVersions) -> list[Table]:
     def compare(case: Case) -> Figure:
-        compiled = case.prepare().compile()
-        for_gpu = _cold_compile(compiled, GPUTarget("cuda", 90, 32))
-        ours, theirs = shortest_seconds(_cold_compile(compiled), for_gpu, seconds=0, rounds=2)
+        source = case.prepare().compile().src
+        for_gpu = cold_compile(source, GPUTarget("cuda", 90, 32))
+        ours, theirs = shortest_seconds(cold_compile(source), for_gpu, seconds=0, rounds=2)
         return Figure(1e3 * ours, 1e3 * theirs)
 
     table = Table("Cold compile for RISC-V, over Triton's for cuda:90", ("ms", "cuda:90, ms"))

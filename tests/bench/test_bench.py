@@ -56,3 +56,11 @@ def test_library_calls_are_seen_and_local_ones_are_not():
         "expf",
         "malloc",
     }
+
+
+def test_each_long_kernel_is_measured_against_one_and_a_half_times_linear():
+    from bench.unrolling import growth
+
+    (table,) = growth(short=1, long=2)
+    assert list(table.figures) == ["masked_copies", "recurrence", "filter_taps", "branches"]
+    assert [goal.limit for goal in table.goals] == [3]
