@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(TritonRiscv STATIC ${sources})
 add_dependencies(TritonRiscv TritonRiscvGenerated)
+target_include_directories(TritonRiscv PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 # Resolving libMLIR.so's symbols at start-up takes 40% of a small kernel's compile, so MLIR is linked
 # from its archives where that has been tried. They refer to each other in cycles.

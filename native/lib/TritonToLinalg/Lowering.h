@@ -1,7 +1,7 @@
 #ifndef TRITON_RISCV_TRITONTOLINALG_LOWERING_H
 #define TRITON_RISCV_TRITONTOLINALG_LOWERING_H
 
-#include "BlockBuilder.h"
+#include "Builder/BlockBuilder.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/IRMapping.h"

@@ -1,4 +1,4 @@
-#include "Linear.h"
+#include "Analysis/Strides.h"
 
 namespace mlir::trv {
 namespace {

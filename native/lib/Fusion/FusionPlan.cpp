@@ -1,7 +1,7 @@
 // Decides, from the last operation to the first, where each block is computed. By the time a block
 // is reached, all the nests that want its elements are known, and so are the writes on the way.
 #include "FusionPlan.h"
-#include "Linear.h"
+#include "Analysis/Strides.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 

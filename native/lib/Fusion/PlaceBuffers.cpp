@@ -1,6 +1,6 @@
 // Replaces each `trv.buffer` by an offset in the thread's arena. Buffers that are never live
 // together share their bytes. A kernel that needs more than the limit is refused.
-#include "Linear.h"
+#include "Analysis/Strides.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_PLACEBUFFERS

@@ -3,7 +3,7 @@
 #ifndef TRITON_RISCV_TRANSFORMS_POINTERS_H
 #define TRITON_RISCV_TRANSFORMS_POINTERS_H
 
-#include "Linear.h"
+#include "Analysis/Strides.h"
 
 namespace mlir::trv {
 

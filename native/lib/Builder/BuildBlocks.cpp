@@ -1,4 +1,4 @@
-#include "BlockBuilder.h"
+#include "Builder/BlockBuilder.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/StringSwitch.h"

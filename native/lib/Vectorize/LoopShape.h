@@ -1,8 +1,8 @@
 #ifndef TRITON_RISCV_TRANSFORMS_LOOPSHAPE_H
 #define TRITON_RISCV_TRANSFORMS_LOOPSHAPE_H
 
+#include "Analysis/Strides.h"
 #include "Lanes.h"
-#include "Linear.h"
 
 namespace mlir::trv {
 

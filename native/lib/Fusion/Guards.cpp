@@ -1,5 +1,5 @@
-#include "EmitNests.h"
-#include "Linear.h"
+#include "Guards.h"
+#include "Analysis/Strides.h"
 
 #include <numeric>
 

@@ -1,4 +1,4 @@
-#include "Support.h"
+#include "Builder/Builder.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

@@ -7,7 +7,7 @@
 //                                               } {trv.extent = 1024, trv.parallel}
 //
 // A nest's loops follow the block's dimensions, except that a reduced or scanned one is innermost.
-#include "EmitNests.h"
+#include "Guards.h"
 
 #include "mlir/IR/IRMapping.h"
 

@@ -1,5 +1,5 @@
 #include "Evaluator.h"
-#include "Linear.h"
+#include "Analysis/Strides.h"
 
 #include "mlir/IR/IRMapping.h"
 

@@ -5,7 +5,7 @@
 //   into consecutive chunks, one for each lane. Elements still combine in order.
 // - A long accumulator that is only reduced after its loop is reduced in each iteration instead.
 // - A dot's operands are widened to the types that the target multiplies.
-#include "Support.h"
+#include "Builder/Builder.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"

@@ -6,7 +6,7 @@
 //
 // A vector loop is also cut wherever `(first + j) % m` wraps, and then sees a counter in its place.
 // Last, every address is restated as a sum of invariant terms and multiples of the loop indices.
-#include "Linear.h"
+#include "Analysis/Strides.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"

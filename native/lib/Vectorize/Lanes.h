@@ -1,7 +1,7 @@
 #ifndef TRITON_RISCV_TRANSFORMS_LANES_H
 #define TRITON_RISCV_TRANSFORMS_LANES_H
 
-#include "Support.h"
+#include "Builder/Builder.h"
 
 namespace mlir::trv {
 

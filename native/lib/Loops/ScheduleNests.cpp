@@ -1,6 +1,6 @@
 // For each nest of parallel loops: merges the dimensions that are contiguous in every access, marks
 // the loop that is cheapest to widen, and moves it into place.
-#include "Linear.h"
+#include "Analysis/Strides.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_SCHEDULENESTS

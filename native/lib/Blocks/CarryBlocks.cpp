@@ -7,7 +7,7 @@
 //   %r = scf.for iter_args(%a = %x) {      trv.commit %x to %buffer
 //     scf.yield %y                    =>   scf.for { %a = trv.view %buffer ... trv.commit %y ... }
 //   }                                      %r = trv.view %buffer
-#include "Support.h"
+#include "Builder/Builder.h"
 
 #include "mlir/IR/Matchers.h"
 

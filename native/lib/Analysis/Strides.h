@@ -1,7 +1,7 @@
 #ifndef TRITON_RISCV_TRANSFORMS_LINEAR_H
 #define TRITON_RISCV_TRANSFORMS_LINEAR_H
 
-#include "Support.h"
+#include "Builder/Builder.h"
 
 namespace mlir::trv {
 
