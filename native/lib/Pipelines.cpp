@@ -69,6 +69,13 @@ struct WholePipelineOptions : PassPipelineOptions<WholePipelineOptions> {
                               clEnumValN(Stage::Llir, "llvm", "the LLVM dialect"))};
 };
 
+/// These choose among upstream's ways to lower an access. Ours has one, which takes them all.
+struct UpstreamOptions : PassPipelineOptions<UpstreamOptions> {
+  Option<std::string> accessMode{*this, "structured-ldst-mode", cl::desc("Has no effect")};
+  Option<bool> collapseShape{*this, "enable-collapse-shape", cl::desc("Has no effect")};
+  Option<bool> gatherScatter{*this, "enable-make-gather-scatter", cl::desc("Has no effect")};
+};
+
 } // namespace
 
 static void buildWholePipeline(OpPassManager &pm, const WholePipelineOptions &flags) {
@@ -96,7 +103,8 @@ void trv::registerPipelines() {
   PassPipelineRegistration<WholePipelineOptions>(
       "triton-riscv-pipeline", "The whole lowering, from Triton IR to the LLVM dialect",
       buildWholePipeline);
-  PassPipelineRegistration<>("triton-to-linalg-experimental",
-                             "Triton IR to Linalg, under the name that triton-shared gives it",
-                             [](OpPassManager &pm) { buildLinalgStage(pm, {}); });
+  PassPipelineRegistration<UpstreamOptions>(
+      "triton-to-linalg-experimental",
+      "Triton IR to Linalg, under the name that triton-shared gives it",
+      [](OpPassManager &pm, const UpstreamOptions &) { buildLinalgStage(pm, {}); });
 }

@@ -6,53 +6,40 @@
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "triton-riscv/Diagnostics.h"
 #include "triton-riscv/Emit/Emit.h"
 #include "triton-riscv/Registration.h"
 #include "triton-riscv/SourceLocation.h"
 #include "triton-riscv/ToLLVM/Passes.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/thread.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace mlir;
 using namespace mlir::trv;
-
-static LogicalResult fail(const Twine &message) {
-  llvm::errs() << "error: " << message << "\n";
-  return failure();
-}
-
-static LogicalResult fail(llvm::Error error) { return fail(toString(std::move(error))); }
 
 static StringRef extension(Stage stage) {
   constexpr const char *names[] = {"ttir", "linalg", "vector", "llir", "asm", "o"};
   return names[static_cast<int>(stage)];
 }
 
-static std::string render(const Diagnostic &diagnostic, const FullPaths &fullPaths) {
-  constexpr const char *severities[] = {"note", "warning", "error", "remark"};
-  std::string text;
-  llvm::raw_string_ostream out(text);
-  if (FileLineColLoc line = findSourceLine(diagnostic.getLocation())) {
-    StringAttr file = fullPaths.lookup_or(line.getFilename(), line.getFilename());
-    out << file.getValue() << ":" << line.getLine() << ":" << line.getColumn() << ": ";
-  }
-  out << severities[static_cast<int>(diagnostic.getSeverity())] << ": " << diagnostic << "\n";
-  for (const Diagnostic &note : diagnostic.getNotes())
-    out << render(note, fullPaths);
-  return text;
+static llvm::Error writeFile(StringRef path, StringRef contents) {
+  return llvm::writeToOutput(path, [&](raw_ostream &out) {
+    out << contents;
+    return llvm::Error::success();
+  });
 }
 
 namespace {
 
 class Compiler {
 public:
-  explicit Compiler(const CompileJob &job) : job(job) {
+  explicit Compiler(const CompileJob &job) : job(job), messages(!job.diagnostics.empty()) {
     DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
@@ -61,6 +48,18 @@ public:
   }
 
   LogicalResult run() {
+    LogicalResult result = runStages();
+    if (job.diagnostics.empty())
+      return result;
+    if (llvm::Error error = writeFile(job.diagnostics, messages.toJson())) {
+      llvm::errs() << "error: " << toString(std::move(error)) << "\n";
+      return failure();
+    }
+    return result;
+  }
+
+private:
+  LogicalResult runStages() {
     if (std::error_code error = llvm::sys::fs::create_directories(job.outputDir))
       return fail("cannot create " + job.outputDir + ": " + error.message());
     if (failed(openPassDump()) || failed(read()))
@@ -72,14 +71,17 @@ public:
     return write("json", info.toJson());
   }
 
-private:
-  void report(const Diagnostic &diagnostic) {
-    if (diagnostic.getSeverity() == DiagnosticSeverity::Remark && !job.remarks)
-      return;
-    // Unrolled and versioned code would say the same thing many times.
-    if (std::string message = render(diagnostic, fullPaths); reported.insert(message).second)
-      llvm::errs() << message;
+  void report(Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() != DiagnosticSeverity::Remark || job.remarks)
+      messages.add(diagnostic, fullPaths);
   }
+
+  LogicalResult fail(const Twine &reason) {
+    messages.add(DiagnosticSeverity::Error, ("error: " + reason + "\n").str());
+    return failure();
+  }
+
+  LogicalResult fail(llvm::Error error) { return fail(toString(std::move(error))); }
 
   LogicalResult openPassDump() {
     if (job.passDump.empty())
@@ -119,7 +121,10 @@ private:
     llvm::SMDiagnostic problem;
     llvmModule = llvm::parseAssembly({text, textName}, problem, llvmContext);
     if (!llvmModule) {
-      problem.print(nullptr, llvm::errs(), /*ShowColors=*/false);
+      std::string lines;
+      llvm::raw_string_ostream out(lines);
+      problem.print(nullptr, out, /*ShowColors=*/false);
+      messages.add(DiagnosticSeverity::Error, lines);
       return failure();
     }
     const llvm::Triple &made = llvmModule->getTargetTriple();
@@ -207,18 +212,15 @@ private:
 
   std::string pathOf(StringRef suffix) const { return job.outputDir + "/kernel." + suffix.str(); }
 
-  LogicalResult write(StringRef suffix, StringRef contents) const {
-    llvm::Error error = llvm::writeToOutput(pathOf(suffix), [&](raw_ostream &out) {
-      out << contents;
-      return llvm::Error::success();
-    });
+  LogicalResult write(StringRef suffix, StringRef contents) {
+    llvm::Error error = writeFile(pathOf(suffix), contents);
     return error ? fail(std::move(error)) : success();
   }
 
   const CompileJob &job;
+  Messages messages;
   MLIRContext context{MLIRContext::Threading::DISABLED};
   llvm::LLVMContext llvmContext;
-  llvm::StringSet<> reported;
   FullPaths fullPaths;
   std::optional<llvm::raw_fd_ostream> passDump;
 
@@ -233,5 +235,11 @@ private:
 
 bool trv::compile(const CompileJob &job) {
   tuneLlvm(job.machine);
-  return succeeded(Compiler(job).run());
+  // MLIR recurses into nested regions, and each early return of a kernel nests what follows it.
+  constexpr unsigned kStackBytes = 512 << 20;
+  bool compiled = false;
+  llvm::thread(std::optional(kStackBytes), [&] {
+    compiled = succeeded(Compiler(job).run());
+  }).join();
+  return compiled;
 }

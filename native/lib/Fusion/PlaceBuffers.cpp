@@ -1,6 +1,7 @@
 // Replaces each `trv.buffer` by an offset in the thread's arena. Buffers that are never live
 // together share their bytes. A kernel that needs more than the limit is refused.
 #include "Analysis/Strides.h"
+#include "triton-riscv/Diagnostics.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_PLACEBUFFERS
@@ -81,9 +82,10 @@ struct PlaceBuffers : impl::PlaceBuffersBase<PlaceBuffers> {
     if (size > limit) {
       auto *culprit =
           llvm::find_if(placements, [&](auto &p) { return p.offset + p.bytes > limit; });
-      emitError(culprit->buffer.getLoc(), "this block of ")
-          << culprit->bytes << " bytes does not fit in the arena: the blocks in use together need "
-          << size << " bytes, and the limit is " << limit.getValue() << "; use smaller blocks";
+      pastLimit(Limit::Arena, emitError(culprit->buffer.getLoc()))
+          << "this block of " << culprit->bytes
+          << " bytes does not fit in the arena: the blocks in use together need " << size
+          << " bytes, and the limit is " << limit.getValue() << "; use smaller blocks";
       return signalPassFailure();
     }
     for (Placement &placement : placements) {

@@ -11,6 +11,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Iterators.h"
+#include "triton-riscv/Diagnostics.h"
 #include "triton-riscv/Dialect/TritonGPU/Ops.h"
 #include "triton-riscv/SourceLocation.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
@@ -39,9 +40,9 @@ static bool isTritonType(Type type) {
   return type.isSignlessIntOrIndexOrFloat();
 }
 
-Lowering::Lowering(func::FuncOp kernel, bool fuseMultiplyAdd)
+Lowering::Lowering(func::FuncOp kernel, bool fuseMultiplyAdd, int64_t mostOperations)
     : BlockBuilder(kernel.getLoc(), &kernel.front()), kernel(kernel),
-      fuseMultiplyAdd(fuseMultiplyAdd) {}
+      fuseMultiplyAdd(fuseMultiplyAdd), mostOperations(mostOperations) {}
 
 Values Lowering::operandsOf(Operation *op) const {
   Values operands;
@@ -102,6 +103,11 @@ void Lowering::lowerOperation(Operation *op) {
   setLoc(op->getLoc());
   for (tt::CallOp site : llvm::reverse(calls))
     setLoc(CallSiteLoc::get(getLoc(), site.getLoc()));
+  if (++operations > mostOperations)
+    return void(pastLimit(Limit::Size, refuse())
+                << "the kernel is too long: with its calls inlined and each static_range unrolled, "
+                << "it passes the limit of " << mostOperations
+                << " operations here; use range in place of tl.static_range");
   for (Type type : op->getResultTypes())
     if (!isTritonType(type))
       return void(refuse() << type << " is not a type of Triton's: a block's extents are powers "
@@ -213,7 +219,7 @@ static LogicalResult verifyScalarBodies(Operation *kernel) {
   return failure(result.wasInterrupted());
 }
 
-static LogicalResult lowerKernel(tt::FuncOp source, bool fuseMultiplyAdd) {
+static LogicalResult lowerKernel(tt::FuncOp source, bool fuseMultiplyAdd, int64_t mostOperations) {
   if (source.getNumResults())
     return emitError(source.getLoc(), "a kernel cannot return a value");
   for (BlockArgument argument : source.getArguments())
@@ -231,7 +237,7 @@ static LogicalResult lowerKernel(tt::FuncOp source, bool fuseMultiplyAdd) {
   for (auto [from, to] : llvm::zip(source.getArguments(), arguments))
     to.setLoc(from.getLoc());
 
-  Lowering lowering(kernel, fuseMultiplyAdd);
+  Lowering lowering(kernel, fuseMultiplyAdd, mostOperations);
   lowering.lowerBody(source.front(), ValueRange(arguments));
   func::ReturnOp::create(lowering);
   if (lowering.hasFailed())
@@ -255,7 +261,7 @@ struct TritonToLinalg : impl::TritonToLinalgBase<TritonToLinalg> {
     if (getOperation().walk(branches).wasInterrupted())
       return signalPassFailure();
     for (tt::FuncOp source : sources)
-      if (source.isPublic() && failed(lowerKernel(source, fuseMultiplyAdd)))
+      if (source.isPublic() && failed(lowerKernel(source, fuseMultiplyAdd, limit)))
         return signalPassFailure();
     for (tt::FuncOp source : sources)
       source.erase();

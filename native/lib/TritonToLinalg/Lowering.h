@@ -17,7 +17,7 @@ Type lowerType(Type type);
 /// Writes the Linalg form of one kernel into a new function, an operation at a time.
 class Lowering : public BlockBuilder {
 public:
-  Lowering(func::FuncOp kernel, bool fuseMultiplyAdd);
+  Lowering(func::FuncOp kernel, bool fuseMultiplyAdd, int64_t mostOperations);
 
   /// Lowers a block's operations at the insertion point, and gives what its terminator returns.
   Values lowerBody(Block &block, ValueRange arguments);
@@ -51,6 +51,7 @@ private:
   IRMapping mapping;
   /// The calls being inlined, outermost first.
   SmallVector<tt::CallOp> calls;
+  int64_t mostOperations, operations = 0;
   bool refused = false;
 };
 

@@ -59,6 +59,9 @@ cl::list<std::string>
                 cl::desc("Record source files below this folder by relative path"));
 
 Flag<bool> remarks("remarks", "Report each slow path with its source line");
+Flag<std::string>
+    diagnostics("diagnostics",
+                "File for the errors, warnings and remarks, as JSON, in place of stderr");
 Flag<std::string> passDump("dump-passes", "File for the IR before and after each MLIR pass");
 Flag<bool> verifyEach("verify-each", "Verify the IR after each MLIR pass");
 Flag<std::string> llvmDebug("llvm-debug", "LLVM's debug output: all, or of the listed components",
@@ -107,7 +110,7 @@ int main(int argc, char **argv) {
     return refuse("--to must name a later stage than --from");
 
   PipelineOptions pipeline{machine->target, lowering, !noFpFusion, remarks, buddyOpt, symbol};
-  CompileJob job{input,      outputDir, from,        to,      *machine,  pipeline,
-                 llvmPasses, passDump,  sourceRoots, remarks, verifyEach};
+  CompileJob job{input,      outputDir, from,        to,          *machine, pipeline,
+                 llvmPasses, passDump,  diagnostics, sourceRoots, remarks,  verifyEach};
   return compile(job) ? 0 : 1;
 }

@@ -15,6 +15,8 @@ struct CompileJob {
   std::string llvmPasses;
   /// Receives the IR before and after each MLIR pass.
   std::string passDump;
+  /// Receives the errors, warnings and remarks as JSON, which are then not printed.
+  std::string diagnostics;
   /// A source file below one of these folders is recorded by its path from there.
   std::vector<std::string> sourceRoots;
   bool remarks = false;
@@ -23,7 +25,7 @@ struct CompileJob {
 };
 
 /// Writes each stage after `from`, up to `to`, as kernel.STAGE, and then kernel.json. Returns false
-/// after printing what went wrong.
+/// after reporting what went wrong.
 bool compile(const CompileJob &job);
 
 } // namespace mlir::trv

@@ -75,7 +75,9 @@ def TritonToLinalg : Pass<"trv-triton-to-linalg", "ModuleOp"> {
     ```
   }];
   let options = [Option<"fuseMultiplyAdd", "fuse-multiply-add", "bool", "true",
-                        "Allow a multiplication and an addition to round once">];
+                        "Allow a multiplication and an addition to round once">,
+                 Option<"limit", "limit", "int64_t", "100000",
+                        "Most operations in a kernel, with its calls inlined">];
   let dependentDialects = ["arith::ArithDialect", "func::FuncDialect", "LLVM::LLVMDialect",
                            "linalg::LinalgDialect", "math::MathDialect", "scf::SCFDialect",
                            "tensor::TensorDialect", "TrvDialect"];
