@@ -10,8 +10,16 @@ import shutil
 import subprocess
 import sys
 import tarfile
-import tomllib
 from pathlib import Path
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(
+        f"error: triton-riscv needs Python 3.11 or later, and this nox runs on {sys.executable}, "
+        f"which is 3.{sys.version_info[1]}\n"
+        "next: Install nox with a newer one, such as: uv tool install --python 3.11 nox"
+    )
+
+import tomllib
 
 import nox
 
@@ -198,17 +206,34 @@ def bench(session: nox.Session) -> None:
     session.run(str(python), "-m", "bench", *session.posargs)
 
 
+def linters(session: nox.Session, *flags: str) -> Path:
+    """Installs the pinned tools of .ci/lint.yaml, and returns the folder of their programs."""
+    install = command_line(session, "bootstrap", "--manifest", ".ci/lint.yaml", *flags)
+    session.run(*install, env={"TRITON_VENV": str(ROOT / ".nox/lint")}, log=False)
+    return ROOT / ".nox/lint/bin"
+
+
+@nox.session
+def tidy(session: nox.Session) -> None:
+    """Run clang-tidy on the newer C++ files, or on those named."""
+    linters(session, "--with", "clang-tidy")
+    python = bootstrapped(session) / "bin/python"
+    with session.chdir(session.invoked_from):
+        session.run(str(python), str(ROOT / ".ci/tidy.py"), *session.posargs)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Run ruff, mypy in strict mode, clang-format and actionlint."""
-    programs = ROOT / ".nox/lint/bin"
-    install = command_line(session, "bootstrap", "--manifest", ".ci/lint.yaml")
-    session.run(*install, env={"TRITON_VENV": str(programs.parent)}, log=False)
+    """Run ruff, mypy in strict mode, import-linter, clang-format and actionlint."""
+    programs = linters(session)
     session.run(str(programs / "ruff"), "check")
     session.run(str(programs / "ruff"), "format", "--check")
     session.run(str(programs / "mypy"))
     for recipe in sorted(ROOT.glob("recipes/*-*/*.py")):
         session.run(str(programs / "mypy"), str(recipe.relative_to(ROOT)))
+    if (programs / "lint-imports").exists():  # there is no wheel for riscv64
+        packages = {"PYTHONPATH": "backend:bootstrap"}
+        session.run(str(programs / "lint-imports"), "--no-cache", "--no-logo", env=packages)
     listed = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     names = subprocess.check_output([*listed, "*.c", "*.h", "*.cpp"], text=True).split("\0")
     session.log("clang-format --dry-run --Werror, on every C and C++ file")

@@ -1,0 +1,107 @@
+"""Runs clang-tidy on the C++ files that older-cpp.txt does not excuse, or on the files named.
+
+It needs the toolchain's Python, and configures a build folder of its own: the store has none when
+`native` came from a cache, and clang-tidy cannot read another version's precompiled header.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from triton_riscv.tools import installed_tools
+
+ROOT = Path(__file__).resolve().parents[1]
+OLDER = ROOT / ".ci/older-cpp.txt"
+CLANG_TIDY = ROOT / ".nox/lint/bin/clang-tidy"
+BUILD = ROOT / ".nox/tidy"
+
+
+def newer_files() -> list[Path]:
+    lines = map(str.strip, OLDER.read_text("utf-8-sig").splitlines())
+    older = {ROOT / line for line in lines if line and not line.startswith("#")}
+    folders = (ROOT / "native" / name for name in ("include", "lib", "tools"))
+    files = {path for top in folders for path in top.rglob("*") if path.suffix in (".cpp", ".h")}
+    if gone := sorted(str(path.relative_to(ROOT)) for path in older - files):
+        sys.exit(f"error: {OLDER} lists what is gone; move or remove: {' '.join(gone)}")
+    return sorted(files - older)
+
+
+def units(files: list[Path]) -> list[Path]:
+    """What to parse. A header is checked through a source that includes it, or else by itself."""
+    sources = [path for path in files if path.suffix == ".cpp"]
+    included = [
+        name for path in sources for name in re.findall(r'#include "(.*)"', path.read_text("utf-8"))
+    ]
+    return [path for path in files if not any(path.match(name) for name in included)]
+
+
+def configure() -> list[str]:
+    """Makes the compile commands and TableGen's headers; returns the flags that they lack."""
+    tools = installed_tools()
+    programs = tools.path("llvm_bin")
+    cc, *flags = tools.entries["host_cc"]
+    all_flags = shlex.join([*flags, "-Qunused-arguments"])
+    settings = {
+        "CMAKE_PREFIX_PATH": programs.parent,
+        "CMAKE_C_COMPILER": cc,
+        "CMAKE_C_FLAGS": all_flags,
+        "CMAKE_CXX_COMPILER": programs / "clang++",
+        "CMAKE_CXX_FLAGS": all_flags,
+        "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
+        "CMAKE_DISABLE_PRECOMPILE_HEADERS": "ON",
+    }
+    defines = [f"-D{name}={value}" for name, value in settings.items()]
+    env = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    for command in (
+        ["cmake", "--fresh", "-G", "Ninja", "-S", str(ROOT / "native"), "-B", str(BUILD), *defines],
+        ["cmake", "--build", str(BUILD), "--target", "TritonRiscvGenerated"],
+    ):
+        done = subprocess.run(command, env=env, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"error: {shlex.join(command)} failed:\n{done.stdout}{done.stderr}")
+    # The compiler's own default, by which it finds its C++ library.
+    return [f"--target={subprocess.check_output([cc, '-dumpmachine'], text=True).strip()}"]
+
+
+def precompile() -> list[str]:
+    """Flags with which MLIR's headers are parsed once: clang-tidy can write a module, if no PCH."""
+    header, module_map = ROOT / "native/lib/Precompiled.h", BUILD / "module.modulemap"
+    if not module_map.exists():  # a newer file would outdate the module
+        relative = os.path.relpath(header, BUILD)
+        module_map.write_text(f'module Upstream {{ header "{relative}" export * }}\n')
+    return [
+        *("-fmodules", "-fno-implicit-module-maps", f"-fmodule-map-file={module_map}"),
+        *(f"-fmodules-cache-path={BUILD / 'modules'}", f"-include{header}"),
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path)
+    arguments = parser.parse_args()
+    files = [path.resolve() for path in arguments.files] or newer_files()
+    if absent := [str(path) for path in files if not path.is_file()]:
+        parser.error(f"no such file: {' '.join(absent)}")
+    command = [str(CLANG_TIDY), "--quiet", f"-p={BUILD}", f"--config-file={ROOT}/.clang-tidy"]
+    command += [f"--header-filter={'|'.join(re.escape(str(path)) + '$' for path in files)}"]
+    command += [f"--extra-arg={flag}" for flag in configure() + precompile()]
+
+    def passes(unit: Path) -> bool:
+        done = subprocess.run([*command, unit], capture_output=True, text=True)
+        if done.returncode:
+            print(done.stdout + done.stderr, end="", flush=True)
+        return done.returncode == 0
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        failures = list(pool.map(passes, units(files))).count(False)
+    print(f"clang-tidy checked {len(files)} files; {failures} of its runs found faults")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
