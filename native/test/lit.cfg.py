@@ -6,6 +6,7 @@ tests' temporary files.
 
 import atexit
 import os
+import platform
 import shutil
 import tempfile
 from pathlib import Path
@@ -19,6 +20,8 @@ config.name = "triton-riscv"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".ttir", ".test"]
 config.excludes = ["Inputs"]
+# An LLVM built from source has only the host's back end and RISC-V's.
+config.available_features.add(f"{platform.machine()}-host")
 config.test_source_root = str(Path(__file__).parent)
 if "output" in params:
     config.test_exec_root = str(Path(params["output"]).resolve())

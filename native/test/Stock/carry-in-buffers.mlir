@@ -22,3 +22,16 @@ func.func @shared_empty() -> (tensor<4xf32>, tensor<4xf32>) {
   %e = tensor.empty() : tensor<4xf32>
   return %e, %e : tensor<4xf32>, tensor<4xf32>
 }
+
+// Scalars travel as they are.
+// CHECK-LABEL: func.func @while(
+// CHECK: scf.while {{.*}} : (memref<4xf32>, i1) -> (memref<4xf32>, i1)
+func.func @while(%x: tensor<4xf32>, %c: i1) -> tensor<4xf32> {
+  %r:2 = scf.while (%a = %x, %more = %c) : (tensor<4xf32>, i1) -> (tensor<4xf32>, i1) {
+    scf.condition(%more) %a, %more : tensor<4xf32>, i1
+  } do {
+  ^bb0(%a: tensor<4xf32>, %more: i1):
+    scf.yield %a, %more : tensor<4xf32>, i1
+  }
+  return %r#0 : tensor<4xf32>
+}

@@ -22,3 +22,19 @@ func.func @histogram(%x: tensor<8xi32>) -> tensor<4xi32> {
   %r = trv.histogram %x : tensor<8xi32> -> tensor<4xi32>
   return %r : tensor<4xi32>
 }
+
+// A line starts from its first element, and its result is stored once.
+// CHECK-LABEL: func.func @reduce(
+// CHECK: scf.for %[[ROW:.*]] = %c0 to %c2
+// CHECK: %[[FIRST:.*]] = tensor.extract %arg0[%[[ROW]], %c0]
+// CHECK: %[[ALL:.*]] = scf.for %{{.*}} = %c1 to %c8 step %c1 iter_args(%{{.*}} = %[[FIRST]])
+// CHECK-NOT: memref.store
+// CHECK: memref.store %[[ALL]], %{{.*}}[%[[ROW]]]
+func.func @reduce(%x: tensor<2x8xi32>) -> tensor<2xi32> {
+  %r = trv.reduce %x along 1 : (tensor<2x8xi32>) -> tensor<2xi32> {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.subi %a, %b : i32
+    trv.yield %c : i32
+  }
+  return %r : tensor<2xi32>
+}
