@@ -16,12 +16,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from triton_riscv_bootstrap import execute, files, manifest, plan, process, project
+from triton_riscv_bootstrap import files, process, project
+from triton_riscv_bootstrap.building.workspace import Workspace
+from triton_riscv_bootstrap.engine import execute, plan
 from triton_riscv_bootstrap.errors import BootstrapError
-from triton_riscv_bootstrap.host import choose_host
+from triton_riscv_bootstrap.model import manifest
+from triton_riscv_bootstrap.model.host import choose_host
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
-from triton_riscv_bootstrap.workspace import Workspace
 
 HOME = Path("/home/user")
 CHECKOUT = HOME / "triton-riscv"

@@ -5,10 +5,11 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap import cmake, files, generic, trees
-from triton_riscv_bootstrap.llvm_build import LlvmProject
-from triton_riscv_bootstrap.recipe import Prerequisite, Recipe, header, program
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap import files
+from triton_riscv_bootstrap.building import base_recipes, cmake, trees
+from triton_riscv_bootstrap.building.llvm_build import LlvmProject
+from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe, header, program
+from triton_riscv_bootstrap.building.steps import Steps
 
 _DOUBLE = """\
 #each = affine_map<(i) -> (i)>
@@ -48,7 +49,7 @@ class Buddy(Recipe):
         return {"BUDDY_MLIR_BINARY_DIR": self.opt.parent, **({"BUDDY_DIR": tree} if tree else {})}
 
 
-class Prebuilt(Buddy, generic.Files):
+class Prebuilt(Buddy, base_recipes.Files):
     """One of Buddy's releases, which needs no LLVM beside it."""
 
 
@@ -92,7 +93,7 @@ class Source(Buddy, LlvmProject):
                 "LLVM_ENABLE_ASSERTIONS": "ON",
                 "LLVM_PARALLEL_LINK_JOBS": cmake.jobs_of(self).link,
                 "BUDDY_MLIR_ENABLE_PYTHON_PACKAGES": "OFF",
-                **generic.CMakeProject.defines(self),
+                **base_recipes.CMakeProject.defines(self),
             }
         )
         buddy.build("buddy-opt", *self.list_option("also-build"))

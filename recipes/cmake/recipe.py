@@ -1,5 +1,5 @@
 """Any CMake project that installs itself."""
 
-from triton_riscv_bootstrap import generic
+from triton_riscv_bootstrap.building import base_recipes
 
-Source = generic.CMakeProject
+Source = base_recipes.CMakeProject

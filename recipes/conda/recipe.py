@@ -1,5 +1,5 @@
 """Any set of conda-forge packages."""
 
-from triton_riscv_bootstrap import generic
+from triton_riscv_bootstrap.building import base_recipes
 
-Prebuilt = generic.Conda
+Prebuilt = base_recipes.Conda

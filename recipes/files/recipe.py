@@ -1,5 +1,5 @@
 """Any archive or Debian packages that only need unpacking."""
 
-from triton_riscv_bootstrap import generic
+from triton_riscv_bootstrap.building import base_recipes
 
-Prebuilt = generic.Files
+Prebuilt = base_recipes.Files

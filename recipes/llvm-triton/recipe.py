@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from triton_riscv_bootstrap import generic
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap.building import base_recipes
+from triton_riscv_bootstrap.building.steps import Steps
 
 
-class Prebuilt(generic.Files):
+class Prebuilt(base_recipes.Files):
     def verify(self, steps: Steps) -> None:
         for name in ("mlir-tblgen", "FileCheck"):  # Triton's build runs one and copies the other
             steps.expect("LLVM version", self.prefix / "bin" / name, "--version")

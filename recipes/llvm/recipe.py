@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from triton_riscv_bootstrap import files
-from triton_riscv_bootstrap.llvm_build import LlvmProject
-from triton_riscv_bootstrap.recipe import Prerequisite, Recipe, Toolchain, program
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap.building.llvm_build import LlvmProject
+from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe, Toolchain, program
+from triton_riscv_bootstrap.building.steps import Steps
 
 
 class Llvm(Recipe):

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap import cmake, generic
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap.building import base_recipes, cmake
+from triton_riscv_bootstrap.building.steps import Steps
 
 _KERNEL = """\
 tt.func public @fill(%pointer: !tt.ptr<i32>, %value: i32) {
@@ -14,7 +14,7 @@ tt.func public @fill(%pointer: !tt.ptr<i32>, %value: i32) {
 """
 
 
-class Source(generic.CMakeProject):
+class Source(base_recipes.CMakeProject):
     shapes_code = True
 
     def defines(self) -> dict[str, object]:

@@ -7,9 +7,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap import cmake, files, process, trees
-from triton_riscv_bootstrap.recipe import Prerequisite, Recipe, program
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap import files, process
+from triton_riscv_bootstrap.building import cmake, trees
+from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe, program
+from triton_riscv_bootstrap.building.steps import Steps
 
 # Prints the vector length in bits, which only a working vector unit can tell.
 _VECTOR_LENGTH = r"""

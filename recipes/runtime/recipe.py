@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap import cmake, generic, trees
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap.building import base_recipes, cmake, trees
+from triton_riscv_bootstrap.building.steps import Steps
 
 
-class Source(generic.CMakeProject):
+class Source(base_recipes.CMakeProject):
     shapes_code = True
 
     def prefixes(self) -> dict[str, Path]:

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap import cmake, files
-from triton_riscv_bootstrap.recipe import Prerequisite, Recipe
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap import files
+from triton_riscv_bootstrap.building import cmake
+from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe
+from triton_riscv_bootstrap.building.steps import Steps
 
 _TRIPLE = "riscv64-linux-gnu"
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from triton_riscv_bootstrap import cmake, generic, trees
+from triton_riscv_bootstrap.building import base_recipes, cmake, trees
+from triton_riscv_bootstrap.building.python_build import PythonProject
+from triton_riscv_bootstrap.building.recipe import Prerequisite, library
+from triton_riscv_bootstrap.building.steps import Steps
 from triton_riscv_bootstrap.errors import BootstrapError, CommandError
-from triton_riscv_bootstrap.python_build import PythonProject
-from triton_riscv_bootstrap.recipe import Prerequisite, library
-from triton_riscv_bootstrap.steps import Steps
 
 # A matrix product goes through BLAS, and so through the Fortran library.
 _CHECK = "import torch; row = torch.arange(4.0)[None]; print((row @ row.T).tolist())"
@@ -18,7 +18,7 @@ _UNWANTED = (
 )
 
 
-class Torch(generic.Wheels):
+class Torch(base_recipes.Wheels):
     """Option: `libgfortran`, the library to load first if another one breaks the import."""
 
     def cure_fortran(self, steps: Steps) -> None:
@@ -80,6 +80,6 @@ class Source(Torch, PythonProject):
         self.cure_fortran(steps)
 
 
-class System(Torch, generic.SystemPackage):
+class System(Torch, base_recipes.SystemPackage):
     def build(self, steps: Steps) -> None:
         self.cure_fortran(steps)

@@ -3,10 +3,10 @@
 import shlex
 from pathlib import Path
 
-from triton_riscv_bootstrap import cmake, generic, patches, trees
-from triton_riscv_bootstrap.python_build import PythonProject
-from triton_riscv_bootstrap.recipe import Prerequisite, header
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap.building import base_recipes, cmake, patches, trees
+from triton_riscv_bootstrap.building.python_build import PythonProject
+from triton_riscv_bootstrap.building.recipe import Prerequisite, header
+from triton_riscv_bootstrap.building.steps import Steps
 
 _CHECK = """
 import triton
@@ -17,7 +17,7 @@ print(ir.builder(context).get_int32_ty())
 """
 
 
-class Triton(generic.Wheels):
+class Triton(base_recipes.Wheels):
     shapes_code = True
     shadows = True  # a CUDA build of torch in the environment brings a Triton of its own
     package_in_source = "python/triton"
@@ -81,5 +81,5 @@ class Source(Triton, PythonProject):
         }
 
 
-class System(Triton, generic.SystemPackage):
+class System(Triton, base_recipes.SystemPackage):
     pass

@@ -1,6 +1,6 @@
 """Any set of Python packages."""
 
-from triton_riscv_bootstrap import generic
+from triton_riscv_bootstrap.building import base_recipes
 
-Prebuilt = generic.Wheels
-System = generic.SystemPackage
+Prebuilt = base_recipes.Wheels
+System = base_recipes.SystemPackage

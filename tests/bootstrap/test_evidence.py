@@ -4,8 +4,9 @@ import json
 import subprocess
 import sys
 
-from triton_riscv_bootstrap import manifest, project
-from triton_riscv_bootstrap.host import ARCHITECTURES
+from triton_riscv_bootstrap import project
+from triton_riscv_bootstrap.model import manifest
+from triton_riscv_bootstrap.model.host import ARCHITECTURES
 
 
 def evidence(pin, arch):

@@ -15,7 +15,8 @@ import triton.knobs
 from support.manual import PAGES, ROOT, Page
 from triton_riscv.deploy import toolchain
 from triton_riscv.tools import installed_tools
-from triton_riscv_bootstrap import addresses, cli
+from triton_riscv_bootstrap import cli
+from triton_riscv_bootstrap.fetch import addresses
 
 FOLDERS = ("backend", "bench", "bootstrap", "ci", "examples", "native", "patches", "recipes")
 FLAG = r"(?<![\w=-])--[a-z][\w-]*"

@@ -1,11 +1,11 @@
 import argparse
 import time
 
-from triton_riscv_bootstrap import environment, execute, plan, usage
+from triton_riscv_bootstrap.building.workspace import Workspace, read_state
 from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.engine import environment, execute, plan, store_users
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
-from triton_riscv_bootstrap.workspace import Workspace, read_state
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def bring_up_to_date(
     environment.check_usable(workspace)
     with workspace.store.in_use(reporter):
         recipes = plan.make(workspace, only=arguments.only, record_missing=True)
-        usage.record_plan(workspace, recipes, arguments.only)
+        store_users.record_plan(workspace, recipes, arguments.only)
         outcomes = execute.run(workspace, recipes, state)
         if arguments.only:
             reporter.say(f"Ready: {recipes[-1].result}")

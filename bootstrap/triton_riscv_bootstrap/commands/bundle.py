@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from triton_riscv_bootstrap import bundling, plan
 from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.engine import bundle_writer, plan
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 
@@ -27,14 +27,14 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
     host = workspace.host
     output = arguments.output or Path(f"triton-riscv-{host.arch}-py{host.python}.tar")
     output = output.expanduser().resolve()
-    bundling.check_output(output)
+    bundle_writer.check_output(output)
     for component in workspace.manifest.components.values():
         for variable in component.own_tree:
             os.environ.pop(variable, None)  # the other machine does not have this one's trees
     reporter.say(f"Collecting for {host} {workspace.choices}".rstrip())
     with store.in_use(reporter):
         recipes = plan.make(workspace, record_missing=True)
-        size = bundling.write(workspace, recipes, output)
+        size = bundle_writer.write(workspace, recipes, output)
     reporter.close()
     rows = [(recipe.name, recipe.version, recipe.kind) for recipe in recipes]
     reporter.table(("component", "version", "source"), rows)

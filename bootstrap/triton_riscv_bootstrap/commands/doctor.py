@@ -2,12 +2,11 @@ import argparse
 import json
 from dataclasses import asdict
 
-from triton_riscv_bootstrap import checkup
-from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.building.workspace import Workspace
+from triton_riscv_bootstrap.commands import host_checks, options
 from triton_riscv_bootstrap.errors import redact
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
-from triton_riscv_bootstrap.workspace import Workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +20,7 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
         options.require_local(workspace)
         return workspace
 
-    findings = checkup.examine(store, open_workspace)
+    findings = host_checks.examine(store, open_workspace)
     problems = sum(finding.verdict == "problem" for finding in findings)
     if arguments.json:
         rows = [{name: redact(text) for name, text in asdict(f).items()} for f in findings]

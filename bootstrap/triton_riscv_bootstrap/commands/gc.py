@@ -4,8 +4,10 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from triton_riscv_bootstrap import files, garbage, manifest, usage
+from triton_riscv_bootstrap import files
 from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.engine import garbage, store_users
+from triton_riscv_bootstrap.model import manifest
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 
@@ -26,8 +28,8 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
     is_dry = arguments.dry_run
     with contextlib.nullcontext() if is_dry else store.in_use(reporter, exclusive=True):
         # A copied checkout has no record until its first bootstrap.
-        use = usage.of_environment(options.environment_for(chosen))
-        records = list(usage.records(store))
+        use = store_users.of_environment(options.environment_for(chosen))
+        records = list(store_users.records(store))
         for environment in dict.fromkeys(where for _, where, used in records if used):
             print(f"in use by {environment}")
         for _, _, used in records:

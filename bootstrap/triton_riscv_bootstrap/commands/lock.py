@@ -1,14 +1,15 @@
 import argparse
 
-from triton_riscv_bootstrap import lockfile, plan, wheels
+from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.engine import plan
 from triton_riscv_bootstrap.errors import BootstrapError
-from triton_riscv_bootstrap.host import ARCHITECTURES
-from triton_riscv_bootstrap.lockfile import Entry
+from triton_riscv_bootstrap.fetch.resolve import Resolver
+from triton_riscv_bootstrap.model import lockfile, wheels
+from triton_riscv_bootstrap.model.host import ARCHITECTURES
+from triton_riscv_bootstrap.model.lockfile import Entry
 from triton_riscv_bootstrap.report import Reporter
-from triton_riscv_bootstrap.resolve import Resolver
 from triton_riscv_bootstrap.store import Store
-from triton_riscv_bootstrap.workspace import Workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

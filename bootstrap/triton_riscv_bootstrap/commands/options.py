@@ -4,13 +4,15 @@ import argparse
 import os
 from pathlib import Path
 
-from triton_riscv_bootstrap import binary_cache, manifest, project
+from triton_riscv_bootstrap import project
+from triton_riscv_bootstrap.building.workspace import Choices, Workspace, read_state
+from triton_riscv_bootstrap.engine import binary_cache
 from triton_riscv_bootstrap.errors import BootstrapError
-from triton_riscv_bootstrap.host import choose_host
-from triton_riscv_bootstrap.manifest import KINDS, Kind, Manifest
+from triton_riscv_bootstrap.model import manifest
+from triton_riscv_bootstrap.model.host import choose_host
+from triton_riscv_bootstrap.model.manifest import KINDS, Kind, Manifest
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
-from triton_riscv_bootstrap.workspace import Choices, Workspace, read_state
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
@@ -95,7 +97,7 @@ def open_workspace(
     remembered = read_state(environment).get("choices", {}) if host.is_local else {}
     earlier = Choices() if arguments.reset else Choices(**remembered)
     if bundle := getattr(arguments, "bundle", None):
-        from triton_riscv_bootstrap.bundle import Bundle
+        from triton_riscv_bootstrap.fetch.bundle_reader import Bundle
 
         bundle = Bundle(bundle)
         bundle.check_host(host)

@@ -3,8 +3,8 @@ import json
 import sys
 from pathlib import Path
 
-from triton_riscv_bootstrap import plan, sbom
-from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.commands import cyclonedx, options
+from triton_riscv_bootstrap.engine import plan
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 
@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
         if recipe.unlocked:
             what = f"{recipe.name}: the lock has no digest for {', '.join(recipe.unlocked)}"
             print(f"notice: {what} on {workspace.host}", file=sys.stderr)
-    text = json.dumps(sbom.describe(workspace, recipes), indent=2) + "\n"
+    text = json.dumps(cyclonedx.describe(workspace, recipes), indent=2) + "\n"
     if arguments.output in (None, Path("-")):
         sys.stdout.write(text)
     else:

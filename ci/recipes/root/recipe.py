@@ -1,7 +1,7 @@
 """A Debian root file system, unpacked without running any of its installation scripts."""
 
-from triton_riscv_bootstrap.recipe import Recipe
-from triton_riscv_bootstrap.steps import Steps
+from triton_riscv_bootstrap.building.recipe import Recipe
+from triton_riscv_bootstrap.building.steps import Steps
 
 
 class Prebuilt(Recipe):

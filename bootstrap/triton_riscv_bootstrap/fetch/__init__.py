@@ -1,0 +1,1 @@
+"""Finds files in registries, and gets them into the store by digest."""

@@ -1,0 +1,61 @@
+"""Lists the files that a Python package index or a find-links location offers."""
+
+import json
+import re
+from dataclasses import dataclass
+from html.parser import HTMLParser
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+
+from packaging.utils import canonicalize_name
+
+from triton_riscv_bootstrap.fetch import addresses
+from triton_riscv_bootstrap.fetch.network import Network, Unavailable
+
+_ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
+
+
+@dataclass(frozen=True)
+class Link:
+    filename: str
+    address: str
+    sha256: str | None = None
+    size: int | None = None
+
+
+def pages(project: str, extra_indexes: list[str]) -> list[str]:
+    """Where to look for a project: the host's settings first, the manifest's indexes last."""
+    indexes = [*addresses.python_indexes(), *(index.rstrip("/") for index in extra_indexes)]
+    listings = [f"{index}/{canonicalize_name(project)}/" for index in indexes]
+    return [*addresses.pip_settings().find_links, *listings]
+
+
+def links(network: Network, page: str) -> list[Link]:
+    folder = addresses.local_path(page)
+    if folder and folder.is_dir() and not (folder / "index.html").exists():
+        return [Link(path.name, path.as_uri()) for path in sorted(folder.iterdir())]
+    content = network.read(page, _ACCEPT)
+    if not content.lstrip().startswith(b"{"):
+        parser = _Anchors(page)
+        parser.feed(content.decode("utf-8", "replace"))
+        return parser.links
+    try:
+        return [
+            Link(f["filename"], urljoin(page, f["url"]), f["hashes"].get("sha256"), f.get("size"))
+            for f in json.loads(content)["files"]
+        ]
+    except (ValueError, KeyError, TypeError) as error:
+        raise Unavailable("the answer is not a package index") from error
+
+
+class _Anchors(HTMLParser):
+    def __init__(self, page: str) -> None:
+        super().__init__()
+        self.page = page
+        self.links: list[Link] = []
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "a" and (target := dict(attrs).get("href")):
+            address, fragment = urldefrag(urljoin(self.page, target))
+            digest = re.fullmatch(r"sha256=([0-9a-f]{64})", fragment.lower())
+            filename = unquote(urlsplit(address).path).rpartition("/")[2]
+            self.links.append(Link(filename, address, digest[1] if digest else None))

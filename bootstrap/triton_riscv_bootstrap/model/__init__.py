@@ -1,0 +1,1 @@
+"""What the manifest, the lock and the host say. Nothing here acts."""
