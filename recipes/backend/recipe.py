@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from triton_riscv_bootstrap import files, project
+from triton_riscv_bootstrap.building.component import SITE
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
-from triton_riscv_bootstrap.model.wheels import SITE
 
 _PACKAGES = ("triton_riscv", "triton_riscv_bootstrap")
 

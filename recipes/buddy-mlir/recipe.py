@@ -8,7 +8,8 @@ from typing import Any
 from triton_riscv_bootstrap import files
 from triton_riscv_bootstrap.building import base_recipes, cmake, trees
 from triton_riscv_bootstrap.building.llvm_build import LlvmProject
-from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe, header, program
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite, header, program
+from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
 
 _DOUBLE = """\

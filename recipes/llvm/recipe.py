@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from triton_riscv_bootstrap import files
+from triton_riscv_bootstrap.building.component import Toolchain
 from triton_riscv_bootstrap.building.llvm_build import LlvmProject
-from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe, Toolchain, program
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite, program
+from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
 
 

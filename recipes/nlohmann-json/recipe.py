@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from triton_riscv_bootstrap import files
-from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite
+from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
 
 _HEADER = "include/nlohmann/json.hpp"

@@ -9,7 +9,8 @@ from typing import Any
 
 from triton_riscv_bootstrap import files, process
 from triton_riscv_bootstrap.building import cmake, trees
-from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe, program
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite, program
+from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
 
 # Prints the vector length in bits, which only a working vector unit can tell.

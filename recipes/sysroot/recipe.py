@@ -5,7 +5,8 @@ from typing import Any
 
 from triton_riscv_bootstrap import files
 from triton_riscv_bootstrap.building import cmake
-from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite
+from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
 
 _TRIPLE = "riscv64-linux-gnu"

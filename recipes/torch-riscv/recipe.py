@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from triton_riscv_bootstrap.building import base_recipes, cmake, trees
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite, library
 from triton_riscv_bootstrap.building.python_build import PythonProject
-from triton_riscv_bootstrap.building.recipe import Prerequisite, library
 from triton_riscv_bootstrap.building.steps import Steps
 from triton_riscv_bootstrap.errors import BootstrapError, CommandError
 

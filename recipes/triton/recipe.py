@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from triton_riscv_bootstrap.building import base_recipes, cmake, patches, trees
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite, header
 from triton_riscv_bootstrap.building.python_build import PythonProject
-from triton_riscv_bootstrap.building.recipe import Prerequisite, header
 from triton_riscv_bootstrap.building.steps import Steps
 
 _CHECK = """

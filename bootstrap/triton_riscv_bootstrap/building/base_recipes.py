@@ -7,7 +7,8 @@ from pathlib import Path
 
 from triton_riscv_bootstrap import process
 from triton_riscv_bootstrap.building import cmake, trees
-from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite
+from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
 
 

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from triton_riscv_bootstrap import files, process
+from triton_riscv_bootstrap.building.component import PlannedComponent, Toolchain
 from triton_riscv_bootstrap.building.jobs import Jobs, Machine
-from triton_riscv_bootstrap.building.recipe import Prerequisite, Recipe, Toolchain, program
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite, program
 from triton_riscv_bootstrap.building.steps import Steps
 from triton_riscv_bootstrap.errors import CommandError
 
@@ -18,13 +19,13 @@ LINK_KINDS = ("EXE", "SHARED", "MODULE")
 _CCACHE_SLOPPINESS = "pch_defines,time_macros,include_file_mtime,include_file_ctime"
 
 
-def toolchain_of(recipe: Recipe) -> Toolchain:
+def toolchain_of(recipe: PlannedComponent) -> Toolchain:
     """That of the nearest need that has one, else the system's."""
     found = (need.toolchain() for need in recipe.closure()[1:])
     return next(filter(None, found), Toolchain(Path("/usr"), Path("cc"), Path("c++")))
 
 
-def prerequisites(recipe: Recipe) -> list[Prerequisite]:
+def prerequisites(recipe: PlannedComponent) -> list[Prerequisite]:
     """The build programs that must come from the system."""
     tools = toolchain_of(recipe)
     packages = {tools.cc: "gcc", tools.cxx: "g++", tools.cmake: "cmake", tools.ninja: "ninja-build"}
@@ -33,7 +34,7 @@ def prerequisites(recipe: Recipe) -> list[Prerequisite]:
     return needed + ([] if launcher in (None, "none", "ccache") else [program(str(launcher))])
 
 
-def jobs_of(recipe: Recipe) -> Jobs:
+def jobs_of(recipe: PlannedComponent) -> Jobs:
     """Unless --jobs says otherwise, distcc gets as many jobs as its hosts take."""
     requested = recipe.workspace.jobs
     spreaders = (recipe.workspace.launcher or "", os.environ.get("CCACHE_PREFIX", ""))
@@ -44,30 +45,30 @@ def jobs_of(recipe: Recipe) -> Jobs:
     return Jobs.fitting(Machine.detect(), requested)
 
 
-def compile_jobs(recipe: Recipe) -> int:
+def compile_jobs(recipe: PlannedComponent) -> int:
     return jobs_of(recipe).compile
 
 
-def launcher_of(recipe: Recipe) -> str:
+def launcher_of(recipe: PlannedComponent) -> str:
     chosen = recipe.workspace.launcher
     if chosen in (None, "ccache"):
         return str(toolchain_of(recipe).ccache or shutil.which("ccache") or "")
     return "" if chosen == "none" else str(chosen)
 
 
-def build_environment(recipe: Recipe) -> dict[str, str]:
+def build_environment(recipe: PlannedComponent) -> dict[str, str]:
     cache = os.environ.get("CCACHE_DIR") or str(recipe.workspace.store.caches / "ccache")
     return {"CCACHE_DIR": cache, "CCACHE_SLOPPINESS": _CCACHE_SLOPPINESS}
 
 
-def relative_rpath(recipe: Recipe, folder: Path) -> str:
+def relative_rpath(recipe: PlannedComponent, folder: Path) -> str:
     """How a program in a result's `bin` finds `folder`, whatever the store's path."""
     if not folder.is_relative_to(recipe.workspace.store.root):
         return str(folder)
     return f"$ORIGIN/{os.path.relpath(folder, recipe.result / 'bin')}"
 
 
-def riscv64_flags(sysroot: Recipe) -> list[str]:
+def riscv64_flags(sysroot: PlannedComponent) -> list[str]:
     """What makes clang compile and link for any riscv64 Linux machine."""
     paths = sysroot.tools()
     return [

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from triton_riscv_bootstrap.building import base_recipes, cmake, trees
-from triton_riscv_bootstrap.building.recipe import Prerequisite, program
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite, program
 from triton_riscv_bootstrap.building.steps import Steps
 
 

@@ -5,25 +5,24 @@ import os
 from pathlib import Path
 
 from triton_riscv_bootstrap import files, patching
-from triton_riscv_bootstrap.building.recipe import Recipe
+from triton_riscv_bootstrap.building.component import SITE, PlannedComponent
 from triton_riscv_bootstrap.building.steps import Steps
-from triton_riscv_bootstrap.model.wheels import SITE
 from triton_riscv_bootstrap.patching import Patch, Tree
 from triton_riscv_bootstrap.patching.scratch import git_output, split_paths
 
 
-def folder_of(recipe: Recipe) -> Path:
+def folder_of(recipe: PlannedComponent) -> Path:
     """The series beside the manifest, else ours; a new series starts beside the manifest."""
     relative = f"patches/{recipe.name}"
     found = recipe.workspace.find(relative)
     return found if found.is_dir() else recipe.workspace.manifest.path.parent / relative
 
 
-def series_of(recipe: Recipe) -> list[Patch]:
+def series_of(recipe: PlannedComponent) -> list[Patch]:
     return patching.load_series(folder_of(recipe), recipe.list_option("patches"))
 
 
-def applied_series(recipe: Recipe) -> list[Patch]:
+def applied_series(recipe: PlannedComponent) -> list[Patch]:
     """The patches that its result has."""
     if recipe.own_tree or recipe.pin.folder or recipe.kind == "system":
         return []
@@ -34,12 +33,12 @@ def applied_series(recipe: Recipe) -> list[Patch]:
     return [patch for patch in enabled if all(name.startswith(inside) for name in patch.paths)]
 
 
-def inputs(recipe: Recipe) -> dict[str, str]:
+def inputs(recipe: PlannedComponent) -> dict[str, str]:
     digests = patching.series_digests(series_of(recipe))
     return {f"patch {name}": digest for name, digest in digests.items()}
 
 
-def installed_tree(recipe: Recipe, prefix: Path) -> Tree | None:
+def installed_tree(recipe: PlannedComponent, prefix: Path) -> Tree | None:
     """The package in a result that takes the patches to its part of the source, if any."""
     if recipe.kind != "prebuilt" or not recipe.package_in_source:
         return None
@@ -108,7 +107,7 @@ def _digests(tree: Tree, names: list[str]) -> dict[str, str]:
     }
 
 
-def rescue_edits(recipe: Recipe, result: Path) -> None:
+def rescue_edits(recipe: PlannedComponent, result: Path) -> None:
     """Before a result is repaired or left behind, saves what the user has edited in it."""
     tree = installed_tree(recipe, result)
     if tree and (edits := patching.unsaved_edits(tree)):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from triton_riscv_bootstrap import process
 from triton_riscv_bootstrap.building import base_recipes, cmake
-from triton_riscv_bootstrap.building.recipe import Prerequisite
+from triton_riscv_bootstrap.building.prerequisites import Prerequisite
 from triton_riscv_bootstrap.building.steps import Steps
 
 

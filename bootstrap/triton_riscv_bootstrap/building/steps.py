@@ -8,8 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from triton_riscv_bootstrap import files, process
-from triton_riscv_bootstrap.building.recipe import Recipe
-from triton_riscv_bootstrap.model import wheels
+from triton_riscv_bootstrap.building.component import SITE, PlannedComponent
 from triton_riscv_bootstrap.model.lockfile import LockedFile
 from triton_riscv_bootstrap.process import Argument
 
@@ -17,7 +16,7 @@ STAMP = ".triton-riscv-build.json"
 
 
 class Steps:
-    def __init__(self, recipe: Recipe, *, dry_run: bool = False) -> None:
+    def __init__(self, recipe: PlannedComponent, *, dry_run: bool = False) -> None:
         self.recipe = recipe
         self.dry_run = dry_run
         self.store = recipe.workspace.store
@@ -116,9 +115,9 @@ class Steps:
         pinned = [self.downloaded(file) for file in self.recipe.files if file.registry == "pypi"]
         for path in built or pinned:
             wheel = path if path.suffix == ".whl" else self._build_wheel(path)
-            self.unpack(wheel, self.recipe.prefix / wheels.SITE)
+            self.unpack(wheel, self.recipe.prefix / SITE)
         if not self.dry_run:
-            wheels.spread_data(self.recipe.prefix)
+            spread_data(self.recipe.prefix)
 
     def _build_wheel(self, sdist: Path) -> Path:
         """For a package with no wheel on this host, such as PyYAML on riscv64."""
@@ -174,3 +173,16 @@ class Steps:
             files.remove(folder)
             files.write_json(folder / STAMP, wanted)
         return folder
+
+
+def spread_data(prefix: Path) -> None:
+    """Moves what unpacked wheels keep in NAME.data to where an installer would put it."""
+    site = prefix / SITE
+    places = {"purelib": site, "platlib": site, "scripts": prefix / "bin", "data": prefix}
+    for data in site.glob("*.data"):
+        for part in data.iterdir():
+            shutil.copytree(part, places.get(part.name, prefix / part.name), dirs_exist_ok=True)
+        shutil.rmtree(data)
+    for script in prefix.glob("bin/*"):
+        if not script.is_symlink():
+            script.chmod(0o755)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from triton_riscv_bootstrap import files, store
 from triton_riscv_bootstrap.building import patches
-from triton_riscv_bootstrap.building.recipe import Recipe
+from triton_riscv_bootstrap.building.component import PlannedComponent
 from triton_riscv_bootstrap.building.steps import Steps
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.fetch import gitsource
@@ -17,7 +17,7 @@ _FILE = "file "
 UNPACKED = ".triton-riscv-unpacked"  # in a tarball's tree; what is newer than this was edited
 
 
-def inputs(recipe: Recipe) -> dict[str, str]:
+def inputs(recipe: PlannedComponent) -> dict[str, str]:
     """The key's inputs that stand for the tree and its patches."""
     if recipe.own_tree:
         if recipe.kind == "system":
@@ -59,7 +59,7 @@ def _digests(folder: Path, label: str, ignored: tuple[str, ...]) -> dict[str, st
     }
 
 
-def _own_folder(recipe: Recipe) -> Path:
+def _own_folder(recipe: PlannedComponent) -> Path:
     folder = recipe.workspace.find(recipe.pin.folder or "")
     if not folder.is_dir():
         location = ("components", recipe.name, recipe.kind, "folder")
@@ -96,7 +96,7 @@ def _snapshot(steps: Steps) -> Path:
     return copy
 
 
-def fetched_tree(recipe: Recipe) -> Path | None:
+def fetched_tree(recipe: PlannedComponent) -> Path | None:
     """Where the pinned commit or tarball goes, if the component is built from one."""
     pin = recipe.pin
     if recipe.kind != "source" or not (pin.git or pin.archive or pin.debian_source):
@@ -139,9 +139,9 @@ def fetch(steps: Steps) -> Path:
     return tree
 
 
-def _tarballs(recipe: Recipe) -> list[LockedFile]:
+def _tarballs(recipe: PlannedComponent) -> list[LockedFile]:
     return [file for file in recipe.files if file.registry in ("archive", "debian")]
 
 
-def _strip(recipe: Recipe) -> int:
+def _strip(recipe: PlannedComponent) -> int:
     return recipe.pin.archive.strip if recipe.pin.archive else 1

@@ -3,37 +3,19 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from triton_riscv_bootstrap import files, project
-from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap import project
 from triton_riscv_bootstrap.model import lockfile
+from triton_riscv_bootstrap.model.environment_state import Choices
 from triton_riscv_bootstrap.model.host import Host
-from triton_riscv_bootstrap.model.manifest import Kind, Manifest
+from triton_riscv_bootstrap.model.manifest import Manifest
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 
 if TYPE_CHECKING:
     from triton_riscv_bootstrap.fetch.bundle_reader import Bundle
     from triton_riscv_bootstrap.fetch.download import Downloader
-
-STATE_FORMAT = 1
-STATE = project.SHARE / "state.json"
-
-
-@dataclass
-class Choices:
-    """The user's departures from the manifest. An environment remembers them."""
-
-    added: list[str] = field(default_factory=list)
-    dropped: list[str] = field(default_factory=list)
-    sources: dict[str, Kind] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        flags = [f"--with {name}" for name in self.added]
-        flags += [f"--without {name}" for name in self.dropped]
-        flags += [f"--source {name}={kind}" for name, kind in self.sources.items()]
-        return " ".join(flags)
 
 
 @dataclass
@@ -66,14 +48,3 @@ class Workspace:
 
     def find(self, relative: str) -> Path:
         return project.find(self.manifest.path, relative)
-
-
-def read_state(environment: Path) -> dict[str, Any]:
-    """What the last successful bootstrap put into an environment; empty if there was none."""
-    state: dict[str, Any] = files.read_json(environment / STATE) or {}
-    if state and state.get("format") != STATE_FORMAT:
-        raise BootstrapError(
-            f"{environment} was set up by a newer triton-riscv (format {state.get('format')})",
-            "Update triton-riscv, or name another environment in TRITON_VENV.",
-        )
-    return state

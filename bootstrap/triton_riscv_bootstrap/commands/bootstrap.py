@@ -1,9 +1,10 @@
 import argparse
 import time
 
-from triton_riscv_bootstrap.building.workspace import Workspace, read_state
+from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.commands import options
 from triton_riscv_bootstrap.engine import environment, execute, plan, store_users
+from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 

@@ -5,10 +5,10 @@ import shlex
 from pathlib import Path
 
 from triton_riscv_bootstrap import project
-from triton_riscv_bootstrap.building.workspace import read_state
 from triton_riscv_bootstrap.commands import options
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.model import manifest
+from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 

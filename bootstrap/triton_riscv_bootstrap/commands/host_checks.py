@@ -16,11 +16,12 @@ from rich.filesize import decimal
 
 from triton_riscv_bootstrap.building.jobs import COMPILE_JOB_BYTES, Jobs, Machine
 from triton_riscv_bootstrap.building.recipe import Recipe
-from triton_riscv_bootstrap.building.workspace import Workspace, read_state
+from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.engine import binary_cache, environment, plan, status
 from triton_riscv_bootstrap.errors import BootstrapError, from_os_error
 from triton_riscv_bootstrap.fetch import addresses
 from triton_riscv_bootstrap.fetch.network import Network, Unavailable
+from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.model.lockfile import LockedFile
 from triton_riscv_bootstrap.store import Store
 

@@ -5,10 +5,11 @@ import os
 from pathlib import Path
 
 from triton_riscv_bootstrap import project
-from triton_riscv_bootstrap.building.workspace import Choices, Workspace, read_state
+from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.engine import binary_cache
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.model import manifest
+from triton_riscv_bootstrap.model.environment_state import Choices, read_state
 from triton_riscv_bootstrap.model.host import choose_host
 from triton_riscv_bootstrap.model.manifest import KINDS, Kind, Manifest
 from triton_riscv_bootstrap.report import Reporter

@@ -4,10 +4,11 @@ from pathlib import Path
 from triton_riscv_bootstrap import patching
 from triton_riscv_bootstrap.building import patches, trees
 from triton_riscv_bootstrap.building.recipe import Recipe
-from triton_riscv_bootstrap.building.workspace import Workspace, read_state
+from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.commands import bootstrap, options
 from triton_riscv_bootstrap.engine import execute, plan, status
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.patching import State, Tree
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store

@@ -1,9 +1,9 @@
 import argparse
 import json
 
-from triton_riscv_bootstrap.building.workspace import read_state
 from triton_riscv_bootstrap.commands import options
 from triton_riscv_bootstrap.engine import environment, plan, status
+from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 

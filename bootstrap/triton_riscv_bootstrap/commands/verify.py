@@ -2,10 +2,10 @@ import argparse
 import time
 
 from triton_riscv_bootstrap.building.recipe import Recipe
-from triton_riscv_bootstrap.building.workspace import read_state
 from triton_riscv_bootstrap.commands import options
 from triton_riscv_bootstrap.engine import environment, execute, plan, status
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store, damaged_files
 

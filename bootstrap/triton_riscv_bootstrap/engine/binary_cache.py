@@ -121,12 +121,12 @@ class BinaryCache:
         self._unusable.add((location, recipe.key))
         self._pass_over(location, recipe, cause)
 
-    def restore(self, hit: Hit, steps: Steps) -> bool:
+    def restore(self, recipe: Recipe, hit: Hit, steps: Steps) -> bool:
         """Fills the staged prefix and verifies it there. Tells whether it did."""
         from triton_riscv_bootstrap.fetch import archives
         from triton_riscv_bootstrap.fetch.network import Unavailable
 
-        recipe, entry = steps.recipe, hit.entry
+        entry = hit.entry
         file = LockedFile("archive", entry.name, "", entry.archive, entry.size, entry.sha256)
         archive = steps.scratch / entry.archive
         steps.announce(f"restore {hit.location}/{entry.archive}")

@@ -13,9 +13,10 @@ from typing import Any
 
 from triton_riscv_bootstrap import files, process, project
 from triton_riscv_bootstrap.building.recipe import Recipe
-from triton_riscv_bootstrap.building.workspace import STATE, STATE_FORMAT, Workspace, read_state
+from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.engine import execute, store_users
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.model.environment_state import STATE, STATE_FORMAT, read_state
 
 _MARK = "# Written by triton-riscv bootstrap."
 # Finds Python beside itself, so it survives a move and a space in its path.

@@ -188,7 +188,7 @@ def _make(recipe: Recipe, steps: Steps, cache: BinaryCache, hits: list[Hit]) -> 
     recipe.is_staged = True
     try:
         recipe.prefix.mkdir(parents=True)
-        is_restored = any(cache.restore(hit, steps) for hit in hits)
+        is_restored = any(cache.restore(recipe, hit, steps) for hit in hits)
         if not is_restored:
             for file in recipe.files if hits else []:  # these were put off
                 recipe.workspace.downloader.fetch(file, recipe.pin)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from packaging.specifiers import SpecifierSet
 
@@ -65,7 +66,7 @@ def _add(workspace: Workspace, name: str, planned: dict[str, Recipe]) -> Recipe:
     own_tree, own_kind = _own_tree(workspace, name, component)
     kind = own_kind or _choose_kind(workspace, name, component)
     pin = component.pins[kind].on(workspace.host.arch)
-    needs = {}
+    needs: dict[str, Any] = {}
     for need in [*component.needs, *pin.needs]:
         if need in workspace.choices.dropped:
             raise BootstrapError(

@@ -14,8 +14,9 @@ from typing import Any
 from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.building import trees
 from triton_riscv_bootstrap.building.recipe import Recipe
-from triton_riscv_bootstrap.building.workspace import Workspace, read_state
+from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.store import Store
 
 FORMAT = 1

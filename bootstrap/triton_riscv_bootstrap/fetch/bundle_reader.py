@@ -20,10 +20,10 @@ from typing import IO
 from pydantic import ValidationError
 
 from triton_riscv_bootstrap import files
-from triton_riscv_bootstrap.building.workspace import Choices
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.fetch import git_objects
 from triton_riscv_bootstrap.model import wheels
+from triton_riscv_bootstrap.model.environment_state import Choices
 from triton_riscv_bootstrap.model.host import Host
 from triton_riscv_bootstrap.model.lockfile import Entry, LockedFile, Versioned
 from triton_riscv_bootstrap.model.manifest import Commit, RelativePath

@@ -1,9 +1,7 @@
-"""Chooses among a package's files for a host, and lays a wheel out in a result."""
+"""Chooses among a package's files for a host."""
 
-import shutil
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
 from packaging import tags
 from packaging.requirements import Requirement
@@ -13,7 +11,6 @@ from packaging.version import Version
 from triton_riscv_bootstrap.model.host import Host
 from triton_riscv_bootstrap.model.lockfile import Entry, LockedFile
 
-SITE = "site-packages"  # a result's importable folder
 _LEGACY_PLATFORMS = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
 
@@ -76,16 +73,3 @@ def select(entry: Entry, host: Host) -> tuple[list[LockedFile], list[Requirement
         else:
             lacking.append(requirement)
     return chosen, lacking
-
-
-def spread_data(prefix: Path) -> None:
-    """Moves what unpacked wheels keep in NAME.data to where an installer would put it."""
-    site = prefix / SITE
-    places = {"purelib": site, "platlib": site, "scripts": prefix / "bin", "data": prefix}
-    for data in site.glob("*.data"):
-        for part in data.iterdir():
-            shutil.copytree(part, places.get(part.name, prefix / part.name), dirs_exist_ok=True)
-        shutil.rmtree(data)
-    for script in prefix.glob("bin/*"):
-        if not script.is_symlink():
-            script.chmod(0o755)
