@@ -6,7 +6,7 @@ hard-linked from a cache is never written through.
 """
 
 from triton_riscv_bootstrap.patching.edits import export, undo_edits, unsaved_edits
-from triton_riscv_bootstrap.patching.series import Patch, load_series, series_digests
+from triton_riscv_bootstrap.patching.series import Patch, load_series, patch_files, series_digests
 from triton_riscv_bootstrap.patching.states import Report, State, apply, status
 from triton_riscv_bootstrap.patching.tree import Tree
 
@@ -18,6 +18,7 @@ __all__ = [
     "apply",
     "export",
     "load_series",
+    "patch_files",
     "series_digests",
     "status",
     "undo_edits",

@@ -72,7 +72,7 @@ def export(
                 messages.append(f"{patch.name}: DROPPED (now empty; kept as {patch.name}.dropped)")
 
         if rest := [path for path in edited if path not in owners]:
-            title = (name or "local-changes").removesuffix(".patch")
+            title = re.sub(r"\.(patch|diff)$", "", name or "local-changes")
             diff = difference(
                 {path: played.result[path] for path in rest}, {path: current[path] for path in rest}
             )
@@ -92,4 +92,4 @@ def _next_name(series: list[Patch], title: str) -> str:
     last = series[-1].name if series else "0000"
     number = re.match(r"\d+", last)
     following = f"{int(number[0]) + 1:0{len(number[0])}}-{title}.patch" if number else ""
-    return following if following > last else f"{last.removesuffix('.patch')}_{title}.patch"
+    return following if following > last else f"{Path(last).stem}_{title}.patch"

@@ -1,4 +1,4 @@
-"""A series is the `*.patch` files of one folder, in the order of their names."""
+"""A series is the `*.patch` and `*.diff` files of one folder, in the order of their names."""
 
 import codecs
 import hashlib
@@ -9,8 +9,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.patching.headers import Layout, in_gits_form, is_in_gits_form
 from triton_riscv_bootstrap.patching.scratch import Rejected, touched_paths
 
+SUFFIXES = (".patch", ".diff")
 _FIRST_DIFF = re.compile(rb"^(diff |--- \S.*\n\+\+\+ )", re.MULTILINE)
 
 
@@ -27,6 +29,11 @@ class Patch:
         if re.search(rb"^\+\+\+ .*\r$", text, re.MULTILINE):
             text = text.replace(b"\r\n", b"\n")
         return cls(path.name, text if text.endswith(b"\n") else text + b"\n")
+
+    def placed(self, layout: Layout) -> "Patch":
+        """The same patch, naming its files as they are in a tree of that layout."""
+        text = in_gits_form(self.name, self.text, layout)
+        return self if text == self.text else Patch(self.name, text, self.enabled)
 
     @property
     def description(self) -> bytes:
@@ -59,12 +66,18 @@ class Patch:
         return paths
 
     def is_called(self, name: str) -> bool:
-        return name in (self.name, self.name.removesuffix(".patch"), self.name.partition("-")[0])
+        return name in (self.name, Path(self.name).stem, self.name.partition("-")[0])
+
+
+def patch_files(folder: Path) -> list[Path]:
+    """Not hidden ones, which editors and macOS leave."""
+    named = (path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES)
+    return sorted(filter(Path.is_file, named))
 
 
 def load_series(folder: Path, opted_in: Collection[str] = ()) -> list[Patch]:
     """The patches in `folder`. One with an `Opt-In:` line is disabled unless it is named."""
-    patches = [Patch.read(path) for path in sorted(folder.glob("*.patch"))]
+    patches = [Patch.read(path) for path in patch_files(folder)]
     for name in opted_in:
         if not any(patch.is_called(name) for patch in patches):
             choices = ", ".join(patch.name for patch in patches if patch.opt_in) or "none"
@@ -77,4 +90,10 @@ def load_series(folder: Path, opted_in: Collection[str] = ()) -> list[Patch]:
 
 def series_digests(series: list[Patch]) -> dict[str, str]:
     """What a component's key needs to know of its series."""
-    return {patch.name: hashlib.sha256(patch.text).hexdigest() for patch in series if patch.enabled}
+    # Release 0.1 could put a patch of another form in the wrong file, so its key is not kept.
+    marks = {True: b"", False: b"paths from the tree"}
+    return {
+        patch.name: hashlib.sha256(patch.text + marks[is_in_gits_form(patch.text)]).hexdigest()
+        for patch in series
+        if patch.enabled
+    }

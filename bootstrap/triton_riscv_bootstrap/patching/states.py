@@ -101,11 +101,12 @@ def _replay(original: Files, patches: list[Patch], contained: set[str]) -> Repla
 
 
 def wanted(tree: Tree, series: list[Patch]) -> list[Patch]:
-    return [patch for patch in series if patch.enabled and tree.holds(patch)]
+    return [patch for patch in tree.place(series) if patch.enabled and tree.holds(patch)]
 
 
 def status(tree: Tree, series: list[Patch]) -> Report:
     """What `apply` would do. Nothing is written."""
+    series = tree.place(series)
     patches, recorded = wanted(tree, series), tree.recorded()
     names = sorted({path for patch in patches + recorded for path in patch.paths})
     original, current = tree.original(names), tree.read(names)

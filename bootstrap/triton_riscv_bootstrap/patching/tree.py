@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.patching.headers import Layout
 from triton_riscv_bootstrap.patching.scratch import File, Files, git, git_output, split_paths
 from triton_riscv_bootstrap.patching.series import Patch
 
@@ -52,6 +53,23 @@ class Tree:
             return self.root / _STATE
         folder = git_output(self.root, "rev-parse", "--absolute-git-dir")
         return Path(os.fsdecode(folder).removesuffix("\n")) / _STATE.lstrip(".")
+
+    def place(self, series: list[Patch]) -> list[Patch]:
+        """The series, with each patch naming the files of this tree that it means."""
+        placed: list[Patch] = []
+
+        def has_file(name: str) -> bool:
+            is_patched = any(patch.enabled and name in patch.paths for patch in placed)
+            return is_patched or (
+                name.startswith(self.prefix) and bool(self.original([name])[name])
+            )
+
+        def has_folder(name: str) -> bool:
+            return name.startswith(self.prefix) and self.path(name).is_dir()
+
+        for patch in series:
+            placed.append(patch.placed(Layout(self.root.name, has_file, has_folder)))
+        return placed
 
     def holds(self, patch: Patch) -> bool:
         return all(path.startswith(self.prefix) for path in patch.paths)
