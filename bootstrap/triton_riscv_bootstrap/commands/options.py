@@ -10,7 +10,7 @@ from triton_riscv_bootstrap.engine import binary_cache
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.model import manifest
 from triton_riscv_bootstrap.model.environment_state import Choices, read_state
-from triton_riscv_bootstrap.model.host import choose_host
+from triton_riscv_bootstrap.model.host import choose_host, local_architecture
 from triton_riscv_bootstrap.model.manifest import KINDS, Kind, Manifest
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
@@ -135,8 +135,13 @@ def _merge(earlier: Choices, arguments: argparse.Namespace, chosen: Manifest) ->
 
 
 def require_local(workspace: Workspace) -> None:
-    if not workspace.host.is_local:
-        raise BootstrapError(
-            f"this machine is not, or has no Python for, {workspace.host}",
-            "Use `bootstrap --dry-run` to see that plan, or give --python an interpreter's path.",
-        )
+    host = workspace.host
+    if host.is_local:
+        return
+    planning = "`bootstrap --dry-run` shows that plan, and `bundle` collects its files."
+    if host.arch != (local := local_architecture()):
+        raise BootstrapError(f"--host is {host.arch}, and this machine is {local}", planning)
+    raise BootstrapError(
+        f"--python is {host.python}, and PATH has no working python{host.python}",
+        f"Install it, or give --python its path. Without it, {planning}",
+    )

@@ -30,6 +30,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Evidence = Literal["run", "partly run", "not run"]
 Arch = Literal["x86_64", "aarch64", "riscv64"]
 ArchOrDefault = Literal["x86_64", "aarch64", "riscv64", "default"]
+_LIST_FORM = "write a list in brackets, as [first, second]"
+_FLAGS = ("true", "false", "yes", "no", "on", "off", "y", "n", "t", "f", "1", "0")
 
 
 def _matching(pattern: str, expected: str, *, lower: bool = False) -> AfterValidator:
@@ -68,7 +70,17 @@ def _python_limit(text: str) -> str:
 
 
 def _as_list(value: object) -> object:
+    # A comma before a comparison is part of one requirement, as in `numpy>=2, <3`.
+    if isinstance(value, str) and re.search(r",\s+[^\s<>=!~]|==[\w.+]+[,\s]\s*\w[\w.-]*==", value):
+        raise ValueError(f"{value!r} is read as one value; {_LIST_FORM}")
+    if isinstance(value, dict):
+        raise ValueError(f"this must be a list; {_LIST_FORM}")
     return [value] if isinstance(value, str) else value
+
+
+def _flag_or_list(value: object) -> object:
+    is_flag = isinstance(value, str) and value.lower() in _FLAGS
+    return value if is_flag else _as_list(value)
 
 
 def _for_every_host(value: object) -> object:
@@ -92,6 +104,8 @@ GitAddress = Annotated[
 ]
 RelativePath = Annotated[str, AfterValidator(_inside)]
 DebianPackage = Annotated[str, _matching(r"[a-z0-9][a-z0-9.+-]+(=\S+)?", "name or name=version")]
+PythonRequirement = Annotated[str, AfterValidator(_requirement)]
+ExactRequirement = Annotated[PythonRequirement, AfterValidator(_exact)]
 Names = Annotated[list[Name], BeforeValidator(_as_list)]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 Addresses = Annotated[list[Address], BeforeValidator(_as_list)]
@@ -118,7 +132,7 @@ class Archive(_Model):
 class Git(_Model):
     url: GitAddress
     commit: Commit
-    submodules: bool | list[RelativePath] = False
+    submodules: Annotated[bool | list[RelativePath], BeforeValidator(_flag_or_list)] = False
 
 
 class Pin(_Model):
@@ -133,9 +147,9 @@ class Pin(_Model):
     options: dict[str, str | list[str]] = {}
     max_unpacked: ByteSize = ByteSize(4 * 2**30)
 
-    wheels: list[Annotated[str, AfterValidator(_requirement), AfterValidator(_exact)]] = []
+    wheels: Annotated[list[ExactRequirement], BeforeValidator(_as_list)] = []
     index: Addresses = []
-    requirements: list[Annotated[str, AfterValidator(_requirement)]] = []
+    requirements: Annotated[list[PythonRequirement], BeforeValidator(_as_list)] = []
     project_requirements: bool = False
     conda: Texts = []
     debian: Annotated[list[DebianPackage], BeforeValidator(_as_list)] = []
@@ -187,6 +201,7 @@ class Component(_Model):
 
 class Debian(_Model):
     suite: Name = "trixie"
+    mirrors: Addresses = []  # for a host that has none of its own
     archive: Addresses = []  # keeps superseded files, so it is the last resort
 
 
@@ -240,7 +255,7 @@ def _with_versions(value: object, version: str = "{version}") -> object:
 
 
 def did_you_mean(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word, [name for name in known if name != word], n=1)
+    close = difflib.get_close_matches(word.lower(), [name for name in known if name != word], n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""
 
 
@@ -256,6 +271,9 @@ def _explain(error: ErrorDetails) -> str:
     message = re.sub(r"^Value error, | or instance of \w+|, unable to .*", "", error["msg"])
     if error["type"] != "value_error" and isinstance(error["input"], str):
         message += f", not {error['input']!r}"
+    is_item = bool(error["loc"]) and isinstance(error["loc"][-1], int)
+    if is_item and re.search(r"\w[,\s]\w", str(error["input"])):
+        message += f"; if these are several, {_LIST_FORM}"
     return f"{'.'.join(keys) or 'the manifest'}: {message}"
 
 

@@ -48,6 +48,10 @@ def read(path: Path) -> Document:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = f"not valid YAML: {error.problem}"
+        if "block end" in str(error.problem) and "','" in str(error.problem):
+            cause += "; write a list in brackets, as [first, second]"
+        elif "'{'" in str(error.problem):
+            cause += "; inside brackets, put quotes around a value that has {version}"
         # Text copied from a web page has these, and the error can come lines later.
         if unseen := re.search(rb"(?m)^[^#\n]*\xc2\xa0", content):
             unseen_line = content.count(b"\n", 0, unseen.end()) + 1

@@ -129,3 +129,39 @@ def test_an_ascii_locale_still_gets_the_message(toy):
     assert r"not 'caf\xe9'" in toy.fail("bootstrap", env=plain)
     toy.add_data(version="1é")
     assert r"data 1\xe9 (prebuilt)" in toy.run("bootstrap", "--dry-run", env=plain)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["wheels: numpy==2.4", "requirements: numpy>=2, <3", "conda: python >=3.11, <3.13"],
+)
+def test_a_list_of_one_needs_no_brackets(load, line):
+    key, _, value = line.partition(": ")
+    assert load(f"{GOOD}      {line}\n") == load(f"{GOOD}      {key}: ['{value}']\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "wheels: numpy==2.4, torch==2.13",
+        "wheels: numpy==2.4,torch==2.13",
+        "wheels: numpy==2.4 torch==2.13",
+        "wheels:\n        numpy==2.4\n        torch==2.13",
+        'wheels: "numpy==2.4", "torch==2.13"',
+        "wheels: {numpy==2.4}",
+        "requirements: numpy torch",
+        "conda: cmake, ninja",
+        "debian: libc6 libgcc-s1",
+        "needs: zlib,zlib",
+        "ignore: test/*, docs/*",
+        "index: http://127.0.0.1/a, http://127.0.0.1/b",
+    ],
+)
+def test_a_longer_list_without_brackets_is_told_to_have_them(load, line):
+    with pytest.raises(BootstrapError, match=r"toolchain\.yaml:15: .*write a list in brackets"):
+        load(f"{GOOD}      {line}\n")
+
+
+def test_a_bare_version_field_in_brackets_is_told_to_have_quotes(load):
+    with pytest.raises(BootstrapError, match=r":15: .*put quotes around"):
+        load(GOOD + "      wheels: [numpy=={version}]\n")
