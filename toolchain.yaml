@@ -3,6 +3,10 @@ format: 1
 
 debian:
   suite: trixie
+  mirrors:
+    - https://mirrors.kernel.org/debian
+    - https://ftp.fau.de/debian
+    - https://mirrors.tuna.tsinghua.edu.cn/debian
   archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
 
 components:
@@ -312,9 +316,8 @@ components:
       project-requirements: true
       options:
         # Importing also leaves their bytecode in the store, which every later command gains by.
-        imports: [git, packaging.requirements, packaging.utils, pip._internal.configuration,
-                  platformdirs, pydantic.main, pydantic.type_adapter, pydantic.types, requests,
-                  rich.progress, yaml]
+        imports: [git, packaging.requirements, packaging.utils, pip, platformdirs, pydantic.main,
+                  pydantic.type_adapter, pydantic.types, requests, rich.progress, yaml]
     system:
       evidence: {riscv64: partly run, default: not run}
       options: {package: pydantic, imports: [pydantic, requests, rich, yaml]}

@@ -4,6 +4,10 @@ format: 1
 
 debian:
   suite: trixie
+  mirrors:
+    - https://mirrors.kernel.org/debian
+    - https://ftp.fau.de/debian
+    - https://mirrors.tuna.tsinghua.edu.cn/debian
   archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
 
 components:

@@ -32,7 +32,10 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
     kept = {
         name: entry
         for name, entry in lock.entries.items()
-        if requests.get(name) == entry.request and name.partition("/")[0] not in upgraded
+        if requests.get(name) == entry.request
+        and name.partition("/")[0] not in upgraded
+        and not entry.lacking()
+        and (entry.files or not name.endswith(f"/{workspace.host.arch}"))
     }
     entries = dict(kept)
     with store.in_use(reporter):
@@ -43,7 +46,9 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
                 is_new = not kept.keys() & names.values()
                 for arch, entry_name in names.items():
                     is_ours = arch == workspace.host.arch
-                    is_due = is_ours or (is_new and kind in component.choices(arch))
+                    earlier = lock.entries.get(entry_name)
+                    is_gutted = earlier is not None and bool(earlier.lacking())
+                    is_due = is_ours or is_gutted or (is_new and kind in component.choices(arch))
                     if entry_name not in requests or entry_name in kept or not is_due:
                         continue
                     waits = lockfile.waits_for_first_use(manifest, entry_name, requests[entry_name])
@@ -80,4 +85,6 @@ def _look_up(workspace: Workspace, resolver: Resolver, entry_name: str) -> Entry
         reporter.log(error.cause)
         reporter.notice(f"{name}: nothing is locked for {arch}; the log says why")
         return None
+    if arch == host.arch and not entry.files:
+        reporter.notice(f"{name}: no index has its {kind} files; they are looked up on first use")
     return entry

@@ -1,10 +1,6 @@
 """Where each registry is reached: the user's mirror setting, else the host's own clients."""
 
-import contextlib
 import os
-import re
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -12,10 +8,8 @@ from urllib.request import url2pathname
 import yaml
 
 from triton_riscv_bootstrap.errors import BootstrapError
-
-_DEBIAN_SUITES = re.compile(
-    r"buster|bullseye|bookworm|trixie|forky|duke|sid|(old|un)*stable|testing"
-)
+from triton_riscv_bootstrap.fetch import apt_sources, pip_settings
+from triton_riscv_bootstrap.model.manifest import Debian
 
 
 def mirror_variable(registry: str) -> str:
@@ -24,12 +18,11 @@ def mirror_variable(registry: str) -> str:
 
 def mirrors(registry: str) -> list[str]:
     """The user's setting: addresses or folders, separated by spaces."""
-    return _as_addresses(os.environ.get(mirror_variable(registry), ""))
+    return list(map(as_address, _words(os.environ.get(mirror_variable(registry), ""))))
 
 
-def _as_addresses(setting: str) -> list[str]:
-    words = [setting] if setting and os.path.isdir(setting) else setting.split()
-    return [as_address(word) for word in words]
+def _words(setting: str) -> list[str]:
+    return [setting] if setting and os.path.isdir(setting) else setting.split()
 
 
 def as_address(text: str) -> str:
@@ -41,56 +34,20 @@ def local_path(address: str) -> Path | None:
     return Path(url2pathname(parts.path)) if parts.scheme == "file" else None
 
 
-@dataclass(frozen=True)
-class PipSettings:
-    indexes: list[str]
-    find_links: list[str]
-    certificates: str | None
-    proxy: str | None
-    timeout: float
-
-
-@cache
-def pip_settings() -> PipSettings:
-    # pip has no public way to ask which files and variables it reads, nor for its default index.
-    from pip._internal.configuration import Configuration
-    from pip._internal.exceptions import ConfigurationError
-    from pip._internal.models.index import PyPI
-
-    configuration = Configuration(isolated=False)
-
-    def setting(*names: str) -> str:
-        for section in (":env:", "install", "global"):
-            for name in names:
-                with contextlib.suppress(ConfigurationError):
-                    if value := configuration.get_value(f"{section}.{name}"):
-                        return str(value)
-        return ""
-
-    try:
-        configuration.load()
-        timeout = float(setting("timeout", "default-timeout") or 0)
-    except (ConfigurationError, ValueError) as error:
-        raise BootstrapError(
-            f"pip's configuration cannot be read: {error}", "Check it with `pip config debug`."
-        ) from error
-    indexes = [setting("index-url") or PyPI.simple_url, *setting("extra-index-url").split()]
-    has_no_index = setting("no-index").lower() in ("1", "true", "yes", "on")
-    return PipSettings(
-        [] if has_no_index else list(map(as_address, indexes)),
-        _as_addresses(setting("find-links")),
-        setting("cert") or None,
-        setting("proxy") or None,
-        timeout,
-    )
+def find_links() -> list[str]:
+    """Pip's find-links locations. A page keeps its last slash, which its links start from."""
+    words = _words(pip_settings.read().find_links)
+    return [
+        word if word.startswith(("http://", "https://")) else as_address(word) for word in words
+    ]
 
 
 def find_links_folders() -> list[Path]:
-    return [path for link in pip_settings().find_links if (path := local_path(link))]
+    return [path for link in find_links() if (path := local_path(link))]
 
 
 def python_indexes() -> list[str]:
-    return mirrors("pypi") or pip_settings().indexes
+    return mirrors("pypi") or list(map(as_address, pip_settings.indexes()))
 
 
 def conda_channels() -> list[str]:
@@ -125,33 +82,13 @@ def _configured_conda_channels() -> list[str]:
     return []
 
 
-def debian_mirrors(archive: list[str]) -> list[str]:
-    found = mirrors("debian") or _apt_mirrors()
-    return list(dict.fromkeys([*found, *(address.rstrip("/") for address in archive)]))
+def debian_mirrors() -> list[str]:
+    """Those that this host has been told to trust."""
+    return mirrors("debian") or apt_sources.debian_mirrors()
 
 
-def _apt_mirrors() -> list[str]:
-    """The sources that serve Debian proper; Ubuntu's and third parties' have other suites."""
-    folder = _apt_folder()
-    found = []
-    for path in [folder / "sources.list", *sorted(folder.glob("sources.list.d/*"))]:
-        if path.suffix not in (".list", ".sources") or not os.access(path, os.R_OK):
-            continue
-        text = re.sub(r"(?m)^\s*#.*\n?", "", path.read_text("utf-8", "replace"))
-        sources = re.findall(r"(?m)^\s*deb\s+(?:\[.*?\]\s*)?(\S+)\s+(\S+)(.*)", text)
-        for stanza in re.split(r"\n\s*\n", text):
-            fields = {k.lower(): v for k, v in re.findall(r"(?m)^(\w+):[ \t]*(.*)", stanza)}
-            if fields.get("enabled") != "no":
-                sources.append(tuple(fields.get(k, "") for k in ("uris", "suites", "components")))
-        for uris, suites, components in sources:
-            if "main" in components.split() and any(map(_DEBIAN_SUITES.fullmatch, suites.split())):
-                found += [uri.rstrip("/") for uri in uris.split() if uri.startswith("http")]
-    # Third parties name their suites `stable` too; a Debian mirror ends in /debian by custom.
-    return [uri for uri in found if uri.endswith("/debian")] or found
-
-
-def _apt_folder() -> Path:
-    config = Path(os.environ.get("APT_CONFIG", os.devnull))
-    text = config.read_text("utf-8", "replace") if config.is_file() else ""
-    moved = re.search(r'Dir::Etc\s+"([^"]+)"', text)
-    return Path(moved[1] if moved else "/etc/apt")
+def debian_pools(settings: Debian) -> list[str]:
+    """Where to look for a file whose digest is known, so that any mirror is safe."""
+    public = [] if mirrors("debian") else settings.mirrors
+    found = [*debian_mirrors(), *public, *settings.archive]
+    return list(dict.fromkeys(address.rstrip("/") for address in found))

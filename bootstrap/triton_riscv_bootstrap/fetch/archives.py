@@ -3,18 +3,29 @@
 import fnmatch
 import lzma
 import os
+import re
 import shutil
 import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from triton_riscv_bootstrap.errors import BootstrapError
 
 _ENTRY_BYTES = 512  # charged for each entry, so that countless empty files reach the limit too
+
+
+class Unsound(BootstrapError):
+    """A file is no archive at all, or only part of one."""
+
+    def __init__(self, archive: Path, reason: str) -> None:
+        hint = "Pin a sound archive; `triton-riscv lock --upgrade` looks a locked one up again."
+        super().__init__(f"refusing to unpack {archive.name}: {reason}", hint)
+        self.reason = reason
 
 
 def unpack(
@@ -28,21 +39,48 @@ def unpack(
 ) -> None:
     """Drops `strip` leading folders and, if `only` has patterns, what matches none of them."""
     writer = _Writer(archive, folder, limit, strip, only, check_cancelled)
-    try:
-        with archive.open("rb") as file:
-            magic = file.read(8)
-            if magic == b"!<arch>\n":
-                _seek_deb_data(file)
-            else:
-                file.seek(0)
-            (_unpack_zip if magic.startswith(b"PK") else _unpack_tar)(file, writer)
-    except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
-        raise writer.refusal(f"it is not a sound tar, zip or deb file ({error})") from error
+    with _opened(writer) as (file, is_zip):
+        (_unpack_zip if is_zip else _unpack_tar)(file, writer)
     if not writer.has_written:
         raise BootstrapError(
             f"{archive.name} has no files below its {strip} leading folder(s)",
             "Set the archive's `strip` to the number of folders that wrap its content.",
         )
+
+
+def check(archive: Path, limit: int) -> None:
+    """Refuses what is not a whole archive, without unpacking it."""
+    guard = Guard(archive, limit)
+    with _opened(guard) as (file, is_zip):
+        if is_zip:
+            with zipfile.ZipFile(file) as zipped:
+                guard.charge(sum(member.file_size + _ENTRY_BYTES for member in zipped.infolist()))
+        else:
+            with tarfile.open(fileobj=file, mode="r:*") as tar:
+                for member in tar:
+                    guard.charge(member.size + _ENTRY_BYTES)
+        if not guard.total:
+            raise EOFError("it is empty")
+
+
+@contextmanager
+def _opened(guard: "Guard") -> Iterator[tuple[IO[bytes], bool]]:
+    """The tar or zip data, and whether it is the latter."""
+    try:
+        with guard.archive.open("rb") as file:
+            magic = file.read(8)
+            if magic == b"!<arch>\n":
+                _seek_deb_data(file)
+            else:
+                file.seek(0)
+            yield file, magic.startswith(b"PK")
+    except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
+        with guard.archive.open("rb") as file:
+            is_page = re.match(rb"\W*<[!?a-zA-Z]", file.read(1024))
+        detail = "it looks like a web page" if is_page else str(error).split("\n")[0].rstrip(":")
+        raise Unsound(
+            guard.archive, f"it is not a sound tar, zip or deb file ({detail})"
+        ) from error
 
 
 def _seek_deb_data(file: IO[bytes]) -> None:

@@ -125,7 +125,7 @@ class Bundle:
     ) -> Entry | None:
         """The lock's entry, if any, with the digests that were recorded for the bundle."""
         theirs = self.contents.pins.get(name)
-        if theirs is None or theirs.request != request:
+        if theirs is None or theirs.request != request or theirs.lacking():
             return ours
         if ours is None:
             return theirs

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from triton_riscv_bootstrap.errors import BootstrapError
-from triton_riscv_bootstrap.fetch import addresses
+from triton_riscv_bootstrap.fetch import addresses, apt_sources
 from triton_riscv_bootstrap.fetch.network import Network, Unavailable, every_source_failed
 from triton_riscv_bootstrap.model.host import DEBIAN_ARCHITECTURES
 from triton_riscv_bootstrap.model.lockfile import LockedFile
@@ -83,12 +83,16 @@ class DebianIndex:
             yield dict(re.findall(r"(?m)^([\w-]+): *(.*(?:\n .*)*)", stanza))
 
     def _fetch(self, path: str) -> str:
-        failures = []
-        # The archive's index is frozen, so it must not stand in for a mirror that is down.
-        for mirror in addresses.debian_mirrors([]) or self.settings.archive:
+        failures, named = [], [*addresses.mirrors("debian"), *self.settings.archive]
+        # The archive's index is frozen, so it must not stand in for a mirror that is down. Nor do
+        # the manifest's public mirrors: the digests come from here, and no signature is checked.
+        for mirror in addresses.debian_mirrors() or self.settings.archive:
             suite = f"{mirror}/dists/{self.settings.suite}"
             try:
                 release = self.network.read(f"{suite}/InRelease")
+                origin = apt_sources.origin(release.decode(errors="replace"))
+                if origin not in ("", "Debian") and mirror not in named:
+                    raise Unavailable(f"it is published by {origin}, not by Debian")
                 content = self.network.read(f"{suite}/{path}")
                 if hashlib.sha256(content).hexdigest().encode() not in release:
                     raise Unavailable("the index is not the one that InRelease lists")

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from triton_riscv_bootstrap import files
 from triton_riscv_bootstrap.errors import OFFLINE_HINT
-from triton_riscv_bootstrap.fetch import addresses, python_index
+from triton_riscv_bootstrap.fetch import addresses, archives, python_index
 from triton_riscv_bootstrap.fetch.bundle_reader import Bundle
 from triton_riscv_bootstrap.fetch.network import Network, Retry, Unavailable, every_source_failed
 from triton_riscv_bootstrap.model.lockfile import LockedFile
@@ -54,15 +54,25 @@ class Downloader:
             error.hint = OFFLINE_HINT
         raise error
 
-    def fetch_unlocked(self, address: str, filename: str) -> tuple[str, int]:
-        """Fetches a file that has no digest yet, and returns its sha256 and size."""
+    def fetch_unlocked(self, address: str, filename: str, pin: Pin) -> tuple[str, int]:
+        """Fetches an archive or wheel that has no digest yet, and returns its sha256 and size.
+
+        With no digest to go by, only its form tells it from a login page or a broken transfer.
+        """
         name = f"download-{files.digest_of(address)[:16]}"
-        partial = self.store.scratch / name
+        folder = self.store.scratch / name
+        partial = folder / filename
         with self.store.lock(name, self.reporter):
-            partial.unlink(missing_ok=True)  # with no digest, a resumed file could not be trusted
-            self._get(address, partial, filename, None)
-            sha256, size = files.file_digest(partial), partial.stat().st_size
-            seal_download(partial, self.store.download(sha256, filename))
+            files.remove(folder)  # a resumed file could not be trusted
+            try:
+                self._get(address, partial, filename, None)
+                archives.check(partial, pin.max_unpacked)
+                sha256, size = files.file_digest(partial), partial.stat().st_size
+                seal_download(partial, self.store.download(sha256, filename))
+            except archives.Unsound as error:
+                raise Unavailable(error.reason) from error
+            finally:
+                files.remove(folder)
         return sha256, size
 
     def _addresses(self, file: LockedFile, pin: Pin, failures: list[str]) -> Iterator[str]:
@@ -81,7 +91,7 @@ class Downloader:
             bases = (
                 addresses.conda_channels()
                 if file.registry == "conda"
-                else addresses.debian_mirrors(self.manifest.debian.archive)
+                else addresses.debian_pools(self.manifest.debian)
             )
             yield from (f"{base}/{quote(file.path, safe='/+~')}" for base in bases)
 

@@ -5,13 +5,15 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 import requests
 import urllib3
 
 from triton_riscv_bootstrap.errors import BootstrapError, redact
-from triton_riscv_bootstrap.fetch import addresses
+from triton_riscv_bootstrap.fetch import addresses, pip_settings
 from triton_riscv_bootstrap.report import Reporter
 
 T = TypeVar("T")
@@ -33,6 +35,12 @@ class Retry(Unavailable):
         self.attempts = attempts  # how many of the source's attempts this one uses up
 
 
+@dataclass(frozen=True)
+class Page:
+    address: str  # after any redirects, so relative links start here
+    content: bytes
+
+
 def every_source_failed(what: str, registry: str, failures: list[str]) -> BootstrapError:
     details = "".join(f"\n  {failure}" for failure in failures) or " no address is configured"
     variable = addresses.mirror_variable(registry)
@@ -42,6 +50,8 @@ def every_source_failed(what: str, registry: str, failures: list[str]) -> Bootst
             "The file was discarded. If it was changed on purpose, update its pin and run "
             f"`triton-riscv lock`; else name another source in {variable}."
         )
+    elif any("web page" in failure for failure in failures):
+        hint = f"The server may want a login: check the address, or name a mirror in {variable}."
     return BootstrapError(redact(f"cannot get {what}:{details}"), hint)
 
 
@@ -54,7 +64,7 @@ class Network:
     def stall_seconds(self) -> float:
         setting = os.environ.get("TRITON_RISCV_TIMEOUT")
         if not setting:
-            return max(30, addresses.pip_settings().timeout)
+            return max(30, pip_settings.read().timeout)
         if not setting.replace(".", "", 1).isdecimal() or not float(setting):
             raise BootstrapError(
                 f"TRITON_RISCV_TIMEOUT is {setting!r}", "Set it to a positive number of seconds."
@@ -80,7 +90,7 @@ class Network:
         """One attempt. Failures, also while the body is read, become Retry or Unavailable."""
         if self.offline:
             raise Unavailable("not tried, as --offline is given")
-        pip = addresses.pip_settings()
+        pip = pip_settings.read()
         try:
             with requests.get(
                 address,
@@ -109,19 +119,30 @@ class Network:
         except requests.RequestException as error:
             raise Unavailable(_root_cause(error)) from error
 
-    def read(self, address: str, accept: str = "*/*") -> bytes:
+    def read(self, address: str) -> bytes:
         """A small document, such as an index."""
+        return self.page(address).content
+
+    def page(self, address: str, accept: str = "*/*") -> Page:
         if path := addresses.local_path(address):
+            path = path / "index.html" if path.is_dir() else path
             try:
-                return (path / "index.html" if path.is_dir() else path).read_bytes()
+                return Page(path.as_uri(), path.read_bytes())
             except OSError as error:
                 raise Unavailable(str(error.strerror)) from error
 
-        def attempt() -> bytes:
+        def attempt() -> Page:
             with self.open(address, {"Accept": accept}) as response:
-                return response.content
+                return Page(_with_login(response.url, address), response.content)
 
         return self.retrying(address, attempt)
+
+
+def _with_login(address: str, asked: str) -> str:
+    """A redirect drops the credentials, which the same server still wants for its files."""
+    parts, first = urlsplit(address), urlsplit(asked)
+    is_same = (parts.scheme, parts.netloc) == (first.scheme, first.netloc.rpartition("@")[2])
+    return parts._replace(netloc=first.netloc).geturl() if is_same else address
 
 
 def _retry_after(response: requests.Response) -> float:

@@ -1,5 +1,6 @@
 """Lists the files that a Python package index or a find-links location offers."""
 
+import codecs
 import json
 import re
 from dataclasses import dataclass
@@ -26,14 +27,15 @@ def pages(project: str, extra_indexes: list[str]) -> list[str]:
     """Where to look for a project: the host's settings first, the manifest's indexes last."""
     indexes = [*addresses.python_indexes(), *(index.rstrip("/") for index in extra_indexes)]
     listings = [f"{index}/{canonicalize_name(project)}/" for index in indexes]
-    return [*addresses.pip_settings().find_links, *listings]
+    return [*addresses.find_links(), *listings]
 
 
 def links(network: Network, page: str) -> list[Link]:
     folder = addresses.local_path(page)
     if folder and folder.is_dir() and not (folder / "index.html").exists():
         return [Link(path.name, path.as_uri()) for path in sorted(folder.iterdir())]
-    content = network.read(page, _ACCEPT)
+    found = network.page(page, _ACCEPT)
+    page, content = found.address, found.content.removeprefix(codecs.BOM_UTF8)
     if not content.lstrip().startswith(b"{"):
         parser = _Anchors(page)
         parser.feed(content.decode("utf-8", "replace"))
@@ -54,7 +56,9 @@ class _Anchors(HTMLParser):
         self.links: list[Link] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "a" and (target := dict(attrs).get("href")):
+        if tag == "base" and (target := dict(attrs).get("href")):
+            self.page = urljoin(self.page, target)
+        elif tag == "a" and (target := dict(attrs).get("href")):
             address, fragment = urldefrag(urljoin(self.page, target))
             digest = re.fullmatch(r"sha256=([0-9a-f]{64})", fragment.lower())
             filename = unquote(urlsplit(address).path).rpartition("/")[2]

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from triton_riscv_bootstrap import process
 from triton_riscv_bootstrap.errors import BootstrapError, CommandError
-from triton_riscv_bootstrap.fetch import addresses, conda, python_index
+from triton_riscv_bootstrap.fetch import addresses, conda, pip_settings, python_index
 from triton_riscv_bootstrap.fetch.debian import DebianIndex
 from triton_riscv_bootstrap.fetch.download import Downloader
 from triton_riscv_bootstrap.fetch.network import Unavailable, every_source_failed
@@ -36,7 +36,7 @@ class Resolver:
         entry = Entry(request, [*pin.wheels, *self._solve(request.get("requirements", []))])
         hosts = [Host(arch, python, Path(), is_local=False) for python in PYTHONS]
         for package in entry.packages:
-            self._add_files(entry, Requirement(package), hosts, [], package not in pin.wheels)
+            self._add_files(entry, Requirement(package), hosts, [], pin)
         if pin.conda:
             entry.files += conda.solve(pin.conda, arch, self.store.caches / "conda")
         specs = self.debian.closure(pin.debian, pin.debian_root) if pin.debian_root else pin.debian
@@ -44,12 +44,12 @@ class Resolver:
         if pin.debian_source:
             entry.files.append(self.debian.source(pin.debian_source))
         if pin.archive and "archive" in request:
-            entry.files.append(self._archive(pin.archive))
+            entry.files.append(self._archive(pin.archive, pin))
         return entry
 
     def add_wheel(self, entry: Entry, requirement: Requirement, pin: Pin, host: Host) -> None:
         """Records the file of an exact version for a host that the lock did not foresee."""
-        failures = self._add_files(entry, requirement, [host], pin.index, not pin.wheels)
+        failures = self._add_files(entry, requirement, [host], pin.index, pin)
         if requirement in wheels.select(entry, host)[1]:
             error = every_source_failed(f"{requirement} for {host}", "pypi", failures)
             error.hint += " Another --python, or the component's --source or --without, also helps."
@@ -61,12 +61,13 @@ class Resolver:
         requirement: Requirement,
         hosts: list[Host],
         indexes: list[str],
-        may_build: bool,
+        pin: Pin,
     ) -> list[str]:
         """Adds the best file for each host; returns why each page left some host without one."""
         waiting = [
             h for h in hosts if not requirement.marker or requirement.marker.evaluate(h.markers)
         ]
+        may_build = str(requirement) not in pin.wheels
         failures = []
         for page in python_index.pages(requirement.name, indexes):
             if not waiting:
@@ -83,7 +84,7 @@ class Resolver:
                 for host in list(waiting):
                     ranked = {wheels.rank(link.filename, host): link for link in offered}
                     if ranks := [rank for rank in ranked if rank is not None]:
-                        file = self._locked(ranked[min(ranks)], requirement)
+                        file = self._locked(ranked[min(ranks)], requirement, pin)
                         entry.files += [file] if file not in entry.files else []
                         waiting.remove(host)
                 failures.append(f"{page}: has no such file")
@@ -91,20 +92,20 @@ class Resolver:
                 failures.append(f"{page}: {failure}")
         return failures
 
-    def _locked(self, link: python_index.Link, requirement: Requirement) -> LockedFile:
+    def _locked(self, link: python_index.Link, requirement: Requirement, pin: Pin) -> LockedFile:
         sha256, size = link.sha256, link.size
         if sha256 is None:
-            sha256, size = self.downloader.fetch_unlocked(link.address, link.filename)
+            sha256, size = self.downloader.fetch_unlocked(link.address, link.filename, pin)
         version = str(wheels.version_in(link.filename, requirement))
         name = canonicalize_name(requirement.name)
         return LockedFile("pypi", name, version, link.filename, size, sha256)
 
-    def _archive(self, archive: Archive) -> LockedFile:
+    def _archive(self, archive: Archive, pin: Pin) -> LockedFile:
         filename = lockfile.archive_filename(archive)
         failures = []
         for address in [*(f"{m}/{filename}" for m in addresses.mirrors("archive")), *archive.url]:
             try:
-                sha256, size = self.downloader.fetch_unlocked(address, filename)
+                sha256, size = self.downloader.fetch_unlocked(address, filename, pin)
                 return LockedFile("archive", filename, "", filename, size, sha256)
             except Unavailable as failure:
                 failures.append(f"{address}: {failure}")
@@ -119,7 +120,7 @@ class Resolver:
         env = {"UV_CACHE_DIR": str(self.store.caches / "uv")}
         if indexes:  # by variable, as an address can hold credentials
             env["UV_DEFAULT_INDEX"] = indexes[0]
-        if certificates := addresses.pip_settings().certificates:
+        if certificates := pip_settings.read().certificates:
             env["SSL_CERT_FILE"] = certificates
         with tempfile.TemporaryDirectory() as folder:
             wanted, solved = Path(folder, "wanted.in"), Path(folder, "solved.txt")

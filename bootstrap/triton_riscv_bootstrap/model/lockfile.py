@@ -8,6 +8,7 @@ from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from triton_riscv_bootstrap import files, project
@@ -17,6 +18,11 @@ from triton_riscv_bootstrap.model.manifest import Archive, Manifest, Pin
 from triton_riscv_bootstrap.store import Store
 
 FORMAT = 1
+_REGISTRIES = {
+    **dict.fromkeys(("wheels", "requirements"), "pypi"),
+    **dict.fromkeys(("debian", "debian-source"), "debian"),
+    "conda": "conda",
+}
 UPDATE_HINT = (
     "Update the lock with `nox -s lock` or `triton-riscv lock`, with the same --manifest if any."
 )
@@ -52,6 +58,28 @@ class Entry:
     request: dict[str, Any]  # what the manifest asked for
     packages: list[str] = field(default_factory=list)  # exact Python requirements, with markers
     files: list[LockedFile] = field(default_factory=list)
+
+    def lacking(self) -> list[str]:
+        """What its request names and it does not hold. A wheel's files can wait for their host."""
+        held: set[tuple[str, str]] = {(file.registry, file.name) for file in self.files}
+        held |= {("pypi", _package_name("pypi", package)) for package in self.packages}
+        has_archive = any(file.registry == "archive" for file in self.files)
+        missing = [self.request["archive"]] if "archive" in self.request and not has_archive else []
+        for key, registry in _REGISTRIES.items():
+            for spec in _listed(self.request.get(key, [])):
+                is_optional = ";" in spec or spec.startswith("__")  # a marker; a virtual package
+                if not is_optional and (registry, _package_name(registry, spec)) not in held:
+                    missing.append(spec)
+        return missing
+
+
+def _package_name(registry: str, spec: str) -> str:
+    name = re.split(r"[^\w.+-]", spec.rpartition("::")[2].strip())[0]
+    return canonicalize_name(name) if registry == "pypi" else name.lower()
+
+
+def _listed(value: Any) -> list[str]:
+    return value if isinstance(value, list) else [value]
 
 
 @dataclass
@@ -165,6 +193,8 @@ def check_agreement(lock: Lock, manifest: Manifest) -> None:
                 f"the manifest has {', '.join(sorted(asked - locked)) or 'nothing'} "
                 f"where the lock has {', '.join(sorted(locked - asked)) or 'nothing'}"
             )
+        elif wanted is not None and (lacking := entry.lacking()):
+            problems[_component(name)] = f"the entry {name} has no files for {', '.join(lacking)}"
     due = (name for name in requests if not waits_for_first_use(manifest, name, requests[name]))
     unlocked = set(map(_component, due)) - set(map(_component, lock.entries))
     problems |= dict.fromkeys(sorted(unlocked), "it is not in the lock")
@@ -174,8 +204,4 @@ def check_agreement(lock: Lock, manifest: Manifest) -> None:
 
 
 def _items(request: dict[str, Any]) -> set[str]:
-    return {
-        f"{key} {item}"
-        for key, value in request.items()
-        for item in (value if isinstance(value, list) else [value])
-    }
+    return {f"{key} {item}" for key, value in request.items() for item in _listed(value)}

@@ -5,7 +5,7 @@ import lzma
 import pytest
 
 from support import loopback
-from support.toy import deb, noise, sha256, tarball
+from support.toy import deb, noise, sha256, tarball, wheel
 
 
 @pytest.fixture
@@ -175,3 +175,83 @@ def test_a_wheel_falls_back_on_the_index_of_its_pin(toy, server):
     order = [request.path.split("/")[1] for request in server.requests]
     assert order == ["simple", "upstream", "wheels"]
     assert toy.use("greeting") == "greeting 1.0+cpu"
+
+
+def test_public_mirrors_come_between_the_hosts_own_and_the_archive(toy, server):
+    for root in ("/archive", "/third"):
+        publish_debian(server, root)
+    server.add("/second/pool/tool_1.2+ds-3_all.deb", b"forged")
+    mirrors = [f"{server.address}/{name}" for name in ("first", "second", "third")]
+    toy.header = f"debian: {{archive: {server.address}/archive, mirrors: {mirrors}}}\n"
+    toy.add("tool", "version: 1.2\nrecipe: files\nprebuilt: {debian: tool=1.2}")
+
+    def asked(*command, **env):
+        server.requests.clear()
+        toy.store = toy.store.with_name(f"{toy.store.name}+")
+        toy.run(*command, env=env)
+        return list(dict.fromkeys(request.path.split("/")[1] for request in server.requests))
+
+    assert asked("lock") == ["archive"]  # digests never come from them
+    assert asked("bootstrap") == ["first", "second", "third"]
+    (toy.apt / "sources.list").write_text(f"deb {server.address}/debian bookworm main\n")
+    del server.files["/third/pool/tool_1.2+ds-3_all.deb"]
+    assert asked("bootstrap") == ["debian", "first", "second", "third", "archive"]
+    setting = f"{server.address}/setting"
+    assert asked("bootstrap", TRITON_RISCV_MIRROR_DEBIAN=setting) == ["setting", "archive"]
+
+
+def test_no_digest_is_taken_from_a_vendor_that_looks_like_a_mirror(toy, server):
+    publish_debian(server, "/debian")
+    server.files["/debian/dists/trixie/InRelease"] += b"\nOrigin: Vendor\n"
+    (toy.apt / "sources.list").write_text(f"deb {server.address}/debian bookworm main\n")
+    toy.add("tool", "version: 1.2\nrecipe: files\nprebuilt: {debian: tool=1.2}")
+    assert "published by Vendor, not by Debian" in toy.fail("lock")
+
+
+WHEEL = "greeting-1.0-py3-none-any.whl"
+LISTING = {"files": [{"filename": WHEEL, "url": f"../files/{WHEEL}", "hashes": {}}]}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f'<a href="../files/{WHEEL}">it</a>',
+        f'<base href="../files/"><a href="{WHEEL}">it</a>',
+        json.dumps(LISTING),
+    ],
+    ids=["html", "base", "json"],
+)
+def test_an_indexs_links_start_from_where_it_redirects(toy, server, page):
+    moved = server.add("/deep/er/greeting/", page.encode())
+    server.add(f"/deep/er/files/{WHEEL}", wheel("greeting", "1.0"))
+    server.faults["/simple/greeting/"] = [loopback.status(302, Location=moved)] * 9
+    toy.env["PIP_INDEX_URL"] = toy.env["PIP_INDEX_URL"].replace("//", "//ann:hunter2@")
+    toy.add_greeting()
+    toy.run("lock")
+    toy.store = toy.store.with_name("empty")
+    toy.run("bootstrap")
+    assert toy.use("greeting") == "greeting 1.0"
+    assert all("Authorization" in request.headers for request in server.requests)
+
+
+def test_credentials_do_not_follow_a_redirect_to_another_server(toy, server, mirror):
+    moved = mirror.add("/greeting/", json.dumps(LISTING).encode())
+    mirror.add(f"/files/{WHEEL}", wheel("greeting", "1.0"))
+    server.faults["/simple/greeting/"] = [loopback.status(302, Location=moved)] * 9
+    toy.add_greeting()
+    toy.run("lock", env={"PIP_INDEX_URL": toy.env["PIP_INDEX_URL"].replace("//", "//ann:x@")})
+    assert mirror.requests_for(f"/files/{WHEEL}")
+    assert not any("Authorization" in request.headers for request in mirror.requests)
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_the_links_of_a_find_links_page_start_in_its_folder(toy, server, tmp_path, is_local):
+    page, content = f'<a href="{WHEEL}">it</a>'.encode(), wheel("greeting", "1.0")
+    (tmp_path / "index.html").write_bytes(page)
+    (tmp_path / WHEEL).write_bytes(content)
+    server.add(f"/links/{WHEEL}", content)
+    toy.add_greeting()
+    toy.run(
+        "lock", env={"PIP_FIND_LINKS": str(tmp_path) if is_local else server.add("/links/", page)}
+    )
+    assert sha256(content) in (toy.root / "toolchain.lock").read_text()

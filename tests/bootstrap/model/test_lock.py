@@ -1,8 +1,9 @@
+import gzip
 import json
 
 import pytest
 
-from support.toy import actions
+from support.toy import actions, noise, sha256, tarball, zipped
 from triton_riscv_bootstrap import project
 from triton_riscv_bootstrap.model import lockfile, manifest
 from triton_riscv_bootstrap.store import Store
@@ -73,3 +74,76 @@ def test_our_own_lock_agrees_with_the_manifest_and_names_no_address(tmp_path):
     lock = lockfile.load(ours, Store(tmp_path))
     lockfile.check_agreement(lock, ours)
     assert "://" not in lock.path.read_text()
+
+
+PAGE = b"\n<!DOCTYPE html><title>Sign in</title>"
+ARCHIVE = tarball({"top/file": noise(50_000)})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (PAGE, "looks like a web page"),
+        (gzip.compress(PAGE), "not a sound tar"),
+        (b'{"error": "unauthorized"}', "not a sound tar"),
+        (b"", "not a sound tar"),
+        (bytes(2048), "it is empty"),
+        (ARCHIVE[:30_000], "not a sound tar"),
+        (zipped({"top/file": noise(999)})[:500], "not a sound tar"),
+    ],
+    ids=["page", "compressed page", "json", "nothing", "zeros", "half a tar", "half a zip"],
+)
+def test_what_is_not_an_archive_is_never_pinned(toy, server, content, cause):
+    address = server.add("/tool.tar.gz", content)
+    toy.add("tool", f"version: 1\nrecipe: files\nprebuilt: {{archive: {{url: '{address}'}}}}")
+    assert cause in toy.fail("lock")
+    assert not (toy.root / "toolchain.lock").exists() and not any(toy.store.glob("downloads/*"))
+
+
+def test_a_mirrors_login_page_gives_way_to_the_real_archive(toy, server):
+    server.add("/mirror/tool.tar.gz", PAGE)
+    address = server.add("/tool.tar.gz", ARCHIVE)
+    toy.add("tool", f"version: 1\nrecipe: files\nprebuilt: {{archive: {{url: '{address}'}}}}")
+    toy.run("lock", env={"TRITON_RISCV_MIRROR_ARCHIVE": f"{server.address}/mirror"})
+    text = (toy.root / "toolchain.lock").read_text()
+    assert sha256(ARCHIVE) in text and sha256(PAGE) not in text
+
+
+def test_a_login_page_is_not_pinned_as_a_wheel(toy, server):
+    server.add("/simple/greeting/", b'<a href="greeting-1.0-py3-none-any.whl">it</a>')
+    server.add("/simple/greeting/greeting-1.0-py3-none-any.whl", PAGE)
+    toy.add_greeting()
+    assert "looks like a web page" in toy.fail("lock")
+
+
+@pytest.mark.parametrize("name", ["tool", "greeting"])
+def test_an_entry_without_its_files_is_refused_until_lock_mends_it(toy, server, locked, name):
+    address = server.add("/tool.tar.gz", ARCHIVE)
+    toy.add("tool", f"version: 1\nrecipe: files\nprebuilt: {{archive: {{url: '{address}'}}}}")
+    toy.run("lock")
+    whole = locked.read_text()
+    data = json.loads(whole)
+    for entry in (entry for key, entry in data["pins"].items() if key.startswith(name)):
+        entry["files"] = entry["packages"] = []
+    locked.write_text(json.dumps(data))
+    assert f"{name}: the entry {name}/prebuilt/" in toy.fail("bootstrap")
+    assert "out of date" in toy.fail("lock", "--locked") and not toy.results()
+    toy.run("lock")
+    assert locked.read_text() == whole
+
+
+@pytest.mark.parametrize(
+    ("name", "package", "spec"),
+    [
+        ("llvm/prebuilt", "lld", "lld ==21.1.8"),
+        ("sysroot/prebuilt", "libc6-riscv64-cross", "libc6-riscv64-cross=2.41"),
+        ("qemu/source", "qemu", "qemu=10.0.13"),
+        ("pytest/prebuilt", "lit", "lit"),
+    ],
+)
+def test_each_package_that_is_asked_for_must_be_in_its_entry(tmp_path, name, package, spec):
+    lock = lockfile.load(manifest.load(project.MANIFEST), Store(tmp_path))
+    entry = lock.entries[f"{name}/x86_64"]
+    entry.files = [file for file in entry.files if file.name != package]
+    entry.packages = [text for text in entry.packages if not text.startswith(f"{package}==")]
+    assert entry.lacking() == [spec]
