@@ -46,6 +46,15 @@ def test_a_library_is_hashed_again_only_when_it_changes(tmp_path, monkeypatch):
         assert len(hashed) == count
 
 
+@pytest.mark.parametrize("damage", ["", "[]", "null"])
+def test_a_damaged_note_of_a_digest_is_made_again(tmp_path, damage):
+    library = tmp_path / "libtriton.so"
+    library.write_bytes(b"one")
+    digest = cache._remembered_sha256(str(library))
+    next(tmp_path.glob("__pycache__/*.json")).write_text(damage)
+    assert cache._remembered_sha256(str(library)) == digest
+
+
 @pytest.mark.parametrize("backends, libraries", [("", 0), ("nvidia", 1), ("nvidia;amd", 3)])
 def test_gpu_targets_are_linked_only_with_their_backends(tmp_path, backends, libraries):
 
