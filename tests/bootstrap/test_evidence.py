@@ -19,7 +19,9 @@ def test_the_table_has_every_component_source_and_host():
         for name, component in manifest.load(project.MANIFEST).components.items()
         for kind, pin in component.pins.items()
     }
-    lines = (project.ROOT / "docs/evidence.md").read_text("utf-8").splitlines()
+    lines = (
+        (project.ROOT / "docs/evidence.md").read_text("utf-8").partition("\n## ")[0].splitlines()
+    )
     rows = [[cell.strip(" *") for cell in line.split("|")[1:]] for line in lines if "| `" in line]
     assert {(row[0], row[1]): row[2:5] for row in rows} == expected
 
