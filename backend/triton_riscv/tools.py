@@ -4,11 +4,13 @@ import functools
 import json
 import os
 import sys
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .errors import SettingError
+from .staleness import StaleToolsWarning, complaints
 
 FORMAT = 1
 _BOOTSTRAP = "run `nox -s bootstrap` or `triton-riscv bootstrap`"
@@ -60,4 +62,6 @@ def _read(file: Path, modified: int) -> Tools:
     entries = json.loads(file.read_bytes())
     if not isinstance(entries, dict) or entries.get("format") != FORMAT:
         raise ValueError(f"it is not of format {FORMAT}")
+    for complaint in complaints(file, entries):
+        warnings.warn(complaint, StaleToolsWarning, stacklevel=1)
     return Tools(file, entries)

@@ -9,6 +9,9 @@ import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
+from triton_riscv_bootstrap import project
+from triton_riscv_bootstrap.commands import own_packages
+
 # Each is a module of `commands` with add_arguments(parser) and run(arguments, store, reporter).
 _OWN = {
     "bootstrap": "fetch, build and verify the toolchain, and set up the Python environment",
@@ -35,11 +38,18 @@ _BACKEND = {
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     command = arguments[0] if arguments else ""
-    if command in _BACKEND:
-        return _hand_over(command, arguments[1:])
-    _demote_python_path()
-    from triton_riscv_bootstrap import project
+    try:
+        if command in _BACKEND:
+            return _hand_over(command, arguments[1:])
+        own_packages.put_first()
+        return _run(_parse(command, arguments))
+    except Exception:
+        if not (error := own_packages.diagnose()):
+            raise
+        sys.exit(f"error: {error.cause}\nnext: {error.hint}")
 
+
+def _parse(command: str, arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="triton-riscv", description="Triton kernels on RISC-V.")
     version = f"%(prog)s {project.distribution().version}"
     parser.add_argument("--version", action="version", version=version)
@@ -50,13 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"triton_riscv_bootstrap.commands.{name}")
             module.add_arguments(subparser)
             subparser.set_defaults(run=module.run)
-    return _run(parser.parse_args(arguments))
-
-
-def _demote_python_path() -> None:
-    """A stray PYTHONPATH must not replace the libraries that the bootstrapper runs on."""
-    stray = {os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(":") if path}
-    sys.path.sort(key=stray.__contains__)
+    return parser.parse_args(arguments)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -84,7 +88,7 @@ def _run(arguments: argparse.Namespace) -> int:
     except Exception as fault:
         reporter.log(traceback.format_exc())
         hint = "This is a fault in triton-riscv or in a recipe; the log has the traceback."
-        error = BootstrapError(f"{type(fault).__name__}: {fault}", hint)
+        error = own_packages.diagnose() or BootstrapError(f"{type(fault).__name__}: {fault}", hint)
     finally:
         for stop in (signal.SIGINT, signal.SIGTERM):  # nox follows one with the other
             signal.signal(stop, signal.SIG_IGN)
@@ -109,8 +113,6 @@ def _exit_now(status: int) -> NoReturn:
 
 
 def _hand_over(command: str, argv: list[str]) -> int:
-    from triton_riscv_bootstrap import project
-
     has_tools = "TRITON_RISCV_TOOLS" in os.environ or os.path.isdir(sys.prefix / project.SHARE)
     if has_tools:
         return int(importlib.import_module(f"triton_riscv.commands.{command}").main(argv))

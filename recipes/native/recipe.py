@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap.building import base_recipes, cmake
+from triton_riscv_bootstrap.building import base_recipes, cmake, compile_database, trees
 from triton_riscv_bootstrap.building.steps import Steps
 
 _KERNEL = """\
@@ -23,8 +23,19 @@ class Source(base_recipes.CMakeProject):
             "CMAKE_PREFIX_PATH": llvm,
             "CMAKE_INSTALL_RPATH": cmake.relative_rpath(self, llvm / "lib"),
             "CMAKE_BUILD_WITH_INSTALL_RPATH": "ON",
+            **compile_database.DEFINES,
             **super().defines(),
         }
+
+    def build(self, steps: Steps) -> None:
+        project = cmake.CMakeBuild(steps, trees.source_tree(steps))
+        project.configure(self.defines())
+        project.build()
+        project.install(self.prefix)
+        compile_database.save(project)
+
+    def compile_commands(self) -> list[dict[str, Any]]:
+        return compile_database.load(self)
 
     def verify(self, steps: Steps) -> None:
         kernel = steps.write(steps.scratch / "fill.ttir", _KERNEL)

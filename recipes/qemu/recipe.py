@@ -107,8 +107,10 @@ class Source(Qemu):
         flags += [*tools.link_flags, f"-Wl,-rpath,{rpath}", "-Qunused-arguments"]
         # Kernel headers before 5.12 can have openat2.h without this, which QEMU takes for granted.
         flags.append("-DRESOLVE_CACHED=0x20")
-        steps.write(folder / "flags", "".join(f'"{flag}"\n' for flag in flags))
-        configure = [str(source / "configure"), f"--cc={tools.cc.name} @{folder / 'flags'}"]
+        # Named by its content, so that other flags are another command to Ninja.
+        listed = folder / f"flags-{files.digest_of(flags)[:8]}"
+        steps.write(listed, "".join(f'"{flag}"\n' for flag in flags))
+        configure = [str(source / "configure"), f"--cc={tools.cc.name} @{listed}"]
         configure += ["--cxx=false", "--python=python3", *self.list_option("configure")]
         stamp = folder / "configured.json"
         if steps.dry_run or files.read_json(stamp) != configure:

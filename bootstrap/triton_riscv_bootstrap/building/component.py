@@ -81,6 +81,10 @@ class PlannedComponent:
         """What `triton-riscv env` prints."""
         return {}
 
+    def compile_commands(self) -> list[dict[str, Any]]:
+        """Its entries in the compile_commands.json that editors read."""
+        return []
+
     def preloads(self) -> list[Path]:
         """Shared libraries that Python must load before any other."""
         return []

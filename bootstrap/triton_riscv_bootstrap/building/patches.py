@@ -8,6 +8,7 @@ from triton_riscv_bootstrap import files, patching
 from triton_riscv_bootstrap.building.component import SITE, PlannedComponent
 from triton_riscv_bootstrap.building.steps import Steps
 from triton_riscv_bootstrap.patching import Patch, Tree
+from triton_riscv_bootstrap.patching.headers import Layout
 from triton_riscv_bootstrap.patching.scratch import git_output, split_paths
 
 
@@ -22,15 +23,23 @@ def series_of(recipe: PlannedComponent) -> list[Patch]:
     return patching.load_series(folder_of(recipe), recipe.list_option("patches"))
 
 
+def takes_patches(recipe: PlannedComponent) -> bool:
+    pin = recipe.pin
+    if recipe.kind == "source":
+        return not recipe.own_tree and bool(pin.git or pin.archive or pin.debian_source)
+    return recipe.kind == "prebuilt" and not recipe.own_tree and bool(recipe.package_in_source)
+
+
 def applied_series(recipe: PlannedComponent) -> list[Patch]:
     """The patches that its result has."""
-    if recipe.own_tree or recipe.pin.folder or recipe.kind == "system":
+    if not takes_patches(recipe):
         return []
     enabled = [patch for patch in series_of(recipe) if patch.enabled]
     if recipe.kind == "source":
         return enabled
     inside = f"{recipe.package_in_source}/"
-    return [patch for patch in enabled if all(name.startswith(inside) for name in patch.paths)]
+    paths = {patch: patch.placed(Layout()).paths for patch in enabled}
+    return [patch for patch in enabled if all(name.startswith(inside) for name in paths[patch])]
 
 
 def inputs(recipe: PlannedComponent) -> dict[str, str]:

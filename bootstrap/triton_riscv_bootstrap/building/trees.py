@@ -2,6 +2,7 @@
 
 import fnmatch
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from triton_riscv_bootstrap import files, store
@@ -12,7 +13,7 @@ from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.fetch import gitsource
 from triton_riscv_bootstrap.model.lockfile import LockedFile
 
-_LITTER = (".*", "*/.*", "*~", "*#", "*.orig", "*.rej", "*.pyc", "build/*")
+LITTER = (".*", "*/.*", "*~", "*#", "*.orig", "*.rej", "*.pyc", "build/*")
 _FILE = "file "
 UNPACKED = ".triton-riscv-unpacked"  # in a tarball's tree; what is newer than this was edited
 
@@ -30,7 +31,8 @@ def inputs(recipe: PlannedComponent) -> dict[str, str]:
     if recipe.pin.archive:
         found["strip"] = str(recipe.pin.archive.strip)
     if recipe.pin.folder:
-        found |= _digests(_own_folder(recipe), _FILE, (*_LITTER, *recipe.pin.ignore))
+        digests = file_digests(_own_folder(recipe), recipe.pin.ignore)
+        found |= {_FILE + name: digest for name, digest in digests.items()}
     elif recipe.kind != "system":
         found |= patches.inputs(recipe)
     if tree := fetched_tree(recipe):
@@ -49,6 +51,17 @@ def source_tree(steps: Steps) -> Path:
     tree = fetch(steps)
     patches.apply_to_source(steps, tree)
     return tree
+
+
+def file_digests(folder: Path, ignored: Sequence[str]) -> dict[str, str]:
+    """Of the files that matter there: not those that editors and builds leave."""
+    return _digests(folder, "", (*LITTER, *ignored))
+
+
+def folder_digests(recipe: PlannedComponent) -> dict[str, str]:
+    """Of the files of its `folder`, as they are in its key."""
+    labelled = recipe.key_inputs.items()
+    return {name.removeprefix(_FILE): digest for name, digest in labelled if name.startswith(_FILE)}
 
 
 def _digests(folder: Path, label: str, ignored: tuple[str, ...]) -> dict[str, str]:

@@ -1,9 +1,17 @@
 import argparse
 import time
+from collections.abc import Iterable
 
 from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.commands import options
-from triton_riscv_bootstrap.engine import environment, execute, plan, store_users
+from triton_riscv_bootstrap.engine import (
+    environment,
+    execute,
+    plan,
+    shadows,
+    store_users,
+    unused_patches,
+)
 from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
@@ -28,12 +36,15 @@ def bring_up_to_date(
         is_kept = not (arguments.dry_run or arguments.only)
         reporter.say(f"Using {workspace.choices}{' (remembered until --reset)' * is_kept}")
     if arguments.dry_run:
-        execute.print_plan(workspace, plan.make(workspace, only=arguments.only), state)
+        recipes = plan.make(workspace, only=arguments.only)
+        _mention(workspace, unused_patches.find(workspace, recipes))
+        execute.print_plan(workspace, recipes, state)
         return 0
     options.require_local(workspace)
     environment.check_usable(workspace)
     with workspace.store.in_use(reporter):
         recipes = plan.make(workspace, only=arguments.only, record_missing=True)
+        _mention(workspace, unused_patches.find(workspace, recipes))
         store_users.record_plan(workspace, recipes, arguments.only)
         outcomes = execute.run(workspace, recipes, state)
         if arguments.only:
@@ -51,6 +62,12 @@ def bring_up_to_date(
     rows.append(("python", workspace.host.python, action, f"{time.monotonic() - start:.1f} s"))
     reporter.close()
     reporter.table(("component", "version", "action", "time"), rows)
+    _mention(workspace, (found.text for found in shadows.find(workspace, recipes)))
     reporter.say(f"Ready: {workspace.environment / 'bin/python'}")
     reporter.say(f"Logs: {reporter.log_path().parent}")
     return 0
+
+
+def _mention(workspace: Workspace, notices: Iterable[str]) -> None:
+    for notice in notices:
+        workspace.reporter.notice(notice)

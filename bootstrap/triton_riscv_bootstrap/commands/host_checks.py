@@ -17,7 +17,14 @@ from rich.filesize import decimal
 from triton_riscv_bootstrap.building.jobs import COMPILE_JOB_BYTES, Jobs, Machine
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
-from triton_riscv_bootstrap.engine import binary_cache, environment, plan, status
+from triton_riscv_bootstrap.engine import (
+    binary_cache,
+    environment,
+    plan,
+    shadows,
+    status,
+    unused_patches,
+)
 from triton_riscv_bootstrap.errors import BootstrapError, from_os_error
 from triton_riscv_bootstrap.fetch import addresses
 from triton_riscv_bootstrap.fetch.network import Network, Unavailable
@@ -60,11 +67,13 @@ def examine(store: Store, open_workspace: Callable[[], Workspace]) -> list[Findi
         return found + ([] if any(each.text == error.cause for each in found) else [failure])
     for topic, check in (
         ("manifest", _manifest),
+        ("patches", _patches),
         ("prerequisites", _prerequisites),
         ("disk", _disk),
         ("network", _registries),
         ("binary cache", _binary_caches),
         ("environment", _environment),
+        ("packages", _packages),
     ):
         found += _guarded(topic, check(workspace, recipes))
     return found
@@ -157,6 +166,11 @@ def _manifest(workspace: Workspace, recipes: list[Recipe]) -> Findings:
             yield Finding("manifest", "warning", text, advice)
 
 
+def _patches(workspace: Workspace, recipes: list[Recipe]) -> Findings:
+    for text in unused_patches.find(workspace, recipes):
+        yield Finding("patches", "warning", text, "Move or rename it; see docs/patches.md.")
+
+
 @cache  # it looks at every installed file, and two checks ask
 def _needs_work(recipe: Recipe) -> bool:
     return status.assess(recipe, {}).needs_work
@@ -200,7 +214,7 @@ def _places(file: LockedFile) -> list[str]:
     """At the host's own mirrors. The addresses that the manifest names are not tried."""
     if file.registry == "pypi":
         return [f"{index}/{file.name}/" for index in addresses.python_indexes()]
-    bases = addresses.conda_channels() if file.registry == "conda" else addresses.debian_mirrors([])
+    bases = addresses.conda_channels() if file.registry == "conda" else addresses.debian_mirrors()
     return [f"{base}/{quote(file.path, safe='/+~')}" for base in bases]
 
 
@@ -279,3 +293,10 @@ def _environment(workspace: Workspace, recipes: list[Recipe]) -> Findings:
         yield Finding("environment", "problem", text, again)
     else:
         yield Finding("environment", "ok", f"{root} is up to date")
+
+
+def _packages(workspace: Workspace, recipes: list[Recipe]) -> Findings:
+    for found in shadows.find(workspace, recipes):
+        yield Finding(
+            "packages", "problem" if found.is_fault else "warning", found.text, found.advice
+        )

@@ -6,7 +6,7 @@ from triton_riscv_bootstrap.building import patches, trees
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.commands import bootstrap, options
-from triton_riscv_bootstrap.engine import execute, plan, status
+from triton_riscv_bootstrap.engine import execute, plan, status, unused_patches
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.patching import State, Tree
@@ -31,6 +31,8 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
     recipes = _chosen(workspace, arguments.components)
     if arguments.tree and len(recipes) != 1:
         raise BootstrapError("--tree needs exactly one component", "Name it after the action.")
+    for notice in unused_patches.find(workspace, recipes):
+        reporter.notice(notice)
     if not recipes:
         reporter.say("No component has patches.")
     problems = []

@@ -1,8 +1,9 @@
 import argparse
 import json
+import sys
 
 from triton_riscv_bootstrap.commands import options
-from triton_riscv_bootstrap.engine import environment, plan, status
+from triton_riscv_bootstrap.engine import environment, plan, shadows, status, unused_patches
 from triton_riscv_bootstrap.model.environment_state import read_state
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
@@ -18,6 +19,9 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
     options.require_local(workspace)
     state = read_state(workspace.environment)
     recipes = plan.make(workspace)
+    hidden = (found.text for found in shadows.find(workspace, recipes))
+    for notice in (*unused_patches.find(workspace, recipes), *hidden):
+        print(f"notice: {notice}", file=sys.stderr)
     report = {}
     for recipe in recipes:
         found = status.assess(recipe, state)
@@ -29,6 +33,7 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
             "action": found.action,
             "reason": found.reason,
             "path": str(recipe.result),
+            "inputs": recipe.key_inputs,
         }
     if arguments.json:
         print(json.dumps(report, indent=2))

@@ -5,6 +5,7 @@ each switches in a single rename, and a new toolchain can be tried before the ol
 """
 
 import importlib.metadata
+import inspect
 import json
 import os
 from dataclasses import asdict
@@ -14,11 +15,13 @@ from typing import Any
 from triton_riscv_bootstrap import files, process, project
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
-from triton_riscv_bootstrap.engine import execute, store_users
+from triton_riscv_bootstrap.engine import execute, store_gone, store_users, watched_sources
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.model.environment_state import STATE, STATE_FORMAT, read_state
 
 _MARK = "# Written by triton-riscv bootstrap."
+_STORE_GONE = "_triton_riscv_store_gone"
+_COMPILE_COMMANDS = project.SHARE / "compile_commands.json"
 # Finds Python beside itself, so it survives a move and a space in its path.
 _SCRIPT = f"""#!/bin/sh
 '''exec' "$(dirname -- "$(realpath -- "$0")")/python" "$0" "$@"
@@ -81,8 +84,22 @@ def activate(workspace: Workspace, plan: list[Recipe], *, verify: bool, always: 
         state = _state(workspace, plan) | {"files": list(contents), "verified": is_verified}
         if state != before:
             files.write_json(root / STATE, state)
+        if str(_COMPILE_COMMANDS) in contents:
+            _offer_to_editors(workspace)
         store_users.record_environment(workspace, plan)
     return has_changed
+
+
+def _offer_to_editors(workspace: Workspace) -> None:
+    """Editors look in a source file's ancestors. Whatever is there already stays."""
+    top, target = workspace.manifest.path.parent, workspace.environment / _COMPILE_COMMANDS
+    link = top / target.name
+    is_abandoned = link.is_symlink() and link.readlink().match(str(_COMPILE_COMMANDS))
+    is_free = not link.exists() and (is_abandoned or not link.is_symlink())
+    if is_free and not top.is_relative_to(project.PACKAGE) and os.access(top, os.W_OK):
+        files.link_atomically(
+            link, target.relative_to(top) if target.is_relative_to(top) else target
+        )
 
 
 def check(plan: list[Recipe], root: Path) -> None:
@@ -142,24 +159,28 @@ def _lasting(workspace: Workspace, plan: list[Recipe], value: str | Path) -> str
 def _contents(workspace: Workspace, plan: list[Recipe], root: Path) -> Contents:
     site = Path(f"lib/python{workspace.host.python}/site-packages")
     contents: Contents = {
-        str(project.TOOLS): _tools_file(plan),
-        str(site / "triton-riscv.pth"): _path_file(plan, root, root / site),
+        str(project.TOOLS): _tools_file(workspace, plan, root),
+        str(site / "triton-riscv.pth"): _path_file(plan, root, root / site) + _store_check(plan),
+        str(site / f"{_STORE_GONE}.py"): f"{_MARK}\n{inspect.getsource(store_gone)}",
     }
     programs: Contents = {}
     for recipe in plan:
         contents[str(project.SHARE / recipe.name)] = recipe.result
         programs |= _console_scripts(recipe) | recipe.programs()
+    if commands := [command for recipe in plan for command in recipe.compile_commands()]:
+        contents[str(_COMPILE_COMMANDS)] = json.dumps(commands, indent=1) + "\n"
     for name, content in programs.items():
         if _is_ours(workspace, root / "bin" / name):
             contents[f"bin/{name}"] = content
     return contents
 
 
-def _tools_file(plan: list[Recipe]) -> str:
+def _tools_file(workspace: Workspace, plan: list[Recipe], root: Path) -> str:
     key = files.digest_of([recipe.key for recipe in plan if recipe.shapes_code])
     tools: dict[str, Any] = {"format": 1, "key": key}
     for recipe in plan:
         tools |= recipe.tools()
+    tools["made_from"] = watched_sources.describe(workspace, plan, root)
     return json.dumps(tools, indent=1, default=str) + "\n"
 
 
@@ -178,6 +199,13 @@ def _path_file(plan: list[Recipe], root: Path, site: Path) -> str:
             else:  # Python reads this file in the locale's encoding
                 lines.append(f"import sys; sys.path.append({str(path)!a})")
     return "\n".join(lines) + "\n"
+
+
+def _store_check(plan: list[Recipe]) -> str:
+    """A line for the .pth file, which costs Python's start one look at each result."""
+    results = [str(recipe.result) for recipe in plan]
+    explain = f"__import__({_STORE_GONE!r}).explain(results)"
+    return f"import os; results = {results!a}; all(map(os.path.isdir, results)) or {explain}\n"
 
 
 def _console_scripts(recipe: Recipe) -> Contents:

@@ -11,7 +11,7 @@ from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.building import trees
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
-from triton_riscv_bootstrap.engine import recipe_files
+from triton_riscv_bootstrap.engine import code_inputs, recipe_files
 from triton_riscv_bootstrap.errors import OFFLINE_HINT, BootstrapError
 from triton_riscv_bootstrap.model import lockfile, wheels
 from triton_riscv_bootstrap.model.lockfile import LockedFile
@@ -74,7 +74,7 @@ def _add(workspace: Workspace, name: str, planned: dict[str, Recipe]) -> Recipe:
                 f"Add --without {name}, or give --with {need}.",
             )
         needs[need] = _add(workspace, need, planned)
-    recipe_class = _recipe_class(workspace, name, kind, pin.recipe or component.recipe or name)
+    recipe_class = _recipe_class(workspace, name, kind, pin)
     version = pin.version or component.version
     planned[name] = recipe_class(workspace, name, version, kind, pin, needs, own_tree)
     return planned[name]
@@ -122,10 +122,15 @@ def _choose_kind(workspace: Workspace, name: str, component: Component) -> Kind:
     )
 
 
-def _recipe_class(workspace: Workspace, name: str, kind: Kind, recipe: str) -> type[Recipe]:
-    path = workspace.find(f"recipes/{recipe}/recipe.py")
+def _recipe_path(workspace: Workspace, name: str, pin: Pin) -> Path:
+    folder = pin.recipe or workspace.manifest.components[name].recipe or name
+    return workspace.find(f"recipes/{folder}/recipe.py")
+
+
+def _recipe_class(workspace: Workspace, name: str, kind: Kind, pin: Pin) -> type[Recipe]:
+    path = _recipe_path(workspace, name, pin)
     if not path.is_file():
-        cause = f"{name} has no recipe: there is no recipes/{recipe}/recipe.py"
+        cause = f"{name} has no recipe: there is no recipes/{path.parent.name}/recipe.py"
     elif found := recipe_files.load(path, kind):
         return found
     else:
@@ -191,21 +196,27 @@ def _record_missing(recipe: Recipe) -> None:
 
 def _make_key(recipe: Recipe) -> None:
     host = recipe.workspace.host
-    inputs = dict(_pinned_inputs(recipe)) | trees.inputs(recipe)
+    tree = trees.inputs(recipe)
+    has_patches = any(label.startswith("patch ") for label in tree)
+    path = _recipe_path(recipe.workspace, recipe.name, recipe.pin)
+    code = code_inputs.of(recipe, path, has_patches=has_patches)
+    inputs = dict(_pinned_inputs(recipe, code)) | tree
     if host.is_local and not recipe.missing_prerequisites():
         inputs |= recipe.inputs()
     recipe.key_inputs = inputs
-    recipe.key = files.digest_of([recipe.name, inputs])
+    # A module's name is for people, so that renaming one changes no key.
+    keyed = {v if label.startswith(code_inputs.LABEL) else label: v for label, v in inputs.items()}
+    recipe.key = files.digest_of([recipe.name, keyed])
 
 
-def _pinned_inputs(recipe: Recipe) -> Iterator[tuple[str, str]]:
+def _pinned_inputs(recipe: Recipe, code: dict[str, str]) -> Iterator[tuple[str, str]]:
     host = recipe.workspace.host
     yield "version", recipe.version
     yield "source", recipe.kind
     yield "host", host.arch
     if recipe.uses_python:
         yield "Python", host.python
-    yield "recipe", recipe_files.code_digest(type(recipe))
+    yield from code.items()
     for file in recipe.files:
         yield f"download {file.name}", file.sha256
     for name, value in recipe.pin.options.items():

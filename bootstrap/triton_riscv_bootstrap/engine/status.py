@@ -55,7 +55,9 @@ def _differences(before: dict[str, str], now: dict[str, str]) -> str:
         old, new = before.get(label), now.get(label)
         kind, _, name = label.partition(" ")
         subject = {"file": name.rpartition("/")[2], "needs": name}.get(kind, label)
-        if old is None or new is None:
+        if kind == "code" and old != new:  # code that is as released is no input
+            reasons.append(f"{name} changed")
+        elif old is None or new is None:
             reasons.append(f"{subject} {'added' if old is None else 'removed'}")
         elif old != new:
             readable = label in ("version", "source", "host", "Python") or kind == "option"
