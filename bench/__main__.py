@@ -13,8 +13,8 @@ from typing import NamedTuple
 import triton
 
 from triton_riscv import TritonRiscvError
+from triton_riscv.compilation.target import HOST_IS_RISCV, default_march
 from triton_riscv.settings import current_settings
-from triton_riscv.target import HOST_IS_RISCV, default_march
 
 from . import compiling, hot_loops, speed, timing, unrolling
 from .c_versions import CVersions

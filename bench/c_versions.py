@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from triton_riscv.target import HOST_IS_RISCV
+from triton_riscv.compilation.target import HOST_IS_RISCV
 from triton_riscv.tools import installed_tools
 
 from .cases import YARDSTICK, Case

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
-from triton_riscv import emulator
+from triton_riscv.remote import emulator
 from triton_riscv.tools import installed_tools
 
 from .machine import VLEN, settings

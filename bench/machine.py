@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from triton_riscv.target import HOST_IS_RISCV
+from triton_riscv.compilation.target import HOST_IS_RISCV
 from triton_riscv.tools import installed_tools
 
 from .results import BenchError

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from triton_riscv.target import HOST_IS_RISCV, host_extensions
+from triton_riscv.compilation.target import HOST_IS_RISCV, host_extensions
 
 from .c_versions import CVersions
 from .cases import Case

@@ -5,7 +5,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .arrays import Array, from_numpy
 from .deploy.binaries import dump_assembly, run_qemu
 from .deploy.toolchain import RiscvToolchain
 from .errors import (
@@ -17,7 +16,8 @@ from .errors import (
     SettingError,
     TritonRiscvError,
 )
-from .kernel import Kernel, compile_ttir
+from .launch.arrays import Array, from_numpy
+from .launch.kernel import Kernel, compile_ttir
 
 if TYPE_CHECKING:
     from .deploy.elf import compile_and_run_kernel, compile_kernel_to_elf, standalone_kernel_cli

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import sys
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -11,11 +10,13 @@ from typing import Any
 
 from triton.backends.compiler import BaseBackend, GPUTarget, Language
 
+from .compilation.options import Options
+from .compilation.pipeline import Pipeline
+from .compilation.switches import cache_salt
+from .compilation.target import HOST_IS_RISCV, Target
 from .errors import CompileError
-from .inspection.switches import cache_salt
-from .options import Options
+from .launch.target_choice import launch_target
 from .settings import current_settings
-from .target import HOST_IS_RISCV, Target, launch_target
 from .tools import installed_tools
 
 # This module is imported in the middle of `import triton`, so the rest of Triton is imported late.
@@ -27,7 +28,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
     def __init__(self, target: GPUTarget) -> None:
         from triton import knobs
 
-        from .cache import CheckedCacheManager
+        from .compilation.cache import CheckedCacheManager
 
         super().__init__(target)
         knobs.cache.manager_class = knobs.cache.manager_class or CheckedCacheManager
@@ -45,7 +46,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
         return Target(arch) if arch.startswith("rv") else launch_target(self._settings)
 
     @property
-    def _emulated(self) -> bool:
+    def _remote(self) -> bool:
         return self._cpu.is_riscv and (self._settings.emulated or not HOST_IS_RISCV)
 
     def get_target_name(self, options: Options) -> str:
@@ -55,7 +56,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
         settings = self._settings
         parts = (
             (_sources_digest(), installed_tools().fingerprint(), self._cpu.fingerprint()),
-            (self._emulated, settings.lowering, settings.remarks, self.binary_ext),
+            (self._remote, settings.lowering, settings.remarks, self.binary_ext),
             (_override_files(), cache_salt()),
             sys.prefix,  # code names its source files, and Triton's own key leaves their paths out
         )
@@ -74,12 +75,12 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
     def add_stages(self, stages: dict[str, Any], options: Options, language: Any = None) -> None:
         from triton import knobs
 
-        from .stages import Stages
+        from .compilation.stages import Stages
 
         if language is Language.GLUON:
             raise CompileError("Gluon's layouts describe a GPU; write the kernel with @triton.jit")
-        settings = replace(self._settings, emulated=self._emulated)
-        stages.update(Stages(self._cpu, settings, options).table(self.binary_ext))
+        pipeline = Pipeline(self._cpu, self._settings, options.enable_fp_fusion)
+        stages.update(Stages(pipeline).table(self.binary_ext, remote=self._remote))
         if hook := knobs.runtime.add_stages_inspection_hook:
             hook(self, stages, options, language, None)
 
@@ -89,8 +90,10 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
         return ()
 
     def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
+        from .compilation.limits import limit_unrolling
         from .libdevice_fp8 import convert_custom_types
 
+        limit_unrolling()
         return {
             "convert_custom_types": convert_custom_types,
             "min_dot_size": lambda left, right: (1, 1, 1),

@@ -11,9 +11,9 @@ from typing import Any
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 
-from .launcher import Code, make_launcher
+from .launch.launcher import Code, make_launcher
+from .launch.target_choice import launch_target
 from .settings import Settings, current_settings
-from .target import launch_target
 
 _UNLIMITED = 2**31 - 1
 # A CPU has none of these, but GPU code computes its grids from them.

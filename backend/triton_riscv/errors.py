@@ -16,6 +16,9 @@ class InputError(TritonRiscvError, ValueError):
 class CompileError(TritonRiscvError):
     """The compiler or the linker refused a kernel."""
 
+    kinds: frozenset[str] = frozenset()
+    """Of the diagnostics that make up the message, if any: arena-limit, size-limit or other."""
+
 
 class LaunchError(TritonRiscvError):
     """A kernel could not be started or did not finish."""

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import isa
 from .errors import SettingError
+from .system import isa
 
 LOWERINGS = ("vector", "buddy", "scalar")
 MAX_THREADS = 1024

@@ -56,7 +56,7 @@ def test_ttir_runs_without_triton(target, tmp_path):
     sys.modules["triton"] = sys.modules["torch"] = None
     from pathlib import Path
     import numpy as np
-    import triton_riscv.launcher
+    import triton_riscv.launch.launcher
 
     x = triton_riscv.from_numpy(np.arange(3, dtype=np.float32))
     triton_riscv.compile_ttir(Path(__file__).with_name("add.ttir").read_text())[(1,)](x, x, x, 3)

@@ -6,8 +6,12 @@ import re
 
 import pytest
 
-from triton_riscv import SettingError, emulator, isa, target
+from triton_riscv import SettingError
+from triton_riscv.compilation import target
+from triton_riscv.launch import target_choice
+from triton_riscv.remote import emulator
 from triton_riscv.settings import current_settings, usable_cores
+from triton_riscv.system import isa
 from triton_riscv.tools import installed_tools
 
 
@@ -122,12 +126,13 @@ def test_cpuinfo_stands_in_for_hwprobe(cores, march):
 
 
 def test_a_board_gets_code_for_its_own_cores(setting, monkeypatch):
-    monkeypatch.setattr(target, "HOST_IS_RISCV", True)
-    monkeypatch.setattr(target, "host_extensions", lambda: frozenset({"c", "zba"}))
-    assert target.launch_target(setting()).march == "rv64gc_zba"
-    assert target.launch_target(setting(MARCH="rv64gc")).march == "rv64gc"
+    for module in target, target_choice:
+        monkeypatch.setattr(module, "HOST_IS_RISCV", True)
+        monkeypatch.setattr(module, "host_extensions", lambda: frozenset({"c", "zba"}))
+    assert target_choice.launch_target(setting()).march == "rv64gc_zba"
+    assert target_choice.launch_target(setting(MARCH="rv64gc")).march == "rv64gc"
     with pytest.raises(SettingError, match="rv64gcv_zba_zbb, but this CPU lacks v, zbb"):
-        target.launch_target(setting(MARCH="rv64gcv_zba_zbb"))
+        target_choice.launch_target(setting(MARCH="rv64gcv_zba_zbb"))
 
 
 @pytest.mark.parametrize("march", ["rv64gc", isa.DEFAULT_MARCH, "rv64gcv_zbs", "rva22u64_v"])

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 import pytest
 
 from support.programs import need
+from triton_riscv.compilation.dumps import Step, parse_dumps
 from triton_riscv.inspection import page
-from triton_riscv.inspection.dumps import Step, parse_dumps
 
 MARKUP = "</pre></script><script>document.title = 'broken'</script> <img src=x> &lt; größe"
 FOR_A_GPU = f"""\

@@ -11,9 +11,9 @@ import pytest
 from support import inspected
 from support.children import script_command
 from support.programs import need
-from triton_riscv import pipeline
+from triton_riscv.compilation import pipeline
+from triton_riscv.compilation.pipeline import STAGES
 from triton_riscv.inspection.listing import Origin, listing
-from triton_riscv.pipeline import STAGES
 from triton_riscv.tools import installed_tools
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from support.inspected import launch
 from triton_riscv import CompileError, SettingError
-from triton_riscv.inspection.dumps import parse_dumps
+from triton_riscv.compilation.dumps import parse_dumps
 
 
 def test_always_compile_bypasses_the_cache(monkeypatch, tmp_path):

@@ -5,11 +5,11 @@ import subprocess
 from pathlib import Path
 
 from triton_riscv import Kernel
-from triton_riscv.arguments import Parameter
-from triton_riscv.binary import Binary
-from triton_riscv.pipeline import link_shared
+from triton_riscv.compilation.binary import Binary
+from triton_riscv.compilation.pipeline import link_shared
+from triton_riscv.compilation.target import HOST_IS_RISCV, Target
+from triton_riscv.launch.arguments import Parameter
 from triton_riscv.settings import current_settings
-from triton_riscv.target import HOST_IS_RISCV, Target
 from triton_riscv.tools import installed_tools
 
 SOURCE = Path(__file__).parents[1] / "backend" / "kernels.c"

@@ -12,7 +12,7 @@ from ..deploy.library import build_library, library_name
 from ..deploy.request import find_kernel, make_signature, parse_constants
 from ..deploy.signature import Signature
 from ..deploy.toolchain import RiscvToolchain
-from ..errors import InputError, TritonRiscvError
+from ..errors import CompileError, InputError, TritonRiscvError
 
 _EXAMPLE = """
 --signature, --constant and --name apply to the kernels named just before them:
@@ -133,8 +133,8 @@ def main(argv: Sequence[str]) -> int:
         header = options.header or library.with_name(f"{library_name(library)}.h")
         files = build_library(kernels, library, header, shared=shared, cpu=cpu, toolchain=toolchain)
     except (TritonRiscvError, TritonError, OSError) as error:
-        text = str(error)
-        print(text if "error: " in text.partition("\n")[0] else f"error: {text}", file=sys.stderr)
+        says_error = isinstance(error, CompileError) and error.kinds
+        print(error if says_error else f"error: {error}", file=sys.stderr)
         return 1
     print(*files, sep="\n")
     return 0

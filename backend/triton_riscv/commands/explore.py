@@ -4,9 +4,7 @@ import argparse
 import contextlib
 import json
 import os
-import subprocess
 import sys
-import tempfile
 import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,14 +12,15 @@ from pathlib import Path
 from triton import knobs
 from triton.compiler.errors import CompilationError
 
+from ..compilation.dumps import Dump
+from ..compilation.pipeline import describe
+from ..compilation.target import Target, default_march
 from ..errors import SettingError, TritonRiscvError
 from ..inspection.dry_run import DryRun, Explored
-from ..inspection.dumps import Dump
 from ..inspection.listing import without_locations
 from ..inspection.page import render_page
 from ..settings import LOWERINGS, current_settings
-from ..target import Target, default_march
-from ..tools import installed_tools
+from ..system.programs import scratch_folder
 
 WRAPPER = Path(__file__).with_name("explore_wrapper.py")
 
@@ -90,8 +89,8 @@ def _explore(options: argparse.Namespace) -> int:
         raise SettingError(f"{options.input} is the input, and cannot also be an output")
     target = _choose_target(options)
 
-    with tempfile.TemporaryDirectory(prefix="triton-riscv-") as scratch:
-        run = DryRun(target, Path(scratch), record_passes=bool(pipeline or page))
+    with scratch_folder() as scratch:
+        run = DryRun(target, scratch, record_passes=bool(pipeline or page))
         with contextlib.redirect_stdout(sys.stdout if assembly or page else sys.stderr):
             succeeded = _run_script(run, script)
     if not run.kernels:
@@ -124,10 +123,7 @@ def _choose_target(options: argparse.Namespace) -> Target:
         os.environ["TRITON_RISCV_REMARKS"] = "1"
     march = options.march or (None if options.mcpu else default_march(current_settings()))
     target = Target(march, options.mcpu)
-    command = [str(installed_tools().path("compile")), "--describe-target", *target.flags()]
-    check = subprocess.run(command, capture_output=True, text=True, check=False)
-    if check.returncode:
-        raise SettingError(check.stderr.strip().removeprefix("error: "))
+    describe(target)
     return target
 
 

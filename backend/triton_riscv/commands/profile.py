@@ -7,9 +7,7 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -18,6 +16,7 @@ from ..errors import SettingError, TritonRiscvError
 from ..inspection.costs import KERNEL_FILES, Cost, KernelCost, read_costs
 from ..inspection.listing import Origin
 from ..settings import Settings, current_settings
+from ..system import programs
 from ..tools import installed_tools
 
 _GET_PLUGINS = "run `triton-riscv bootstrap --with qemu-plugins`"
@@ -68,8 +67,8 @@ def main(argv: Sequence[str]) -> int:
 def _count(command: list[str], settings: Settings, *, quiet: bool) -> tuple[int, list[KernelCost]]:
     qemu = _emulator_with_plugins(settings)
     plugin = installed_tools().runtime(cross=False) / "lib" / "libtriton_riscv_count.so"
-    with tempfile.TemporaryDirectory(prefix="triton-riscv-") as scratch:
-        records = Path(scratch, "sites")
+    with programs.scratch_folder() as scratch:
+        records = scratch / "sites"
         records.touch()
         fields = {"file": plugin, "sites": records, "files": KERNEL_FILES, "vlen": _vlen(settings)}
         # In QEMU's options, a comma is written twice.
@@ -78,7 +77,7 @@ def _count(command: list[str], settings: Settings, *, quiet: bool) -> tuple[int,
         # Threads repeat a kernel's set-up for each share of the grid, so their counts vary.
         environment.setdefault("TRITON_RISCV_THREADS", "1")
         environment.pop("TRITON_INTERPRET", None)
-        with subprocess.Popen(command, env=environment, stdout=2 if quiet else None) as script:
+        with programs.start(command, env=environment, stdout=2 if quiet else None) as script:
             # Ctrl-C stops the script; what has run is still reported.
             previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
             status = script.wait()
@@ -93,7 +92,7 @@ def _emulator_with_plugins(settings: Settings) -> str:
     program = shutil.which(chosen)
     if not program:
         raise SettingError(f"the emulator {chosen} is not an executable file; {_GET_PLUGINS}")
-    if b"QEMU_PLUGIN" not in subprocess.run([program, "-h"], capture_output=True).stdout:
+    if "QEMU_PLUGIN" not in programs.run([program, "-h"], check=False).stdout:
         raise SettingError(
             f"{program} has no plugin support; unset TRITON_RISCV_QEMU and {_GET_PLUGINS}"
         )

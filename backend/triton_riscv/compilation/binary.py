@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from .errors import DeviceAssertionError, LaunchError
+from ..errors import DeviceAssertionError, LaunchError
 
+_METADATA = ("name", "symbol", "arena_bytes", "march", "remote", "prints")
 _ASSERTION_FAILED = 1  # of triton_riscv_status
 
 
@@ -21,10 +23,19 @@ class Binary:
     code: bytes
     march: str | None
     """The ISA, if it is RISC-V code."""
-    emulated: bool
+    remote: bool
+    """Whether it runs in a guest, and not in this process."""
     prints: bool
     folder: Path | None = None
     """Where to keep the file, for debuggers and profilers. Without one, it goes once loaded."""
+
+    def metadata(self) -> dict[str, Any]:
+        """What Triton keeps in its cache beside the code."""
+        return {name: getattr(self, name) for name in _METADATA}
+
+    @classmethod
+    def from_metadata(cls, metadata: Any, code: bytes, folder: Path | None) -> "Binary":
+        return cls(code=code, folder=folder, **{n: getattr(metadata, n) for n in _METADATA})
 
     @contextmanager
     def as_file(self) -> Iterator[Path]:

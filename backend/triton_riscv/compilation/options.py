@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .errors import SettingError
+from ..errors import SettingError
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
 """Runs our compiler and the linker. Triton is not needed for either."""
 
 import json
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from .errors import CompileError
-from .inspection import switches
-from .inspection.reproducer import reproducible
-from .source_paths import project_folder
+from ..errors import CompileError, SettingError
+from ..settings import Settings
+from ..system import programs
+from ..system.programs import StrPath, scratch_folder
+from ..system.source_paths import project_folder
+from ..tools import installed_tools
+from .binary import Binary
+from .reproducer import reproducible
+from .switches import compiler_flags, dump_stages
 from .target import Target
-from .tools import installed_tools
 
 STAGES = ("ttir", "linalg", "vector", "llir", "asm")
 
@@ -35,92 +38,107 @@ class Compiled:
         return b"triton_riscv_print" in self.object_code
 
 
-def compile_text(
-    text: str,
-    target: Target,
-    *,
-    stage: str = "ttir",
-    lowering: str = "vector",
-    fp_fusion: bool = True,
-    remarks: bool = False,
-    source_root: Path | None = None,
-    flags: Sequence[str] = (),
-) -> Compiled:
-    """Takes the text of `stage` to an object file, in one process.
+@dataclass(frozen=True)
+class Pipeline:
+    """The one way from a kernel's text to its object file: for launches, executables, libraries."""
 
-    Source files outside the project's folder are named from `source_root`, if that holds them.
-    """
-    tools = installed_tools()
-    compiler = tools.path("compile")
-    options = [f"--from={stage}", f"--lowering={lowering}", *target.flags()]
-    options += [f"--source-root={root}" for root in (project_folder(), source_root) if root]
-    options += flags
-    if lowering == "buddy":
-        options.append(f"--buddy-opt={tools.path('buddy_opt')}")
-    if not fp_fusion:
-        options.append("--no-fp-fusion")
-    if remarks:
-        options.append("--remarks")
-    with tempfile.TemporaryDirectory(prefix="triton-riscv-") as temporary:
-        folder = Path(temporary)
-        source = folder / f"input.{stage}"
-        source.write_text(text, encoding="utf-8")
-        with reproducible(compiler, source, options), switches.compiler_flags(text, folder) as more:
-            messages = _run(compiler, source, f"--output-dir={folder}", *options, *more)
-        description = json.loads((folder / "kernel.json").read_bytes())
-        texts = {stage: text}
-        for later in STAGES[STAGES.index(stage) + 1 :]:
-            texts[later] = (folder / f"kernel.{later}").read_text("utf-8", "replace")
-        object_code = (folder / "kernel.o").read_bytes()
-    switches.dump_stages(texts, object_code)
-    lines = messages.splitlines(keepends=True)
-    sys.stderr.write("".join(line for line in lines if not _is_remark(line)))
-    return Compiled(
-        name=description["name"],
-        symbol=description["symbol"],
-        arena_bytes=description["arena_bytes"],
-        arguments=tuple(description["arguments"]),
-        texts=texts,
-        object_code=object_code,
-        remarks="".join(filter(_is_remark, lines)),
-    )
+    target: Target
+    settings: Settings
+    fp_fusion: bool = True
+    symbol: str | None = None
+    """The entry's, in place of NAME_programs."""
+    source_root: Path | None = None
+    """Source files outside the project's folder are named from here, if it holds them."""
+
+    def compile(self, text: str, stage: str = "ttir") -> Compiled:
+        """Takes the text of `stage` through all later ones, in one process."""
+        compiler, options = installed_tools().path("compile"), [f"--from={stage}", *self._options()]
+        with scratch_folder() as folder:
+            source = folder / f"input.{stage}"
+            source.write_text(text, encoding="utf-8")
+            with reproducible(compiler, source, options), compiler_flags(text, folder) as more:
+                remarks = _run_compiler(compiler, source, [*options, *more])
+            description = json.loads((folder / "kernel.json").read_bytes())
+            texts = {stage: text}
+            for later in STAGES[STAGES.index(stage) + 1 :]:
+                texts[later] = (folder / f"kernel.{later}").read_text("utf-8", "replace")
+            object_code = (folder / "kernel.o").read_bytes()
+        dump_stages(texts, object_code)
+        return Compiled(
+            name=description["name"],
+            symbol=description["symbol"],
+            arena_bytes=description["arena_bytes"],
+            arguments=tuple(description["arguments"]),
+            texts=texts,
+            object_code=object_code,
+            remarks=remarks,
+        )
+
+    def link(self, compiled: Compiled, *, remote: bool) -> Binary:
+        return Binary(
+            name=compiled.name,
+            symbol=compiled.symbol,
+            arena_bytes=compiled.arena_bytes,
+            code=link_shared(compiled.object_code, self.target),
+            march=self.target.march,
+            remote=remote,
+            prints=compiled.prints,
+        )
+
+    def _options(self) -> list[str]:
+        lowering, roots = self.settings.lowering, (project_folder(), self.source_root)
+        options = [f"--lowering={lowering}", *self.target.flags()]
+        options += [f"--source-root={root}" for root in roots if root]
+        if self.symbol:
+            options.append(f"--symbol={self.symbol}")
+        if lowering == "buddy":
+            options.append(f"--buddy-opt={installed_tools().path('buddy_opt')}")
+        if not self.fp_fusion:
+            options.append("--no-fp-fusion")
+        if self.settings.remarks:
+            options.append("--remarks")
+        return options
+
+
+def describe(target: Target) -> dict[str, Any]:
+    """What the compiler makes of a target. It refuses an ISA, core or ABI that it does not know."""
+    compiler = installed_tools().path("compile")
+    done = programs.run([compiler, "--describe-target", *target.flags()], check=False)
+    if done.returncode:
+        raise SettingError(done.stderr.strip().removeprefix("error: "))
+    return dict(json.loads(done.stdout))
 
 
 def link_shared(object_code: bytes, target: Target) -> bytes:
     """The library that a launch loads. The C compiler's driver would only add a process."""
     tools = installed_tools()
     libraries = tools.runtime(cross=target.is_riscv) / "lib"
-    with tempfile.TemporaryDirectory(prefix="triton-riscv-") as temporary:
-        source, output = Path(temporary, "kernel.o"), Path(temporary, "kernel.so")
+    with scratch_folder() as folder:
+        source, output = folder / "kernel.o", folder / "kernel.so"
         source.write_bytes(object_code)
-        _run(
+        command: list[StrPath] = [
             tools.path("llvm_bin") / "ld.lld",
             *("-shared", "-Bsymbolic", "--exclude-libs=ALL", "--gc-sections", "--eh-frame-hdr"),
             *("--build-id", "--threads=1", "-o", output, source, f"-L{libraries}"),
             *("-ltriton_riscv_device", "-ltriton_riscv_builtins", "-ltriton_riscv_runtime"),
-        )
+        ]
+        programs.run(command, failure=CompileError)
         return output.read_bytes()
 
 
-def _is_remark(line: str) -> bool:
-    return line.startswith("remark: ") or ": remark: " in line
-
-
-def _run(program: Path, *arguments: str | Path) -> str:
-    """Returns what the program wrote to its standard error."""
-    try:
-        done = subprocess.run(
-            [program, *arguments],
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
-    except OSError as error:
-        raise CompileError(f"cannot run {program}: {error.strerror}") from None
-    if done.returncode < 0:
-        raise CompileError(f"{program.name} died of signal {-done.returncode}\n{done.stderr}")
-    if done.returncode:
-        raise CompileError(done.stderr.strip() or f"{program.name} exited with {done.returncode}")
-    return done.stderr
+def _run_compiler(compiler: Path, source: Path, options: Sequence[str]) -> str:
+    """Leaves the stages beside `source`. Returns the remarks, and shows all else that it says."""
+    report = source.with_name("diagnostics.json")
+    files = [str(source), f"--output-dir={source.parent}", f"--diagnostics={report}"]
+    done = programs.run([compiler, *files, *options], failure=CompileError, check=False)
+    diagnostics = json.loads(report.read_bytes()) if report.exists() else []
+    remarks = "".join(d["text"] for d in diagnostics if d["severity"] == "remark")
+    others = "".join(d["text"] for d in diagnostics if d["severity"] != "remark") + done.stderr
+    if not done.returncode:
+        sys.stderr.write(others)
+        return remarks
+    kinds = frozenset(d["kind"] for d in diagnostics if d["severity"] == "error")
+    heading = "" if kinds else f"{compiler.name} {programs.ending(done.returncode)}\n"
+    error = CompileError(f"{heading}{others}".strip())
+    error.kinds = kinds
+    raise error

@@ -28,11 +28,11 @@ def reproducible(compiler: Path, source: Path, options: Sequence[str]) -> Iterat
             kept.write_bytes(content)
             (folder / "command").write_bytes(os.fsencode(f"{command}\n"))
         except OSError as refusal:
-            raise CompileError(
-                f"{error}\nCannot keep a reproducer in {folder}: {refusal.strerror}"
-            ) from None
-        cause = str(error).replace(str(source), str(kept)).rstrip()
-        raise CompileError(f"{cause}\nReproducer: {kept}\nReplay it with:\n  {command}") from None
+            error.args = (f"{error}\nCannot keep a reproducer in {folder}: {refusal.strerror}",)
+        else:
+            cause = str(error).replace(str(source), str(kept)).rstrip()
+            error.args = (f"{cause}\nReproducer: {kept}\nReplay it with:\n  {command}",)
+        raise
 
 
 def _cache_folder() -> Path:

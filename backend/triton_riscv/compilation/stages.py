@@ -8,14 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from triton._C.libtriton import passes
-from triton.runtime.errors import OutOfResources
 
-from .errors import CompileError
-from .inspection.triton_passes import run_passes
-from .options import Options
-from .pipeline import STAGES, Compiled, compile_text, link_shared
-from .settings import Settings
-from .target import Target
+from ..errors import CompileError
+from .limits import LIMITS, LimitError
+from .pipeline import STAGES, Compiled, Pipeline
+from .triton_passes import run_passes
 
 Metadata = dict[str, Any]
 
@@ -30,31 +27,25 @@ _SIMPLIFICATIONS = (
 )
 
 
-class ArenaLimitError(CompileError, OutOfResources):  # type: ignore[misc]
-    """A kernel's blocks are too large. The autotuner skips a configuration that raises this."""
-
-    __init__ = RuntimeError.__init__
-    __str__ = RuntimeError.__str__
-    __reduce__ = RuntimeError.__reduce__
-
-
 class Stages:
     """The compilation of one kernel."""
 
-    def __init__(self, target: Target, settings: Settings, options: Options) -> None:
-        self._target = target
-        self._settings = settings
-        self._options = options
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
         self._compiled: Compiled | None = None
         self._simplified: Any = None
 
-    def table(self, binary_extension: str) -> dict[str, Callable[[Any, Metadata], Any]]:
+    def compile(self, module: Any) -> Compiled:
+        """All stages at once, for a module fresh from Triton's front end."""
+        return self._compile("ttir", str(self._simplify(module, {})))
+
+    def table(self, extension: str, *, remote: bool) -> dict[str, Callable[[Any, Metadata], Any]]:
         _let_triton_read_our_stages()
         texts = {
             later: functools.partial(self._advance, stage, later)
             for stage, later in pairwise(STAGES)
         }
-        return {"ttir": self._simplify, **texts, binary_extension: self._link}
+        return {"ttir": self._simplify, **texts, extension: functools.partial(self._link, remote)}
 
     def _simplify(self, module: Any, metadata: Metadata) -> Any:
         run_passes(module, _SIMPLIFICATIONS)
@@ -66,36 +57,23 @@ class Stages:
             self._simplify(source, metadata)
         return self._compile(stage, str(source)).texts[later]
 
-    def _link(self, assembly: str, metadata: Metadata) -> bytes:
+    def _link(self, remote: bool, assembly: str, metadata: Metadata) -> bytes:
         compiled = self._compile("asm", assembly)
-        metadata.update(
-            name=compiled.name,
-            symbol=compiled.symbol,
-            arena_bytes=compiled.arena_bytes,
-            shared=max(compiled.arena_bytes, 1),  # occupancy formulas divide by it
-            march=self._target.march,
-            emulated=self._settings.emulated,
-            prints=compiled.prints,
-            remarks=compiled.remarks,
-        )
-        return link_shared(compiled.object_code, self._target)
+        binary = self._pipeline.link(compiled, remote=remote)
+        shared = max(binary.arena_bytes, 1)  # occupancy formulas divide by it
+        metadata.update(binary.metadata(), shared=shared, remarks=compiled.remarks)
+        return binary.code
 
     def _compile(self, stage: str, text: str) -> Compiled:
         """Runs the compiler, unless `text` is what its last run made of that stage."""
         if self._compiled is None or self._compiled.texts.get(stage) != text:
             try:
-                self._compiled = compile_text(
-                    text,
-                    self._target,
-                    stage=stage,
-                    lowering=self._settings.lowering,
-                    fp_fusion=self._options.enable_fp_fusion,
-                    remarks=self._settings.remarks,
-                )
+                self._compiled = self._pipeline.compile(text, stage)
             except CompileError as error:
-                first_line = str(error).partition("\n")[0].partition("error:")[2]
-                if "arena" in first_line and "limit" in first_line:
-                    raise ArenaLimitError(*error.args) from None
+                if error.kinds & LIMITS:
+                    refusal = LimitError(*error.args)
+                    refusal.kinds = error.kinds
+                    raise refusal from None
                 raise
         return self._compiled
 

@@ -6,9 +6,9 @@ import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from . import emulator, isa, native
-from .errors import SettingError
-from .settings import Settings
+from ..settings import Settings
+from ..system import isa
+from ..system.runtime import runtime
 
 HOST_IS_RISCV = platform.machine() == "riscv64"
 
@@ -43,26 +43,9 @@ def default_march(settings: Settings) -> str:
     return isa.march_of(host_extensions()) if HOST_IS_RISCV else isa.DEFAULT_MARCH
 
 
-def launch_target(settings: Settings) -> Target:
-    """The CPU on which `kernel[grid](...)` runs."""
-    if not settings.emulated:
-        if not HOST_IS_RISCV:
-            return Target()
-        if settings.march and (missing := isa.lacking(settings.march, host_extensions())):
-            raise SettingError(
-                f"TRITON_RISCV_MARCH is {settings.march}, but this CPU lacks {', '.join(missing)}"
-            )
-    elif settings.qemu_cpu and not settings.march:
-        present = emulator.cpu_extensions(settings)
-        march = default_march(settings)
-        if present is not None and isa.lacking(march, present):
-            return Target(isa.march_of(isa.extensions(march) & present))
-    return Target(default_march(settings))
-
-
 @functools.cache
 def host_extensions() -> frozenset[str]:
-    bits = native.runtime().triton_riscv_probe_extensions()
+    bits = runtime().triton_riscv_probe_extensions()
     return isa.from_hwprobe(bits) if bits >= 0 else isa.from_cpuinfo(_first_cores())
 
 

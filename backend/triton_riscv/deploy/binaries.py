@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..system import programs
+from ..system.programs import StrPath
 from .files import replacing
-from .toolchain import RiscvToolchain, StrPath, run_tool
+from .toolchain import RiscvToolchain, run_tool
 
 _ELF_64, _MACHINE_RISCV = b"\x7fELF\x02", (243).to_bytes(2, "little")
 _RELOCATABLE = (1).to_bytes(2, "little")
@@ -36,9 +38,7 @@ def run_qemu(
 ) -> subprocess.CompletedProcess[str]:
     """Runs an executable under QEMU. Its output is shown, and is also in the result."""
     command = emulated_command(elf, args, toolchain or RiscvToolchain.from_env())
-    done = subprocess.run(
-        command, capture_output=True, encoding="utf-8", errors="replace", check=False
-    )
+    done = programs.run(command, text=None, check=False)
     print(done.stdout, end="", flush=True)
     print(done.stderr, end="", flush=True, file=sys.stderr)
     if check and done.returncode:

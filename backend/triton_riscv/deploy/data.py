@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import arrays
 from ..errors import InputError
+from ..launch import arrays
 from .elements import ELEMENTS, Array, Element, element_named
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from triton.errors import TritonError
 
 from ..errors import InputError, TritonRiscvError
+from ..system.programs import StrPath, scratch_folder
 from .binaries import dump_assembly, run_qemu
 from .data import like
-from .files import replacing, scratch_folder
+from .files import replacing
 from .job import Job
 from .program import write_program
-from .toolchain import RiscvToolchain, StrPath, run_tool, runtime_inputs
+from .toolchain import RiscvToolchain, run_tool, runtime_inputs
 
 Named = Mapping[str, Any]
 

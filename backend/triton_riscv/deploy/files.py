@@ -23,9 +23,3 @@ def replacing(output: Path) -> Iterator[Path]:
     with aside as folder:
         yield Path(folder, final.name)
         Path(folder, final.name).replace(final)
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="triton-riscv-") as folder:
-        yield Path(folder).absolute()

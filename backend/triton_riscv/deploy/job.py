@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..launch.slots import slot_of
 from .data import Data, read
 from .elements import Array, Element
 from .signature import Signature, Type, jit_function, parse_type, refuse_unknown
@@ -52,7 +53,7 @@ class Job:
         self.signature = Signature.with_constants(
             function, _named("constexprs", constexprs), "constexprs"
         )
-        self.scalars: dict[str, Array] = {}
+        self.scalars: dict[str, int] = {}  # as they fill their slots
         self._data: dict[str, Data] = {}
 
         constants = self.signature.constants
@@ -91,7 +92,7 @@ class Job:
             value = data.stored_as(kind.element)
             is_integer = value.dtype.kind in "iu" and not kind.element.is_float
             kind = replace(kind, is_multiple_of_16=is_integer and int(value) % 16 == 0)
-            self.scalars[name] = value
+            self.scalars[name] = slot_of(str(kind)).encode(kind.element.decode(value).item())
         self.signature.types[name] = kind
 
     def _refuse_too_much(self, checked: Iterable[str]) -> None:

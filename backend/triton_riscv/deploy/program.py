@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..pipeline import Compiled
+from ..compilation.pipeline import Compiled
 from .elements import Array
 from .job import Buffer, Job
 
@@ -97,12 +97,11 @@ def write_program(job: Job, kernel: Compiled, cpu: str, repeat: int, folder: Pat
                 *(blobs.add(buffer.expected), c_string(repr(header))),
             )
             buffers[name] = f"{{{', '.join(map(str, fields))}}}"
-    scalars = {name: int.from_bytes(bits.tobytes(), "little") for name, bits in job.scalars.items()}
     source = folder / "program.c"  # each list has a spare entry, as C has no empty arrays
     source.write_text(f"""#include "triton_riscv/standalone.h"
 {"".join(blobs.declarations)}
 triton_riscv_kernel {kernel.symbol};
-static uint64_t arguments[] = {{{_listed(f"{scalars.get(name, 0)}u" for name in slots)} 0}};
+static uint64_t arguments[] = {{{_listed(f"{job.scalars.get(name, 0)}u" for name in slots)} 0}};
 static triton_riscv_region regions[] = {{{_listed(regions)} {{0}}}};
 static const triton_riscv_buffer buffers[] = {{{_listed(map(buffers.get, job.buffers))} {{0}}}};
 triton_riscv_program triton_riscv_this_program = {{

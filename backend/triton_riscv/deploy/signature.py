@@ -11,10 +11,11 @@ import triton
 from triton._C.libtriton import ir
 from triton.backends.compiler import GPUTarget
 
+from ..compilation.options import Options
+from ..compilation.pipeline import Compiled, Pipeline
+from ..compilation.stages import Stages
 from ..compiler import RiscvBackend
 from ..errors import InputError, SettingError
-from ..options import Options
-from ..pipeline import Compiled, compile_text
 from ..settings import current_settings
 from .elements import ELEMENTS, Element, element_named
 from .toolchain import Cpu
@@ -109,16 +110,8 @@ class Signature:
         ir.load_dialects(context)
         builders = backend.get_codegen_implementation(options)
         module = source.make_ir(target, options, builders, backend.get_module_map(), context)
-        stages: dict[str, Any] = {}
-        backend.add_stages(stages, options, source.language)
-        compiled = compile_text(
-            str(stages["ttir"](module, {})),
-            cpu.target,
-            lowering=settings.lowering,
-            fp_fusion=options.enable_fp_fusion,
-            remarks=settings.remarks,
-            source_root=Path(function.fn.__code__.co_filename).parent,
-            flags=[f"--symbol={symbol}"],
-        )
+        folder = Path(function.fn.__code__.co_filename).parent
+        pipeline = Pipeline(cpu.target, settings, options.enable_fp_fusion, symbol, folder)
+        compiled = Stages(pipeline).compile(module)
         sys.stderr.write(compiled.remarks)
         return compiled

@@ -1,20 +1,16 @@
 """The cross tools: the pinned ones, unless the variables name others."""
 
-import json
 import os
-import shlex
-import shutil
-import subprocess
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from .. import isa
+from ..compilation.pipeline import describe
+from ..compilation.target import HOST_IS_RISCV, Target, default_march
 from ..errors import CompileError, SettingError
 from ..settings import current_settings
-from ..target import HOST_IS_RISCV, Target, default_march
+from ..system import isa, programs
+from ..system.programs import StrPath
 from ..tools import installed_tools
-
-StrPath = str | os.PathLike[str]
 
 _TRIPLE, _MABI = "riscv64-unknown-linux-gnu", "lp64d"
 
@@ -62,13 +58,7 @@ class RiscvToolchain:
         target = Target(march, mcpu, self.triple, self.mabi, ",".join(features) or None)
         if not target.is_riscv:
             raise SettingError(f"the ISA string is empty; give one such as {isa.DEFAULT_MARCH}")
-        try:
-            answer = run_tool(
-                installed_tools().path("compile"), "--describe-target", *target.flags()
-            )
-        except CompileError as error:
-            raise SettingError(str(error).partition("\n")[2].removeprefix("error: ")) from None
-        return Cpu(target, json.loads(answer)["isa"])
+        return Cpu(target, describe(target)["isa"])
 
     @property
     def has_pinned_c_library(self) -> bool:
@@ -129,15 +119,8 @@ class RiscvToolchain:
 
     def _program(self, field: str) -> list[str]:
         """The user's choice, which may have arguments, or nothing."""
-        if not (value := os.fspath(getattr(self, field) or "")):
-            return []
-        try:
-            name, *arguments = [value] if shutil.which(value) else shlex.split(value)
-        except ValueError:
-            name, arguments = value, []
-        if not (path := shutil.which(name)):
-            raise SettingError(f"{_variable(field)} is {value!r}, which is not an executable file")
-        return [os.path.abspath(path), *arguments]
+        value = getattr(self, field)
+        return programs.chosen_command(_variable(field), value) if value else []
 
 
 def _variable(field: str) -> str:
@@ -146,19 +129,7 @@ def _variable(field: str) -> str:
 
 def run_tool(*command: StrPath, folder: Path | None = None) -> str:
     """Returns its standard output."""
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        words = shlex.join(map(str, command))
-        raise CompileError(f"{words} exited with {done.returncode}\n{done.stderr.strip()}")
-    return done.stdout
+    return programs.run(command, folder=folder, failure=CompileError).stdout
 
 
 def runtime_inputs(toolchain: RiscvToolchain, folder: Path, *, with_main: bool) -> list[Path]:

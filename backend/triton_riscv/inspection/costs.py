@@ -1,14 +1,12 @@
 """The counting plugin's records (backend/runtime/plugin), summed by kernel and source line."""
 
-import json
 import os
-import subprocess
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
-from ..tools import installed_tools
+from ..compilation.line_tables import source_lines
 from .listing import Origin
 
 # A loaded kernel is NAME.DIGEST.so, and " (deleted)" follows if it was temporary.
@@ -64,16 +62,5 @@ def read_costs(records: bytes) -> list[KernelCost]:
 def _find_origins(library: Path, addresses: Collection[int]) -> dict[int, Origin]:
     if not library.exists():
         return {}
-    symbolizer = installed_tools().path("llvm_bin") / "llvm-symbolizer"
-    answers = subprocess.run(
-        [symbolizer, f"--obj={library}", "--output-style=JSON", "--no-debuginfod"],
-        input="".join(f"{address:#x}\n" for address in addresses).encode(),
-        stdout=subprocess.PIPE,
-        check=True,
-    ).stdout.splitlines()
-    places = (json.loads(answer)["Symbol"][0] for answer in answers)
-    return {
-        address: Origin.recorded(place["FileName"], place["Line"])
-        for address, place in zip(addresses, places, strict=True)
-        if place["Line"]
-    }
+    lines = source_lines(library, map(hex, addresses))
+    return {address: Origin(*line) for address, line in zip(addresses, lines, strict=True) if line}

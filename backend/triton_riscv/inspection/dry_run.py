@@ -14,10 +14,10 @@ import triton
 from triton.backends import Backend, backends
 from triton.backends.compiler import GPUTarget
 
+from ..compilation.dumps import Step, parse_dumps, steps
+from ..compilation.target import Target
 from ..compiler import RiscvBackend
 from ..driver import CPUDriver
-from ..target import Target
-from .dumps import Step, parse_dumps, steps
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..source_paths import full_path
+from ..system.source_paths import full_path
 
 
 class Origin(NamedTuple):

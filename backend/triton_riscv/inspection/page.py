@@ -10,8 +10,8 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..pipeline import STAGES
-from .dumps import Step
+from ..compilation.dumps import Step
+from ..compilation.pipeline import STAGES
 from .listing import Line, Origin, listing, without_locations
 
 if TYPE_CHECKING:

@@ -5,21 +5,21 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from . import native
+from ..settings import current_settings
+from ..system.runtime import python_launches
 from .kernel import Kernel
-from .settings import current_settings
 
 _HEADER, _SLOT = struct.Struct("<Q8s3i"), struct.Struct("<HcB")
 _NO_PLAN = bytes(_HEADER.size)
 
 
-class Shortcut:
+class FastLaunch:
     """`launch` takes Triton's call, and hands it to `general` unless it fits the plan."""
 
     def __init__(self, general: Callable[..., None]) -> None:
         self._state: list[Any] = [_NO_PLAN, general, None]
         self._planned_for: tuple[Kernel, bytes] | None = None
-        make = native.python_launches().triton_riscv_make_fast_launch
+        make = python_launches().triton_riscv_make_fast_launch
         self.launch: Callable[..., None] = make(self._state)
 
     def plan(self, kernel: Kernel, argument_count: int) -> None:
@@ -28,16 +28,11 @@ class Shortcut:
         if self._planned_for == (kernel, variable):
             return
         self._planned_for = kernel, variable
-        halves = any(p.type in ("f16", "fp16", "bf16") for p in kernel.parameters)
+        halves = any(slot.is_narrow_float for slot in kernel.packer.slots)
         if not kernel.native or kernel.binary.prints or halves or len(variable) >= 8:
             return
-        slots = [_SLOT.pack(p.place, *_kind_and_bits(p.type)) for p in kernel.parameters]
+        pairs = zip(kernel.parameters, kernel.packer.slots, strict=True)
+        slots = [_SLOT.pack(p.place, slot.kind.encode(), slot.bits) for p, slot in pairs]
         threads = current_settings().threads
         header = _HEADER.pack(kernel.native.address, variable, threads, argument_count, len(slots))
         self._state[::2] = header + b"".join(slots), kernel.raise_native_failure
-
-
-def _kind_and_bits(kind: str) -> tuple[bytes, int]:
-    if kind.startswith("*"):
-        return b"*", 64
-    return b"f" if kind.startswith("f") else b"i", int(kind.lstrip("iufp"))

@@ -4,13 +4,14 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import emulator
+from ..compilation.binary import Binary
+from ..compilation.pipeline import Pipeline
+from ..remote import emulator
+from ..settings import current_settings
+from ..system.runtime import python_launches, runtime
 from .arguments import Packer, Parameter, span
-from .binary import Binary
-from .native import NativeFunction, python_launches, runtime
-from .pipeline import compile_text, link_shared
-from .settings import current_settings
-from .target import launch_target
+from .native import NativeFunction
+from .target_choice import launch_target
 
 
 class Kernel:
@@ -23,8 +24,8 @@ class Kernel:
         self.asm = asm or {}
         self.binary = binary
         self.parameters = parameters
-        self._packer = Packer(binary.name, parameters)
-        self.native = None if binary.emulated else NativeFunction(binary)
+        self.packer = Packer(binary.name, parameters)
+        self.native = None if binary.remote else NativeFunction(binary)
 
     def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
         if not 1 <= len(grid) <= 3:
@@ -44,7 +45,7 @@ class Kernel:
         """`values` holds each parameter at its place."""
         settings = current_settings()
         function = self.native.address if self.native else 0
-        packed = self._packer.pack(function, x, y, z, settings.threads, values)
+        packed = self.packer.pack(function, x, y, z, settings.threads, values)
         if self.binary.prints and sys.stdout:
             sys.stdout.flush()  # keeps Python's lines and the kernel's in order
         if not self.native:
@@ -63,23 +64,9 @@ def compile_ttir(text: str, *, enable_fp_fusion: bool = True) -> Kernel:
     Constant arguments are already part of that text, so a launch passes only the others.
     """
     settings = current_settings()
-    target = launch_target(settings)
-    compiled = compile_text(
-        text,
-        target,
-        lowering=settings.lowering,
-        fp_fusion=enable_fp_fusion,
-        remarks=settings.remarks,
-    )
+    pipeline = Pipeline(launch_target(settings), settings, enable_fp_fusion)
+    compiled = pipeline.compile(text)
     sys.stderr.write(compiled.remarks)
-    binary = Binary(
-        name=compiled.name,
-        symbol=compiled.symbol,
-        arena_bytes=compiled.arena_bytes,
-        code=link_shared(compiled.object_code, target),
-        march=target.march,
-        emulated=settings.emulated,
-        prints=compiled.prints,
-    )
+    binary = pipeline.link(compiled, remote=settings.emulated)
     parameters = [Parameter(str(i), kind, i) for i, kind in enumerate(compiled.arguments)]
     return Kernel(binary, parameters, compiled.texts)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..compilation.binary import Binary
 from .arguments import Parameter
-from .binary import Binary
+from .fast_launch import FastLaunch
 from .kernel import Kernel
-from .shortcut import Shortcut
 
 # A kernel and, unless it takes the arguments as they come, the function that flattens them.
 Bound = tuple[Kernel, Callable[[Sequence[Any]], Sequence[Any]] | None]
@@ -56,12 +56,12 @@ class Launcher:
         self._names = list(src.fn.arg_names if hasattr(src, "fn") else src.signature)
         self._signature = dict(src.signature)
         self._bound: dict[int, Bound] = {}
-        self._shortcut: Shortcut | None = None
+        self._fast: FastLaunch | None = None
 
-    def with_shortcut(self) -> Callable[..., None]:
+    def with_fast_launch(self) -> Callable[..., None]:
         """Returns a function like this object, but quicker."""
-        self._shortcut = Shortcut(self)
-        return self._shortcut.launch
+        self._fast = FastLaunch(self)
+        return self._fast.launch
 
     def __call__(
         self,
@@ -82,8 +82,8 @@ class Launcher:
         kernel.launch(x, y, z, values_of(arguments) if values_of else arguments)
         if exit_hook is not None:
             exit_hook(launch_metadata)
-        if self._shortcut and not values_of:
-            self._shortcut.plan(kernel, len(arguments))
+        if self._fast and not values_of:
+            self._fast.plan(kernel, len(arguments))
 
     def _bind(self, code: Code, count: int) -> Bound:
         """Loads the kernel for calls with `count` arguments, which may leave out constants."""
@@ -102,16 +102,7 @@ class Launcher:
                 (self._names.index(key),), str(key), self._signature.get(key, "constexpr")
             )
         ]
-        binary = Binary(
-            name=metadata.name,
-            symbol=metadata.symbol,
-            arena_bytes=metadata.arena_bytes,
-            code=code.content,
-            march=metadata.march,
-            emulated=metadata.emulated,
-            prints=metadata.prints,
-            folder=code.folder,
-        )
+        binary = Binary.from_metadata(metadata, *code)
         return self._bound.setdefault(count, _load(binary, leaves))
 
     def _leaves(self, at: tuple[int, ...], name: str, kind: Any) -> Iterator[Leaf]:
@@ -126,7 +117,7 @@ class Launcher:
 
 def make_launcher(src: Any, metadata: Any) -> Callable[..., None]:
     launcher = Launcher(src, metadata)
-    return launcher if metadata.emulated else launcher.with_shortcut()
+    return launcher if metadata.remote else launcher.with_fast_launch()
 
 
 def _load(binary: Binary, leaves: Sequence[Leaf]) -> Bound:

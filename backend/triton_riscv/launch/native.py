@@ -1,15 +1,14 @@
 """The `native` target: kernels run in this process, on the C runtime's threads."""
 
 import ctypes
-import functools
 import os
 import sys
 import weakref
 from pathlib import Path
 
-from .binary import Binary
-from .errors import LaunchError
-from .tools import installed_tools
+from ..compilation.binary import Binary
+from ..errors import LaunchError
+from ..system.runtime import runtime
 
 _FORKED_WITHOUT_EXEC = 0x40  # of the flags in /proc/PID/stat
 
@@ -20,37 +19,6 @@ class _Function(ctypes.Structure):
         ("arena_bytes", ctypes.c_uint64),
         ("program_nanoseconds", ctypes.c_uint64),
     )
-
-
-@functools.cache
-def runtime() -> ctypes.CDLL:
-    """The C runtime. A call into it releases the GIL."""
-    prefix = installed_tools().runtime(cross=False)
-    library = ctypes.CDLL(f"{prefix}/lib/libtriton_riscv_runtime.so")
-    library.triton_riscv_error.restype = ctypes.c_char_p
-    library.triton_riscv_probe_extensions.restype = ctypes.c_int64
-    library.triton_riscv_has_memory_in.restype = ctypes.c_bool
-    library.triton_riscv_has_memory_in.argtypes = (ctypes.c_void_p, ctypes.c_size_t)
-    library.triton_riscv_write_back.restype = ctypes.c_size_t
-    library.triton_riscv_write_back.argtypes = (
-        ctypes.c_void_p,
-        ctypes.c_char_p,
-        ctypes.c_size_t,
-        ctypes.c_int,
-        ctypes.c_int64,
-    )
-    return library
-
-
-@functools.cache
-def python_launches() -> ctypes.PyDLL:
-    """The runtime's part that calls into Python, and so is called with the GIL."""
-    runtime()  # which the library needs
-    prefix = installed_tools().runtime(cross=False)
-    library = ctypes.PyDLL(f"{prefix}/lib/libtriton_riscv_python.so")
-    library.triton_riscv_make_fast_launch.argtypes = (ctypes.py_object,)
-    library.triton_riscv_make_fast_launch.restype = ctypes.py_object
-    return library
 
 
 class NativeFunction:

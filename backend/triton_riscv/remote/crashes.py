@@ -1,16 +1,13 @@
 """Explains why a kernel crashed under the emulator."""
 
-import json
 import signal
-import subprocess
 from contextlib import suppress
 
-from . import isa
-from .binary import Binary
-from .errors import KernelCrashError
-from .guest import Kind, Reply
-from .source_paths import full_path
-from .tools import installed_tools
+from ..compilation.binary import Binary
+from ..compilation.line_tables import source_lines
+from ..errors import KernelCrashError, SettingError
+from ..system import isa
+from .emulator_process import Kind, Reply
 
 
 def crash_error(binary: Binary, reply: Reply, entry: int, hwprobe: int | None) -> KernelCrashError:
@@ -28,13 +25,8 @@ def crash_error(binary: Binary, reply: Reply, entry: int, hwprobe: int | None) -
 
 def _source_line(binary: Binary, offset: int) -> str:
     """The source line at `offset` from the entry, if the line tables have one."""
-    if not 0 <= offset < len(binary.code):
-        return ""
-    symbolizer = installed_tools().path("llvm_bin") / "llvm-symbolizer"
-    with suppress(OSError, ValueError, LookupError), binary.as_file() as file:
-        command = [str(symbolizer), f"--obj={file}", "--output-style=JSON", "--no-debuginfod"]
-        found = subprocess.run([*command, f"{binary.symbol}+{offset}"], capture_output=True)
-        for place in json.loads(found.stdout)[0]["Loc"]:
-            if place["Line"]:
-                return f"{full_path(place['FileName'])}:{place['Line']}"
+    if abs(offset) < len(binary.code):  # a long kernel has functions on either side of its entry
+        with suppress(OSError, SettingError), binary.as_file() as file:
+            for line in filter(None, source_lines(file, [f"{binary.symbol}+{offset}"])):
+                return "{}:{}".format(*line)
     return ""

@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
-from . import isa, native
-from .binary import Binary
-from .crash import crash_error
-from .errors import KernelCrashError, LaunchError
-from .guest import Guest, Kind, Reply, Request, guest_command
-from .settings import Settings
-from .tools import installed_tools
+from ..compilation.binary import Binary
+from ..errors import KernelCrashError, LaunchError
+from ..settings import Settings
+from ..system import isa
+from ..system.runtime import runtime
+from ..tools import installed_tools
+from .crashes import crash_error
+from .emulator_process import Guest, Kind, Reply, Request, guest_command
 
 Spans = Sequence[tuple[int, int]]
 
@@ -97,7 +98,7 @@ class _Emulator:
 
         One that the next emulator has too is not random, and is let be unless an argument is there.
         """
-        has_memory_in = native.runtime().triton_riscv_has_memory_in
+        has_memory_in = runtime().triton_riscv_has_memory_in
         for own in guest.footprint.ranges:
             if has_memory_in(own.start, len(own)) and (
                 own.start not in self.clashes

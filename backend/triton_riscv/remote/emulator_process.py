@@ -16,10 +16,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from .errors import SettingError
+from ..errors import SettingError
+from ..system import programs
+from ..tools import Tools
 from .footprint import Footprint
 from .mirror import Mirror
-from .tools import Tools
 
 _HEADER = struct.Struct("<3Q")
 _CREDENTIALS = struct.Struct("3i")
@@ -76,7 +77,7 @@ class Guest:
         watched, self._lifeline = os.pipe()
         inherited = (theirs.fileno(), self.mirror.file, watched)
         with theirs, _randomised_children():
-            self._process = subprocess.Popen(
+            self._process = programs.start(
                 [*_far_from_this_process(), *command, *map(str, inherited)],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
@@ -135,8 +136,7 @@ class Guest:
         self.abandon()
         if output and not quiet:
             sys.stderr.write(output)
-        ending = f"it died of signal {-status}" if status < 0 else f"it exited with status {status}"
-        return f"{ending}\n{output}".strip()
+        return f"it {programs.ending(status)}\n{output}".strip()
 
     def abandon(self) -> None:
         """Lets go of the process without ending it, as a forked child must."""

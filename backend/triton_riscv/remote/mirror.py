@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-from . import native
+from ..system.runtime import runtime
 
 PAGE = mmap.PAGESIZE
 # A larger argument comes piece by piece as the kernel touches it, which is often only in part.
@@ -85,7 +85,7 @@ class Mirror:
 
     def write_back(self) -> int:
         """Stores the bytes that the kernel changed. Returns an address that refused, or 0."""
-        write_back = native.runtime().triton_riscv_write_back
+        write_back = runtime().triton_riscv_write_back
         for address, length, offset in self._regions:
             if refused := write_back(address, self._originals[address], length, self.file, offset):
                 return int(refused)

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterable
 
-from .errors import SettingError
+from ..errors import SettingError
 
 DEFAULT_MARCH = "rv64gcv_zfh_zvfh_zba_zbb"
 

@@ -13,8 +13,9 @@ import pytest
 
 from support.c_kernels import c_kernel
 from support.children import run_script, script_command
-from triton_riscv import KernelCrashError, LaunchError, SettingError, emulator, from_numpy
-from triton_riscv.mirror import Mirror
+from triton_riscv import KernelCrashError, LaunchError, SettingError, from_numpy
+from triton_riscv.remote import emulator
+from triton_riscv.remote.mirror import Mirror
 from triton_riscv.tools import installed_tools
 
 pytestmark = pytest.mark.usefixtures("qemu")
@@ -250,7 +251,8 @@ def test_an_endless_kernel_ends_with_python(tmp_path, ending):
     code = """
     import numpy as np
     from support.c_kernels import c_kernel
-    from triton_riscv import emulator, from_numpy
+    from triton_riscv.remote import emulator
+    from triton_riscv import from_numpy
 
     flag = from_numpy(np.zeros(1, np.int32))
     c_kernel("fail_at", "i32")[(1,)](-1)

@@ -1,4 +1,4 @@
+from triton_riscv.compilation.options import Options as CPUOptions
 from triton_riscv.compiler import RiscvBackend as CPUBackend
-from triton_riscv.options import Options as CPUOptions
 
 __all__ = ["CPUBackend", "CPUOptions"]

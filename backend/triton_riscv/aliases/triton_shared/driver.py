@@ -1,5 +1,5 @@
 from triton_riscv.driver import CPUDriver
 from triton_riscv.driver import Utils as CPUUtils
-from triton_riscv.launcher import Launcher as CPULauncher
+from triton_riscv.launch.launcher import Launcher as CPULauncher
 
 __all__ = ["CPUDriver", "CPULauncher", "CPUUtils"]

@@ -1,0 +1,1 @@
+"""What the machine offers: its ISA, its programs, and the C runtime."""
