@@ -125,14 +125,59 @@ def test_cpuinfo_stands_in_for_hwprobe(cores, march):
     assert isa.march_of(isa.from_cpuinfo(text)) == march
 
 
-def test_a_board_gets_code_for_its_own_cores(setting, monkeypatch):
+def cpuinfo(line, vendor, cores=2):
+    core = f"isa\t\t: {line}\nmmu\t\t: sv39\nmvendorid\t: {vendor:#x}\n\n"
+    return "".join(f"processor\t: {i}\nhart\t\t: {i}\n{core}" for i in range(cores))
+
+
+# The `isa` lines of K1_LINUX_6_1 and C910 are as those boards print them; the others are made up.
+K1_LINUX_6_1 = cpuinfo("rv64imafdcv_sscofpmf_sstc_svpbmt_zicbom_zicboz_zicbop_zihintpause", 0x710)
+C910 = cpuinfo("rv64imafdcvsu", 0x5B7)
+LISTS_HALVES = cpuinfo("rv64imafdcv_zicsr_zfh_zba_zbb_zbs_zve64d_zvfh", 0x710)
+OLD_BITS = 0b111111  # F and D, C, V, Zba, Zbb, Zbs: all that hwprobe had before Linux 6.8
+NEW_NAMES = "zfa zfh zfhmin zicond zvbb zvfh zvfhmin"
+
+
+@pytest.mark.parametrize(
+    ("hwprobe", "vlen", "text", "march", "absent"),
+    [
+        (-1, 256, K1_LINUX_6_1, "rv64gcv", ""),
+        (-1, 0, C910, "rv64gc", "v"),
+        (-1, 0, cpuinfo("rv64imafdcvu", 0x5B7), "rv64gc", "v"),
+        (0b111, 0, C910, "rv64gc", "v zba zbb zbs"),
+        (OLD_BITS, 256, K1_LINUX_6_1, "rv64gcv_zba_zbb_zbs", ""),
+        (OLD_BITS, 256, LISTS_HALVES, "rv64gcv_zba_zbb_zbs_zfh_zfhmin_zvfh_zvfhmin", ""),
+        (OLD_BITS, 0, LISTS_HALVES, "rv64gc_zba_zbb_zbs_zfh_zfhmin", "v"),
+        (OLD_BITS | 1 << 29, 256, LISTS_HALVES, "rv64gcv_zba_zbb_zbs", NEW_NAMES),
+        (-1, 128, "model name\t: not RISC-V\n", "rv64gcv", ""),
+        (-1, 0, LISTS_HALVES + "isa\t: rv64ima", "rv64gc_zba_zbb_zbs_zfh_zfhmin", "v"),
+    ],
+    ids=["K1", "draft", "D1", "false V", "old bits", "listed", "V off", "new bits", "none", "cut"],
+)
+def test_probes_and_cpuinfo_together(hwprobe, vlen, text, march, absent):
+    cores = isa.detect(hwprobe, vlen, text)
+    assert (isa.march_of(cores.present), cores.absent) == (march, set(absent.split()))
+
+
+def be_a_board(monkeypatch, cores):
     for module in target, target_choice:
         monkeypatch.setattr(module, "HOST_IS_RISCV", True)
-        monkeypatch.setattr(module, "host_extensions", lambda: frozenset({"c", "zba"}))
+        monkeypatch.setattr(module, "host_cores", lambda: cores)
+
+
+def test_a_board_gets_code_for_its_own_cores(setting, monkeypatch):
+    be_a_board(monkeypatch, isa.detect(0b1011, 0, ""))
     assert target_choice.launch_target(setting()).march == "rv64gc_zba"
     assert target_choice.launch_target(setting(MARCH="rv64gc")).march == "rv64gc"
-    with pytest.raises(SettingError, match="rv64gcv_zba_zbb, but this CPU lacks v, zbb"):
-        target_choice.launch_target(setting(MARCH="rv64gcv_zba_zbb"))
+    with pytest.warns(RuntimeWarning, match="rv64gcv_zba_zbb, but this CPU seems to lack v, zbb"):
+        chosen = target_choice.launch_target(setting(MARCH="rv64gcv_zba_zbb"))
+    assert chosen.march == "rv64gcv_zba_zbb"
+
+
+@pytest.mark.filterwarnings("error")
+def test_what_an_old_kernel_does_not_say_is_the_users_to_choose(setting, monkeypatch):
+    be_a_board(monkeypatch, isa.detect(-1, 256, K1_LINUX_6_1))
+    assert target_choice.launch_target(setting(MARCH=isa.DEFAULT_MARCH)).march == isa.DEFAULT_MARCH
 
 
 @pytest.mark.parametrize("march", ["rv64gc", isa.DEFAULT_MARCH, "rv64gcv_zbs", "rva22u64_v"])

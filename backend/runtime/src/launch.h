@@ -36,4 +36,7 @@ void triton_riscv_set_team(triton_riscv_team *team);
 /* The IMA_EXT_0 bits of riscv_hwprobe that hold on all cores, or -1 if they cannot be had. */
 int64_t triton_riscv_probe_extensions(void);
 
+/* The vector length in bits if this process can use RVV 1.0, and otherwise 0. */
+int64_t triton_riscv_probe_vlen(void);
+
 #endif

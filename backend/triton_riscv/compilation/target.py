@@ -44,9 +44,13 @@ def default_march(settings: Settings) -> str:
 
 
 @functools.cache
+def host_cores() -> isa.Cores:
+    hwprobe, vlen = runtime().triton_riscv_probe_extensions(), runtime().triton_riscv_probe_vlen()
+    return isa.detect(hwprobe, vlen, _first_cores())
+
+
 def host_extensions() -> frozenset[str]:
-    bits = runtime().triton_riscv_probe_extensions()
-    return isa.from_hwprobe(bits) if bits >= 0 else isa.from_cpuinfo(_first_cores())
+    return host_cores().present
 
 
 @functools.cache
@@ -58,4 +62,5 @@ def _host_cpu() -> str:
 
 def _first_cores() -> str:
     with Path("/proc/cpuinfo").open() as cpuinfo:
-        return cpuinfo.read(1 << 16)  # the whole of it is slow to make on a large machine
+        # The whole of it is slow to make on a large machine.
+        return cpuinfo.read(1 << 16)

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ..errors import SettingError
 
@@ -23,6 +24,7 @@ _PROBED = {
     "zfa": 32,
     "zicond": 35,
 }
+_FIRST_BIT_OF_LINUX_6_8 = 7
 _IMPLIED = {"b": ("zba", "zbb", "zbs"), "zfh": ("zfhmin",), "zvfh": ("zvfhmin", "zfhmin")}
 _PROFILES = {
     "rva20u64": "c",
@@ -57,15 +59,35 @@ def from_hwprobe(bits: int) -> frozenset[str]:
     return _usable({name for name, bit in _PROBED.items() if bits >> bit & 1})
 
 
-def from_cpuinfo(text: str) -> frozenset[str]:
-    """What all cores have, for kernels from before riscv_hwprobe."""
-    lines = re.findall(r"^isa\s*:\s*(rv64\w+)", text, re.MULTILINE)
-    cores = [extensions(re.sub(r"^(rv64[a-r]*)su", r"\1", line)) for line in lines]
+def from_cpuinfo(text: str, *, has_vectors: bool | None = None) -> frozenset[str]:
+    """What all cores list in /proc/cpuinfo. `has_vectors` is a probe's word on RVV 1.0."""
+    # A last line without its end was cut short.
+    lines = re.findall(r"^isa\s*:\s*(rv64[gi]\w*).*\n", text, re.MULTILINE)
+    cores = [extensions(re.sub(r"^(rv64[a-rv]*)s?u", r"\1", line).rstrip("_")) for line in lines]
     common = set(frozenset.intersection(*cores)) if cores else {"c"}
     # Vendor kernels also show the incompatible draft 0.7.1 as "v". Only 1.0 comes with Zve64d.
-    if "zve64d" not in common:
-        common.discard("v")
-    return _usable(common & _PROBED.keys())
+    if has_vectors is None:
+        has_vectors = {"v", "zve64d"} <= common
+    return _usable(common & _PROBED.keys() - {"v"} | ({"v"} if has_vectors else set()))
+
+
+class Cores(NamedTuple):
+    """What a machine's cores have, and are known to lack. Of the rest, its kernel says nothing."""
+
+    present: frozenset[str]
+    absent: frozenset[str]
+
+
+def detect(hwprobe: int, vlen: int, cpuinfo: str) -> Cores:
+    """From the runtime's two probes and /proc/cpuinfo. `hwprobe` is negative if it is missing."""
+    known = {"v"}
+    if hwprobe >= 0:  # A kernel that sets none of the bits of Linux 6.8 may not know them.
+        is_recent = hwprobe >> _FIRST_BIT_OF_LINUX_6_8
+        known |= {n for n, bit in _PROBED.items() if is_recent or bit < _FIRST_BIT_OF_LINUX_6_8}
+    vector = 1 << _PROBED["v"]
+    probed = from_hwprobe(max(hwprobe, 0) & ~vector | (vector if vlen else 0))
+    present = _usable({*probed, *from_cpuinfo(cpuinfo, has_vectors=vlen > 0) - known})
+    return Cores(present, frozenset(known - present))
 
 
 def _usable(names: set[str]) -> frozenset[str]:

@@ -13,6 +13,7 @@ def runtime() -> ctypes.CDLL:
     library = ctypes.CDLL(f"{prefix}/lib/libtriton_riscv_runtime.so")
     library.triton_riscv_error.restype = ctypes.c_char_p
     library.triton_riscv_probe_extensions.restype = ctypes.c_int64
+    library.triton_riscv_probe_vlen.restype = ctypes.c_int64
     library.triton_riscv_has_memory_in.restype = ctypes.c_bool
     library.triton_riscv_has_memory_in.argtypes = (ctypes.c_void_p, ctypes.c_size_t)
     library.triton_riscv_write_back.restype = ctypes.c_size_t
