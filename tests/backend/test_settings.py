@@ -130,7 +130,7 @@ def cpuinfo(line, vendor, cores=2):
     return "".join(f"processor\t: {i}\nhart\t\t: {i}\n{core}" for i in range(cores))
 
 
-# The `isa` lines of K1_LINUX_6_1 and C910 are as those boards print them; the others are made up.
+# The `isa` lines of K1_LINUX_6_1 and C910 are from public dumps; the others are put together.
 K1_LINUX_6_1 = cpuinfo("rv64imafdcv_sscofpmf_sstc_svpbmt_zicbom_zicboz_zicbop_zihintpause", 0x710)
 C910 = cpuinfo("rv64imafdcvsu", 0x5B7)
 LISTS_HALVES = cpuinfo("rv64imafdcv_zicsr_zfh_zba_zbb_zbs_zve64d_zvfh", 0x710)

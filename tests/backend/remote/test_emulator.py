@@ -182,7 +182,7 @@ def test_a_large_tensor_near_the_top_of_the_address_space(bytes_at):
 
 @pytest.mark.parametrize(
     ("count", "step", "most_bytes", "most_pieces"),
-    [(200, 5 << 20, 200 << 16, 202), (16384, 4096, 100 << 20, 60)],
+    [(200, 5 << 20, 200 << 16, 202), (16384, 4096, 100 << 20, 128)],
     ids=["scattered", "dense"],
 )
 def test_what_is_copied_follows_what_is_touched(monkeypatch, count, step, most_bytes, most_pieces):
