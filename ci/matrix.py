@@ -22,6 +22,7 @@ class Job:
     python: str  # of the machine that runs the job
     vlen: int
     sessions: list[str]
+    optional_components: list[str]
 
 
 def jobs() -> list[Job]:
@@ -33,6 +34,7 @@ def jobs() -> list[Job]:
             _outer_python() if group.get("emulated-python") else python,
             vlen,
             group["sessions"],
+            group.get("with", []),
         )
         for name, group in groups.items()
         for python, vlen in itertools.product(group["python"], group["vlen"])
@@ -49,7 +51,8 @@ def run(job: Job) -> bool:
     env = os.environ | {"TRITON_VENV": str(venv), "TRITON_RISCV_VLEN": str(job.vlen)}
     nox = [sys.executable, "-m", "nox", "--stop-on-first-error", "--session"]
     python = sys.executable if job.python == _outer_python() else job.python
-    commands = ([*nox, "bootstrap", "--", "--python", python], [*nox, *job.sessions])
+    added = [f"--with={name}" for name in job.optional_components]
+    commands = ([*nox, "bootstrap", "--", "--python", python, *added], [*nox, *job.sessions])
     return all(subprocess.run(argv, cwd=ROOT, env=env).returncode == 0 for argv in commands)
 
 

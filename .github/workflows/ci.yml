@@ -20,6 +20,13 @@ jobs:
       - uses: actions/checkout@v4
       - run: pipx run nox -s lint
 
+  tidy:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: pipx run nox -s tidy
+
   matrix:
     runs-on: ubuntu-24.04
     outputs:
@@ -34,7 +41,8 @@ jobs:
     name: ${{ matrix.name }}
     # The repository variable RISCV64_RUNNER names a real machine; without it riscv64 is emulated.
     runs-on: ${{ matrix.group == 'riscv64-native' && vars.RISCV64_RUNNER || 'ubuntu-24.04' }}
-    timeout-minutes: 180
+    # With an empty store, a board may build LLVM and PyTorch from source.
+    timeout-minutes: ${{ matrix.group == 'riscv64-native' && vars.RISCV64_RUNNER != '' && 2880 || 180 }}
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.matrix.outputs.jobs) }}
@@ -55,10 +63,13 @@ jobs:
             ~/.cache/triton-riscv/caches
             ~/.cache/triton-riscv/results
             ~/.cache/triton-riscv/sources
-          key: store-${{ matrix.group }}-${{ matrix.python }}-${{ hashFiles('toolchain.*', 'ci/*.lock', 'recipes/**', 'patches/**', 'native/**', 'backend/runtime/**') }}
+          key: store-${{ matrix.group }}-${{ matrix.python }}-${{ hashFiles('toolchain.*', 'ci/*.lock', 'recipes/**', 'bootstrap/**', 'patches/**', 'native/**', 'backend/runtime/**') }}
           restore-keys: store-${{ matrix.group }}-${{ matrix.python }}-
-      - name: Allow the emulated host its user namespace
-        if: matrix.group == 'riscv64-native' && runner.environment == 'github-hosted'
+      - name: Install the programs that the tests start
+        if: matrix.group == 'x86-cross'
+        run: .ci/install-programs
+      - name: Allow the tests and the emulated host their user namespaces
+        if: runner.environment == 'github-hosted'
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Run the job
         run: |
