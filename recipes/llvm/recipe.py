@@ -130,7 +130,9 @@ class System(Llvm):
             "lib*/cmake/mlir/MLIRConfig.cmake": f"libmlir-{major}-dev",
             "bin/mlir-tblgen": f"mlir-{major}-tools",
         }
-        if not self._is_tritons:
+        if self._is_tritons:  # its AMD backend links LLD
+            files_needed["lib*/cmake/lld/LLDConfig.cmake"] = f"liblld-{major}-dev"
+        else:
             files_needed["lib*/libMLIR.so*"] = f"libmlir-{major}-dev"
         needed = [
             Prerequisite(f"{root}/{pattern}", any(root.glob(pattern)), package)

@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from triton_riscv_bootstrap import files
 from triton_riscv_bootstrap.building import base_recipes, cmake, patches, trees
 from triton_riscv_bootstrap.building.prerequisites import Prerequisite, header
 from triton_riscv_bootstrap.building.python_build import PythonProject
@@ -42,6 +43,7 @@ class Source(Triton, PythonProject):
 
     def build(self, steps: Steps) -> None:
         source = trees.source_tree(steps)
+        self._check_prebuilt_llvm(source)
         folder = steps.build_folder(source)
         # Else setuptools would write into the tree, which may be the user's.
         places = {"build": f"build_base = {folder}/setuptools", "egg_info": f"egg_base = {folder}"}
@@ -57,6 +59,10 @@ class Source(Triton, PythonProject):
             f"CMAKE_CXX_COMPILER_LAUNCHER={launcher}",
             *self.list_option("defines"),
         ]
+        # Triton appends -Werror and is built with clang; only -w outweighs a later flag.
+        for name in ("CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"):
+            given = dict(define.partition("=")[::2] for define in defines).get(name, "")
+            defines.append(f"{name}={given} -w")
         env = {
             "LLVM_SYSPATH": self.need("llvm-triton").variables()["LLVM_SYSPATH"],
             **self.need("nlohmann-json").variables(),
@@ -73,6 +79,18 @@ class Source(Triton, PythonProject):
             "DIST_EXTRA_CONFIG": steps.write(folder / "setup.cfg", settings),
         }
         self.install_project(steps, source, {name: str(value) for name, value in env.items()})
+
+    def _check_prebuilt_llvm(self, source: Path) -> None:
+        """Its digest is recorded on first use, but Triton's own source says what it must be."""
+        llvm, info = self.need("llvm-triton"), files.read_json(source / "cmake/llvm-info.json")
+        if self.own_tree or not info or not info["llvm_hash"].startswith(llvm.version):
+            return
+        for file in llvm.files if llvm.kind == "prebuilt" else []:
+            if file.sha256 not in info["sha256sum"].values():
+                raise llvm.failed_check(
+                    f"{file.filename} has sha256 {file.sha256}, "
+                    "which Triton's cmake/llvm-info.json does not list"
+                )
 
     def variables(self) -> dict[str, str | Path]:
         return {

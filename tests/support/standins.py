@@ -37,7 +37,7 @@ LLVM = {
 add_executable(mlir-tblgen tblgen.c)
 add_executable(FileCheck check.c)
 install(TARGETS mlir-tblgen FileCheck)
-foreach(package llvm/LLVM mlir/MLIR)
+foreach(package llvm/LLVM mlir/MLIR lld/LLD)
   file(WRITE ${CMAKE_BINARY_DIR}/lib/cmake/${package}Config.cmake "")
 endforeach()
 install(DIRECTORY ${CMAKE_BINARY_DIR}/lib DESTINATION .)

@@ -226,6 +226,8 @@ def print_plan(workspace: Workspace, plan: list[Recipe], state: dict[str, Any]) 
             reporter.say(f"  requires {item.what}{' (missing)' if is_missing else ''}")
         for file in recipe.files:
             reporter.say(f"  fetch {file.filename} ({file.registry}, sha256 {file.sha256})")
+        if recipe.files and recipe.pin.index:
+            reporter.say(f"  failing the host's indexes, from {' or '.join(recipe.pin.index)}")
         archive = recipe.pin.archive
         for what in recipe.unlocked:
             is_archive = archive and what == archive_filename(archive)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -17,7 +18,7 @@ from support.commands import BOOTSTRAPPER, run
 from support.programs import need
 from support.repositories import commit, diff, git, write_files
 from support.standins import Bench
-from support.toy import tarball
+from support.toy import sha256, tarball
 from triton_riscv_bootstrap import project
 
 
@@ -57,6 +58,7 @@ def test_triton_is_built_offline_and_patched_against_its_own_llvm(bench):
     assert os.path.isfile(f"{built['JSON_SYSPATH']}/include/nlohmann/json.hpp")
     assert (built["TRITON_OFFLINE_BUILD"], built["MAX_JOBS"]) == ("1", "3")
     assert "built in" not in bench.run("bootstrap")
+    assert "-DCMAKE_CXX_FLAGS= -w" in shlex.split(built["TRITON_APPEND_CMAKE_ARGS"])
 
     # An edit to the fetched tree is built as it is, and can then become part of the series.
     tree = json.loads(bench.run("env", "--json"))["TRITON_DIR"]
@@ -83,6 +85,10 @@ def test_triton_is_built_offline_and_patched_against_its_own_llvm(bench):
     assert snapshot(own) == before
     write_files(own, {"python/triton/other.py": "OTHER = 2\n"})
     assert "other.py" in bench.run("status", TRITON_DIR=own, LLVM_SYSPATH=prefix)
+
+    shutil.rmtree(prefix / "lib/cmake/lld")
+    output = bench.run("bootstrap", status=1, TRITON_DIR=own, LLVM_SYSPATH=prefix)
+    assert "lld/LLDConfig.cmake (for llvm-triton)" in output and "liblld-24-dev" in output
 
 
 def test_buddy_is_optional_and_is_built_on_its_llvm_submodule(bench):
@@ -136,6 +142,40 @@ def test_triton_is_built_against_its_own_release_of_llvm(bench, server):
     bench.run("bootstrap", "--source", "llvm-triton=prebuilt")
     built = json.loads(next(bench.store.glob("results/triton-*/*/triton/built.json")).read_bytes())
     assert subprocess.check_output(f"{built['LLVM_SYSPATH']}/bin/FileCheck") == b"LLVM version 24\n"
+
+
+def test_a_release_of_llvm_must_have_the_digest_that_triton_publishes(bench, server):
+    program = b"#!/bin/sh\necho LLVM version 24\n"
+    llvm = bench.take("llvm-triton")
+    publish(llvm, server, {f"top/bin/{name}": program for name in ("mlir-tblgen", "FileCheck")})
+    triton = bench.take("nlohmann-json", "python-build-tools", "triton")
+    (release,) = server.files.values()
+    for digest, status in (("0" * 64, 1), (sha256(release), 0)):
+        info = {"llvm_hash": llvm["source"]["git"]["commit"], "sha256sum": {"ubuntu-x64": digest}}
+        files = {**standins.TRITON, "cmake/llvm-info.json": json.dumps(info)}
+        bench.pin_repository(triton, "triton", files)
+        output = bench.run("bootstrap", "--source", "llvm-triton=prebuilt", status=status)
+        assert ("llvm-info.json does not list" in output) == bool(status)
+
+
+def test_a_warning_does_not_fail_tritons_build_and_the_users_flags_stay(bench):
+    triton = bench.take("llvm-triton", "nlohmann-json", "python-build-tools", "triton")
+    triton["source"]["options"]["defines"] = "CMAKE_CXX_FLAGS=-DMINE=1"
+    plan = bench.run("bootstrap", "--dry-run", "--source", "triton=source")
+    words = shlex.split(next(line for line in plan.splitlines() if "pip wheel" in line))
+    given = next(word for word in words if word.startswith("TRITON_APPEND_CMAKE_ARGS="))
+    flags = dict(each.split("=", 1) for each in shlex.split(given.partition("=")[2]))
+    source = write_files(bench.root, {"warns.c": "int f(void) { int unused; return MINE; }\n"})
+    tritons = ["-Wall", "-Werror", "-fsyntax-only", source / "warns.c"]
+    subprocess.run([*bench.compiler, *flags["-DCMAKE_CXX_FLAGS"].split(), *tritons], check=True)
+
+
+@pytest.mark.parametrize("python", ["3.12", "3.13", "3.14"])
+def test_a_boards_torch_is_locked(bench, python):
+    flags = ["--dry-run", "--host", "riscv64", "--python", python, "--only", "torch", "--locked"]
+    command = [*bench.command("bootstrap")[:-2], *flags]
+    plan = subprocess.check_output(command, env=bench.env, text=True)
+    assert f"fetch torch-2.13.0+cpu-cp{python.replace('.', '')}-" in plan
 
 
 def test_a_source_that_a_host_lacks_is_refused_with_the_reason(bench):

@@ -56,13 +56,14 @@ def test_a_damaged_note_of_a_digest_is_made_again(tmp_path, damage):
 
 
 @pytest.mark.parametrize("backends, libraries", [("", 0), ("nvidia", 1), ("nvidia;amd", 3)])
-def test_gpu_targets_are_linked_only_with_their_backends(tmp_path, backends, libraries):
-
+@pytest.mark.parametrize("nanobind", ["nanobind-static", "${TRITON_NANOBIND_LIB}"])
+def test_gpu_targets_are_linked_only_with_their_backends(tmp_path, backends, libraries, nanobind):
     series = patching.load_series(project.ROOT / "patches/triton", ["0003"])
     (patch,) = (patch for patch in series if patch.opt_in)
     hunk = os.fsdecode(patch.text).rpartition("@@")[2].split("\n")[1:]
     before = "".join(f"{line[1:]}\n" for line in hunk if line.startswith((" ", "-")))
     text = "cmake_minimum_required(VERSION 3.20)\nset(TRITON_LIBRARIES\n" + before
+    text += f"    {nanobind}\n  )\n"
     tree = write_files(
         tmp_path / "tree", {"CMakeLists.txt": text + "message(${TRITON_LIBRARIES})\n"}
     )
@@ -70,3 +71,4 @@ def test_gpu_targets_are_linked_only_with_their_backends(tmp_path, backends, lib
     command = ["cmake", f"-DTRITON_CODEGEN_BACKENDS={backends}", "-P", tree / "CMakeLists.txt"]
     linked = subprocess.check_output(command, env=Bench(tmp_path).env, stderr=subprocess.STDOUT)
     assert linked.count(b"NVPTX") + linked.count(b"AMDGPU") == libraries
+    assert linked.startswith(b"LLVMPasses") and b"Python3::Module" in linked
