@@ -5,7 +5,6 @@
 #   lib/libtriton_riscv_device.a     functions that kernels call, linked into each
 #   lib/libtriton_riscv_builtins.a   the C compiler's support routines, so a link needs lld alone
 #   lib/libtriton_riscv_count.so     the QEMU plugin that counts instructions
-#   libexec/triton-riscv-guest       riscv64 only: the process of the `qemu` target
 cmake_minimum_required(VERSION 3.20)
 project(triton_riscv_runtime C)
 
@@ -51,13 +50,7 @@ file(REAL_PATH "${builtins}" builtins)
 install(FILES "${builtins}" DESTINATION lib RENAME libtriton_riscv_builtins.a)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
-  add_executable(triton-riscv-guest guest/guest.c)
-  target_link_libraries(triton-riscv-guest PRIVATE runtime -pthread ${CMAKE_DL_LIBS})
-  # At its fixed, low address it is clear of the host's heap, which the guest mirrors.
-  target_link_options(triton-riscv-guest PRIVATE -no-pie -Wl,-z,now)
-  set_target_properties(triton-riscv-guest PROPERTIES INSTALL_RPATH "$ORIGIN/../lib"
-                                                      BUILD_WITH_INSTALL_RPATH ON)
-  install(TARGETS triton-riscv-guest DESTINATION libexec)
+  add_subdirectory(guest)
 endif()
 
 add_subdirectory(device)

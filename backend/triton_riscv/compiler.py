@@ -47,7 +47,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
 
     @property
     def _remote(self) -> bool:
-        return self._cpu.is_riscv and (self._settings.emulated or not HOST_IS_RISCV)
+        return self._cpu.is_riscv and (self._settings.remote or not HOST_IS_RISCV)
 
     def get_target_name(self, options: Options) -> str:
         return f"cpu:{options.arch}"
@@ -56,7 +56,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
         settings = self._settings
         parts = (
             (_sources_digest(), installed_tools().fingerprint(), self._cpu.fingerprint()),
-            (self._remote, settings.lowering, settings.remarks, self.binary_ext),
+            (self._remote, settings.board, settings.lowering, settings.remarks, self.binary_ext),
             (_override_files(), cache_salt()),
             sys.prefix,  # code names its source files, and Triton's own key leaves their paths out
         )

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import os
 import platform
-import time
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +11,13 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 
 from .launch.launcher import Code, make_launcher
-from .launch.target_choice import launch_target
+from .launch.target_choice import launch_target, launch_threads
+from .launch.timing import Event, Pace
 from .settings import Settings, current_settings
 
 _UNLIMITED = 2**31 - 1
 # A CPU has none of these, but GPU code computes its grids from them.
 _WARP_SIZE, _REGISTERS_PER_THREAD, _REGISTERS = 32, 32, 65536
-
-
-class Event:
-    """Launches are synchronous, so the clock is all that timing needs."""
-
-    def __init__(self, enable_timing: bool = True) -> None:
-        self._seconds = 0.0
-
-    def record(self, stream: object = None) -> None:
-        self._seconds = time.perf_counter()
-
-    def synchronize(self) -> None:
-        pass
-
-    def elapsed_time(self, end: "Event") -> float:
-        return (end._seconds - self._seconds) * 1000
 
 
 class DeviceInterface:
@@ -67,8 +51,14 @@ class Utils:
         """Printed lines are not queued."""
 
     def get_device_properties(self, device: object = None) -> dict[str, int]:
+        settings, vlen = current_settings(), {}
+        if settings.board:
+            from .remote import board
+
+            vlen = {"vlen": board.describe(settings).vlen}
         return {
-            "multiprocessor_count": current_settings().threads,
+            **vlen,
+            "multiprocessor_count": launch_threads(settings),
             "max_shared_mem": _UNLIMITED,  # the compiler enforces the arena's limit
             "max_num_regs": _REGISTERS,
             "warpSize": _WARP_SIZE,
@@ -83,6 +73,7 @@ def _device_of(settings: Settings) -> int:
     """Triton keeps a process's kernels by device, so each way to compile them counts as one."""
     key = (
         *(settings.emulated, settings.march, settings.emulated and settings.qemu_cpu),
+        *(settings.board, settings.board and settings.ssh),
         *(settings.lowering, settings.remarks, settings.tools),
     )
     return _devices.setdefault(key, len(_devices))
@@ -129,11 +120,13 @@ class CPUDriver(DriverBase):  # type: ignore[misc]
 
         return do_bench
 
-    def get_empty_cache_for_benchmark(self) -> None:
+    def get_empty_cache_for_benchmark(self) -> Pace:
         """Caches stay warm: flushing them would take far longer than most kernels."""
+        return Pace()
 
-    def clear_cache(self, cache: None) -> None:
-        pass
+    def clear_cache(self, cache: Pace | None) -> None:
+        if cache:
+            cache.flush()
 
     def map_python_to_cpp_type(self, ty: str) -> str:
         if ty.startswith("*"):

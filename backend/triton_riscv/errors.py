@@ -29,4 +29,4 @@ class DeviceAssertionError(LaunchError):
 
 
 class KernelCrashError(LaunchError):
-    """A kernel crashed under the emulator. None of its writes reached the tensors."""
+    """A kernel crashed under the emulator or on a board. Its tensors are as they were."""

@@ -9,11 +9,23 @@ from pathlib import Path
 
 from .errors import SettingError
 from .system import isa
+from .system.destination import Destination
 
 LOWERINGS = ("vector", "buddy", "scalar")
 MAX_THREADS = 1024
 
-_NAMES = ("TARGET", "VLEN", "THREADS", "QEMU", "QEMU_CPU", "MARCH", "LOWERING", "REMARKS", "TOOLS")
+_NAMES = (
+    "TARGET",
+    "VLEN",
+    "THREADS",
+    "QEMU",
+    "QEMU_CPU",
+    "SSH",
+    "MARCH",
+    "LOWERING",
+    "REMARKS",
+    "TOOLS",
+)
 _KEYS = tuple(f"TRITON_RISCV_{name}".encode() for name in _NAMES)
 _FLAGS = {"0": False, "false": False, "off": False, "no": False}
 _FLAGS |= {"1": True, "true": True, "on": True, "yes": True}
@@ -25,14 +37,23 @@ _lookup: Callable[[bytes], bytes | None] = getattr(os.environ, "_data", os.envir
 @dataclass(frozen=True, eq=False)  # hashed by identity, which is quick
 class Settings:
     emulated: bool
+    board: Destination | None
+    ssh: str | None
     vlen: int
     threads: int
+    threads_are_chosen: bool
+    """If not, they are this machine's cores, and a board takes its own."""
     qemu: str | None
     qemu_cpu: str | None
     march: str | None
     lowering: str
     remarks: bool
     tools: str | None
+
+    @property
+    def remote(self) -> bool:
+        """Whether kernels run in a guest, and not in this process."""
+        return self.emulated or self.board is not None
 
 
 def current_settings() -> Settings:
@@ -61,10 +82,16 @@ def _parse(raw: tuple[bytes | None, ...]) -> Settings:
             isa.extensions(march)
         except SettingError:
             raise refuse("MARCH", f"an RV64 ISA string such as {isa.DEFAULT_MARCH}") from None
+    target, board = values["TARGET"].lower(), Destination.parse(values["TARGET"])
+    if not board and target not in ("", "native", "qemu"):
+        raise refuse("TARGET", "native, qemu or ssh://[USER@]HOST[:PORT]")
     return Settings(
-        emulated=choice("TARGET", "native", "qemu") == "qemu",
+        emulated=target == "qemu",
+        board=board,
+        ssh=values["SSH"] or None,
         vlen=int(choice("VLEN", "256", "128", "512", "1024")),
         threads=int(threads),
+        threads_are_chosen=bool(values["THREADS"]),
         qemu=values["QEMU"] or None,
         qemu_cpu=values["QEMU_CPU"] or None,
         march=march,

@@ -50,6 +50,8 @@ KERNEL(fail_at) {
     triton_riscv_assert_fail("as asked", x, y, z);
 }
 
+KERNEL(nap) { nanosleep(&(struct timespec){.tv_sec = (int32_t)arguments[0]}, 0); }
+
 KERNEL(say) { triton_riscv_print("program %d says %.2f", x, x * 0.25); }
 
 KERNEL(trap) {

@@ -16,23 +16,23 @@ SOURCE = Path(__file__).parents[1] / "backend" / "kernels.c"
 
 
 @functools.cache
-def library(emulated):
+def library(remote):
     tools = installed_tools()
     compiler = tools.entries["host_cc"]
-    if emulated and not HOST_IS_RISCV:
+    if remote and not HOST_IS_RISCV:
         compiler = [tools.path("llvm_bin") / "clang", "--no-default-config", "-march=rv64gc"]
         compiler += ["--target=riscv64-linux-gnu", f"--sysroot={tools.path('sysroot')}"]
         compiler += [f"--gcc-install-dir={tools.path('gcc_install_dir')}"]
     include = tools.runtime(cross=False) / "include"
     command = [*compiler, "-w", "-O1", "-fPIC", f"-I{include}", "-c", SOURCE, "-o", "-"]
     code = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-    return link_shared(code, Target("rv64gc" if emulated else None))
+    return link_shared(code, Target("rv64gc" if remote else None))
 
 
 def c_kernel(name, *types, arena_bytes=64):
-    emulated = current_settings().emulated
-    march = "rv64gc" if emulated else None
+    remote = current_settings().remote
+    march = "rv64gc" if remote else None
     binary = Binary(
-        name, f"{name}_programs", arena_bytes, library(emulated), march, emulated, prints=True
+        name, f"{name}_programs", arena_bytes, library(remote), march, remote, prints=True
     )
     return Kernel(binary, [Parameter(f"p{i}", kind, i) for i, kind in enumerate(types)])

@@ -51,6 +51,9 @@ PROGRAMS = {
     "nsenter": _debian("util-linux"),
     **{f"python3.{minor}": _python(f"3.{minor}") for minor in range(11, 15)},
     "qemu_plugins": Program("run: nox -s bootstrap -- --with qemu-plugins"),
+    "ssh": _debian("openssh-client"),
+    "ssh-keygen": _debian("openssh-client"),
+    "sshd": _debian("openssh-server"),
     "unshare": Program(
         "install util-linux and allow user namespaces, which containers often forbid; on Ubuntu: "
         "sysctl kernel.apparmor_restrict_unprivileged_userns=0",
@@ -58,7 +61,7 @@ PROGRAMS = {
     ),
 }
 
-_USERS_PATH = os.environ.get("PATH", os.defpath)
+_USERS_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin"
 _folder = tempfile.TemporaryDirectory(prefix="triton-riscv-programs-")
 # A PATH that holds EVERYWHERE, `python3`, and what the running test has declared.
 DECLARED_PATH = _folder.name

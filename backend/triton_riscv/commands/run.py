@@ -1,20 +1,24 @@
-"""`triton-riscv run`: a RISC-V executable under the pinned QEMU."""
+"""`triton-riscv run`: a RISC-V executable under the pinned QEMU, or on a board."""
 
 import argparse
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from ..deploy.binaries import emulated_command
+from ..deploy.binaries import check_executable, emulated_command
 from ..deploy.toolchain import RiscvToolchain
 from ..errors import TritonRiscvError
+from ..remote.executables import run_on_board
+from ..settings import current_settings
 
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="triton-riscv run",
-        description="Run a RISC-V Linux executable under QEMU, and exit as it does.",
+        description="Run a RISC-V Linux executable under QEMU, or on the board of "
+        "TRITON_RISCV_TARGET=ssh://..., and exit as it does.",
         allow_abbrev=False,
     )
     parser.add_argument(
@@ -29,6 +33,11 @@ def main(argv: Sequence[str]) -> int:
     rest.required = False
     options = parser.parse_args(argv)
     try:
+        if (settings := current_settings()).board:
+            if options.vlen:
+                parser.error("--vlen has no effect on a board")
+            check_executable(options.elf)
+            return run_on_board(settings, Path(options.elf), options.arguments, sys.stdout.buffer)
         if options.vlen:
             if os.environ.get("TRITON_RISCV_QEMU_CPU"):
                 parser.error("--vlen has no effect while TRITON_RISCV_QEMU_CPU is set")
@@ -36,6 +45,8 @@ def main(argv: Sequence[str]) -> int:
         command = emulated_command(options.elf, options.arguments, RiscvToolchain.from_env())
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which would be inherited
         os.execv(command[0], command)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     except TritonRiscvError as error:
         print(f"error: {error}", file=sys.stderr)
     except OSError as error:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import DeviceAssertionError, LaunchError
 
-_METADATA = ("name", "symbol", "arena_bytes", "march", "remote", "prints")
+_METADATA = ("name", "symbol", "arena_bytes", "march", "remote", "prints", "converts_pointers")
 _ASSERTION_FAILED = 1  # of triton_riscv_status
 
 
@@ -26,6 +26,8 @@ class Binary:
     remote: bool
     """Whether it runs in a guest, and not in this process."""
     prints: bool
+    converts_pointers: bool = True
+    """Whether it may take an integer or loaded value for an address, or the reverse."""
     folder: Path | None = None
     """Where to keep the file, for debuggers and profilers. Without one, it goes once loaded."""
 

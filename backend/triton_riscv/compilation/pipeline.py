@@ -19,6 +19,7 @@ from .switches import compiler_flags, dump_stages
 from .target import Target
 
 STAGES = ("ttir", "linalg", "vector", "llir", "asm")
+_POINTER_CONVERSIONS = ("tt.int_to_ptr", "tt.ptr_to_int", "!tt.ptr<!tt.ptr")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class Compiled:
     @property
     def prints(self) -> bool:
         return b"triton_riscv_print" in self.object_code
+
+    @property
+    def converts_pointers(self) -> bool:
+        """After TTIR all pointers are integers, so a kernel that began later may."""
+        ttir = self.texts.get("ttir")
+        return ttir is None or any(word in ttir for word in _POINTER_CONVERSIONS)
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,7 @@ class Pipeline:
             march=self.target.march,
             remote=remote,
             prints=compiled.prints,
+            converts_pointers=compiled.converts_pointers,
         )
 
     def _options(self) -> list[str]:

@@ -40,17 +40,13 @@ def default_march(settings: Settings) -> str:
     """The ISA of RISC-V code when nothing but the variables chooses it."""
     if settings.march:
         return settings.march
-    return isa.march_of(host_extensions()) if HOST_IS_RISCV else isa.DEFAULT_MARCH
+    return isa.march_of(host_cores().present) if HOST_IS_RISCV else isa.DEFAULT_MARCH
 
 
 @functools.cache
 def host_cores() -> isa.Cores:
     hwprobe, vlen = runtime().triton_riscv_probe_extensions(), runtime().triton_riscv_probe_vlen()
     return isa.detect(hwprobe, vlen, _first_cores())
-
-
-def host_extensions() -> frozenset[str]:
-    return host_cores().present
 
 
 @functools.cache

@@ -15,7 +15,7 @@ _ELF_64, _MACHINE_RISCV = b"\x7fELF\x02", (243).to_bytes(2, "little")
 _RELOCATABLE = (1).to_bytes(2, "little")
 
 
-def emulated_command(elf: StrPath, args: Sequence[object], toolchain: RiscvToolchain) -> list[str]:
+def check_executable(elf: StrPath) -> None:
     with open(elf, "rb") as file:
         header = file.read(20)
     if not header.startswith(_ELF_64) or header[18:] != _MACHINE_RISCV:
@@ -24,6 +24,10 @@ def emulated_command(elf: StrPath, args: Sequence[object], toolchain: RiscvToolc
         raise InputError(f"{elf} is an object file, not an executable")
     if not Path(elf).stat().st_mode & 0o111:  # QEMU would say "Exec format error"
         raise InputError(f"{elf} is not executable; use chmod +x")
+
+
+def emulated_command(elf: StrPath, args: Sequence[object], toolchain: RiscvToolchain) -> list[str]:
+    check_executable(elf)
     if isinstance(args, str):
         raise InputError(f"args is the string {args!r}, but must be a list of arguments")
     return [*toolchain.emulator(), str(Path(elf).absolute()), *map(str, args)]

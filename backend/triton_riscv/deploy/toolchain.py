@@ -10,6 +10,7 @@ from ..errors import CompileError, SettingError
 from ..settings import current_settings
 from ..system import isa, programs
 from ..system.programs import StrPath
+from ..system.sysroot import c_library_root
 from ..tools import installed_tools
 
 _TRIPLE, _MABI = "riscv64-unknown-linux-gnu", "lp64d"
@@ -104,9 +105,8 @@ class RiscvToolchain:
         command = command or [str(tools.path("qemu"))]
         command += ["-cpu", self.qemu_cpu or self._emulated_cpu(), "-U", "LD_PRELOAD"]
         if sysroot := self.sysroot_folder():
-            cross = sysroot / "usr/riscv64-linux-gnu"
             libraries = filter(None, [os.environ.get("LD_LIBRARY_PATH"), "/lib"])
-            command += ["-L", str(cross if cross.is_dir() else sysroot)]
+            command += ["-L", str(c_library_root(sysroot))]
             command += ["-E", f"LD_LIBRARY_PATH={':'.join(libraries)}"]
         return command
 

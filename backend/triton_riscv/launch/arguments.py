@@ -74,14 +74,3 @@ class Packer:
             raise TypeError(
                 f"{what} must be {expected}, not {type(value).__name__}{hint}"
             ) from None
-
-
-def span(value: Any) -> tuple[int, int]:
-    """The address and length of the memory behind a tensor, as far as it will say."""
-    if not all(hasattr(value, name) for name in ("data_ptr", "shape", "stride", "element_size")):
-        return 0, 0
-    if 0 in value.shape:
-        return 0, 0
-    reach = [(size - 1) * step for size, step in zip(value.shape, value.stride(), strict=True)]
-    before, size = sum(r for r in reach if r < 0), value.element_size()
-    return value.data_ptr() + before * size, (sum(map(abs, reach)) + 1) * size

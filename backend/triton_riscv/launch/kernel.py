@@ -9,9 +9,10 @@ from ..compilation.pipeline import Pipeline
 from ..remote import emulator
 from ..settings import current_settings
 from ..system.runtime import python_launches, runtime
-from .arguments import Packer, Parameter, span
+from ..system.spans import span
+from .arguments import Packer, Parameter
 from .native import NativeFunction
-from .target_choice import launch_target
+from .target_choice import launch_target, launch_threads
 
 
 class Kernel:
@@ -45,14 +46,21 @@ class Kernel:
         """`values` holds each parameter at its place."""
         settings = current_settings()
         function = self.native.address if self.native else 0
-        packed = self.packer.pack(function, x, y, z, settings.threads, values)
+        threads = settings.threads if self.native else launch_threads(settings)
+        packed = self.packer.pack(function, x, y, z, threads, values)
         if self.binary.prints and sys.stdout:
             sys.stdout.flush()  # keeps Python's lines and the kernel's in order
-        if not self.native:
+        if self.native:
+            if status := python_launches().triton_riscv_launch_from_python(packed):
+                self.raise_native_failure(status)
+        elif settings.board:
+            from ..remote import board
+
+            arguments = [board.Argument(values[p.place], p.type) for p in self.parameters]
+            board.launch(self.binary, settings, packed, arguments)
+        else:
             spans = [span(values[parameter.place]) for parameter in self.parameters]
             emulator.launch(self.binary, settings, packed, spans)
-        elif status := python_launches().triton_riscv_launch_from_python(packed):
-            self.raise_native_failure(status)
 
     def raise_native_failure(self, status: int) -> None:
         raise self.binary.failure(status, runtime().triton_riscv_error())
@@ -67,6 +75,6 @@ def compile_ttir(text: str, *, enable_fp_fusion: bool = True) -> Kernel:
     pipeline = Pipeline(launch_target(settings), settings, enable_fp_fusion)
     compiled = pipeline.compile(text)
     sys.stderr.write(compiled.remarks)
-    binary = pipeline.link(compiled, remote=settings.emulated)
+    binary = pipeline.link(compiled, remote=settings.remote)
     parameters = [Parameter(str(i), kind, i) for i, kind in enumerate(compiled.arguments)]
     return Kernel(binary, parameters, compiled.texts)

@@ -1,15 +1,19 @@
-"""Which CPU a launch is compiled for."""
+"""Which CPU a launch is compiled for, and how many threads it gets there."""
 
 import warnings
 
 from ..compilation.target import HOST_IS_RISCV, Target, default_march, host_cores
 from ..remote import emulator
-from ..settings import Settings
+from ..settings import MAX_THREADS, Settings
 from ..system import isa
+
+_TUNED_VLEN = 256  # the compiler tunes for this, unless the ISA string promises more
 
 
 def launch_target(settings: Settings) -> Target:
     """The CPU on which `kernel[grid](...)` runs."""
+    if settings.board:
+        return _board_target(settings)
     if not settings.emulated:
         if not HOST_IS_RISCV:
             return Target()
@@ -20,6 +24,23 @@ def launch_target(settings: Settings) -> Target:
         if present is not None and isa.lacking(march, present):
             return Target(isa.march_of(isa.extensions(march) & present))
     return Target(default_march(settings))
+
+
+def launch_threads(settings: Settings) -> int:
+    if settings.board and not settings.threads_are_chosen:
+        from ..remote import board
+
+        return min(board.describe(settings).cores, MAX_THREADS)
+    return settings.threads
+
+
+def _board_target(settings: Settings) -> Target:
+    from ..remote import board  # it needs NumPy, which nothing else at a launch does
+
+    description = board.describe(settings)
+    _warn_of_doubts(settings.march, description.isa, str(settings.board))
+    longer = [f"zvl{description.vlen}b"] if description.vlen > _TUNED_VLEN else []
+    return Target(settings.march or isa.march_of([*description.isa.present, *longer]))
 
 
 def _warn_of_doubts(march: str | None, cores: isa.Cores, machine: str) -> None:

@@ -1,4 +1,4 @@
-"""Explains why a kernel crashed under the emulator."""
+"""Explains why a kernel crashed in a guest."""
 
 import signal
 from contextlib import suppress
@@ -7,19 +7,21 @@ from ..compilation.binary import Binary
 from ..compilation.line_tables import source_lines
 from ..errors import KernelCrashError, SettingError
 from ..system import isa
-from .emulator_process import Kind, Reply
+from .replies import Kind, Reply
 
 
-def crash_error(binary: Binary, reply: Reply, entry: int, hwprobe: int | None) -> KernelCrashError:
-    """`reply` is a fault or a crash, and `entry` the guest's address of the kernel's symbol."""
+def crash_error(
+    binary: Binary, reply: Reply, loaded: Reply | None, extensions: frozenset[str] | None
+) -> KernelCrashError:
+    """`reply` is a fault or a crash, and `loaded` says where the guest has the kernel's symbol."""
     if reply.kind == Kind.FAULTED:
         counter, cause = reply.value, f"segmentation fault at address {reply.address:#x}"
     else:
         counter, cause = reply.address, (signal.strsignal(reply.value) or "").lower()
-        if reply.value == signal.SIGILL and binary.march and hwprobe is not None:
-            missing = ", ".join(isa.lacking(binary.march, isa.from_hwprobe(hwprobe)))
+        if reply.value == signal.SIGILL and binary.march and extensions is not None:
+            missing = ", ".join(isa.lacking(binary.march, extensions))
             cause += missing and f"; it is {binary.march} code, but the CPU lacks {missing}"
-    line = _source_line(binary, counter - entry)
+    line = _source_line(binary, counter - loaded.address) if loaded else ""
     return KernelCrashError(f"kernel {binary.name} crashed: {cause}" + (line and f"\n  at {line}"))
 
 

@@ -1,11 +1,8 @@
 """The `qemu` target: kernels run as RISC-V code in one long-lived emulator."""
 
-import atexit
 import errno
 import os
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import chain
 
 from ..compilation.binary import Binary
@@ -15,76 +12,50 @@ from ..system import isa
 from ..system.runtime import runtime
 from ..tools import installed_tools
 from .crashes import crash_error
-from .emulator_process import Guest, Kind, Reply, Request, guest_command
+from .emulator_process import Guest, Request, guest_command
+from .keeper import Keeper
+from .replies import Kind, Reply, show
 
 Spans = Sequence[tuple[int, int]]
 
 _ATTEMPTS = 8
-_MOST_KERNELS = 2000  # the guest never unloads one, and a process's mappings are limited
 
 
 class _AddressTakenError(Exception):
     """The emulator has memory of its own where the host's should go."""
 
 
-class _Emulator:
+class _Emulator(Keeper[Guest]):
     """Starts a guest when one is needed, and again when the settings change or a kernel crashes."""
 
     def __init__(self) -> None:
-        self.lock = threading.RLock()  # a signal's handler may run in the middle of a launch
-        self.is_launching = False
-        self.guest: Guest | None = None
-        self.started_with: tuple[str | None, ...] = ()
-        self.functions: dict[Binary, Reply] = {}  # with its function as value, its entry as address
+        super().__init__("the emulator")
         self.clashes: set[int] = set()
-
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        with self.lock:
-            if self.is_launching:
-                raise LaunchError("a signal's handler cannot use the emulator during a launch")
-            try:
-                self.is_launching = True
-                yield
-            finally:
-                self.is_launching = False
 
     def start(self, settings: Settings, cpu: str) -> Guest:
         wanted = (settings.qemu, settings.tools, cpu)
-        if self.guest and (
-            self.started_with != wanted
-            or len(self.functions) > _MOST_KERNELS
-            or not self.guest.is_running()
-        ):
-            self.stop()
-        if not self.guest:
-            self.guest = Guest(guest_command(installed_tools(), settings.qemu, cpu))
-            self.started_with = wanted
-        return self.guest
-
-    def stop(self, *, at_once: bool = False, quiet: bool = False) -> str:
-        guest, self.guest, self.functions = self.guest, None, {}
-        return guest.stop(at_once=at_once, quiet=quiet) if guest else ""
+        return self.guest_for(
+            wanted, lambda: Guest(guest_command(installed_tools(), settings.qemu, cpu))
+        )
 
     def run(self, guest: Guest, binary: Binary, packed: bytes, spans: Spans) -> Reply:
         """Returns the guest's last word on the launch."""
-        if binary not in self.functions:
+
+        def load() -> Reply:
             with binary.as_file() as file:
                 names = os.fsencode(f"{file.absolute()}\0{binary.symbol}\0")
                 guest.send(Request.LOAD, binary.arena_bytes, tail=names)
-                reply = guest.receive()
-            if reply.kind != Kind.LOADED:
-                return reply
-            self.functions[binary] = reply
+                return guest.receive()
+
+        if (function := self.loaded(binary, load)).kind != Kind.LOADED:
+            return function
         regions = guest.mirror.copy_ahead(spans)
-        function = self.functions[binary].value
-        guest.send(Request.LAUNCH, len(regions), *chain(*regions), function, tail=packed[8:])
+        guest.send(Request.LAUNCH, len(regions), *chain(*regions), function.value, tail=packed[8:])
         self.keep_apart(guest, spans)  # while the guest works, so that it takes no time
         while True:
             reply = guest.receive()
             if reply.kind == Kind.PRINTED:
-                with open(1, "wb", closefd=False) as stdout:
-                    stdout.write(reply.text)
+                show(reply)
             elif reply.kind == Kind.FAULTED and (region := guest.mirror.copy_around(reply.address)):
                 guest.send(*region)
             else:
@@ -118,9 +89,6 @@ class _Emulator:
             if reply.value:
                 raise binary.failure(reply.value, reply.text)
             return
-        if reply.kind == Kind.NOT_LOADED:
-            cause = reply.text.decode(errors="replace")
-            raise LaunchError(f"cannot load kernel {binary.name}: {cause}")
         loaded = self.functions.get(binary)
         ending = self.stop(quiet=reply.kind == Kind.GONE)
         if reply.kind == Kind.NOT_MAPPED:
@@ -132,7 +100,7 @@ class _Emulator:
             )
         if reply.kind == Kind.GONE:
             raise KernelCrashError(f"kernel {binary.name} crashed: the emulator ended; {ending}")
-        raise crash_error(binary, reply, loaded.address if loaded else 0, guest.hwprobe)
+        raise crash_error(binary, reply, loaded, guest.extensions)
 
 
 _emulator = _Emulator()
@@ -169,24 +137,4 @@ def stop() -> None:
 def cpu_extensions(settings: Settings) -> frozenset[str] | None:
     """What the CPU of TRITON_RISCV_QEMU_CPU has, if the emulator can tell."""
     with _emulator.turn():
-        bits = _emulator.start(settings, settings.qemu_cpu or "rv64").hwprobe
-    return None if bits is None else isa.from_hwprobe(bits)
-
-
-@atexit.register
-def _stop_at_exit() -> None:
-    if _emulator.lock.acquire(blocking=False):  # else a daemon thread is launching
-        try:
-            _emulator.stop()
-        finally:
-            _emulator.lock.release()
-
-
-def _leave_emulator_to_parent() -> None:
-    global _emulator
-    parents, _emulator = _emulator, _Emulator()
-    if parents.guest:
-        parents.guest.abandon()
-
-
-os.register_at_fork(after_in_child=_leave_emulator_to_parent)
+        return _emulator.start(settings, settings.qemu_cpu or "rv64").extensions

@@ -1,4 +1,4 @@
-"""One emulator process, and the messages of the program in it (backend/runtime/guest/guest.c)."""
+"""One emulator process, and the requests to its program (backend/runtime/guest/emulated.c)."""
 
 import ctypes
 import enum
@@ -14,15 +14,15 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from ..errors import SettingError
-from ..system import programs
+from ..system import isa, programs
+from ..system.sysroot import c_library_root
 from ..tools import Tools
 from .footprint import Footprint
 from .mirror import Mirror
+from .replies import HEADER, Kind, Reply
 
-_HEADER = struct.Struct("<3Q")
 _CREDENTIALS = struct.Struct("3i")
 _MESSAGE_BYTES = 1 << 16
 _EXIT_SECONDS = 30
@@ -34,34 +34,13 @@ class Request(enum.IntEnum):
     LAUNCH = 1
 
 
-class Kind(enum.IntEnum):
-    READY = 0
-    LOADED = 1
-    NOT_LOADED = 2
-    FINISHED = 3
-    PRINTED = 4
-    FAULTED = 5
-    NOT_MAPPED = 6
-    CRASHED = 7
-    GONE = -1
-
-
-class Reply(NamedTuple):
-    kind: Kind
-    value: int
-    address: int
-    text: bytes
-
-
 def guest_command(tools: Tools, qemu: str | None, cpu: str) -> list[str]:
     program = shutil.which(qemu) if qemu else str(tools.path("qemu"))
     if not program:
         raise SettingError(f"TRITON_RISCV_QEMU is {qemu!r}, which is not an executable file")
     command = [os.path.abspath(program), "-cpu", cpu, "-U", "LD_PRELOAD"]
     if tools.entries.get("sysroot"):
-        sysroot = tools.path("sysroot")
-        cross = sysroot / "usr/riscv64-linux-gnu"
-        command += ["-L", str(cross if cross.is_dir() else sysroot), "-E", "LD_LIBRARY_PATH=/lib"]
+        command += ["-L", str(c_library_root(tools.path("sysroot"))), "-E", "LD_LIBRARY_PATH=/lib"]
     return [*command, str(tools.runtime(cross=True) / "libexec/triton-riscv-guest")]
 
 
@@ -99,7 +78,7 @@ class Guest:
                 f"It ran as {shlex.join(command)}\n"
                 "Check TRITON_RISCV_QEMU and TRITON_RISCV_QEMU_CPU."
             )
-        self.hwprobe = None if ready.value >> 63 else ready.value
+        self.extensions = None if ready.value >> 63 else isa.from_hwprobe(ready.value)
 
     def _first_sender(self) -> int:
         """The emulator's process, which is not the one that we started if a script wraps it."""
@@ -115,15 +94,14 @@ class Guest:
     def receive(self) -> Reply:
         with suppress(ConnectionError):
             if message := self._channel.recv(_MESSAGE_BYTES):
-                kind, value, address = _HEADER.unpack_from(message)
-                return Reply(Kind(kind), value, address, message[_HEADER.size :])
-        return Reply(Kind.GONE, 0, 0, b"")
+                kind, value, address, _ = HEADER.unpack_from(message)
+                return Reply(Kind(kind), value, address, message[HEADER.size :])
+        return Reply(Kind.GONE)
 
     def is_running(self) -> bool:
         return self._process.poll() is None
 
     def stop(self, *, at_once: bool = False, quiet: bool = False) -> str:
-        """Ends the process and says how it ended. Its output is passed on unless `quiet`."""
         # A normal exit lets the emulator's plugins write their results.
         self._channel.shutdown(socket.SHUT_RDWR)
         try:
@@ -139,7 +117,6 @@ class Guest:
         return f"it {programs.ending(status)}\n{output}".strip()
 
     def abandon(self) -> None:
-        """Lets go of the process without ending it, as a forked child must."""
         self._process.poll()  # in a child, this finds that there is nothing to wait for
         self._channel.close()
         self._log.close()

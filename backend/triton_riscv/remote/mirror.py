@@ -11,9 +11,9 @@ import os
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import NamedTuple
 
 from ..system.runtime import runtime
+from .replies import Region
 
 PAGE = mmap.PAGESIZE
 # A larger argument comes piece by piece as the kernel touches it, which is often only in part.
@@ -25,12 +25,6 @@ _SMALLEST_PIECE, _LARGEST_PIECE = max(16 << 10, PAGE), 16 << 20
 _MANY_REGIONS, _REGIONS_PER_DOUBLING = 4096, 512
 _ADDRESS_LIMIT = 1 << 57
 _ADDRESS = attrgetter("address")
-
-
-class Region(NamedTuple):
-    address: int
-    length: int
-    offset: int
 
 
 class Mirror:

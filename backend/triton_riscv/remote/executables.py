@@ -1,0 +1,35 @@
+"""Runs a RISC-V executable on the board of TRITON_RISCV_TARGET."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from ..errors import LaunchError
+from ..settings import Settings
+from .ssh import Login
+
+_SSH_FAILED = 255
+# ssh ends no command when its connection goes, so the end of our input stands for that.
+_SUPERVISED = (
+    'exec 3<&0; {variables} "$folder/program" {arguments} </dev/null 3<&- & program=$!; '
+    "{{ cat <&3; kill $program; }} >/dev/null 2>&1 & watcher=$!; "
+    "wait $program; status=$?; kill $watcher; exit $status"
+)
+
+
+def run_on_board(settings: Settings, elf: Path, arguments: Sequence[str], out: IO[bytes]) -> int:
+    """Copies it there for this run. Returns its status; what it prints goes to `out` and stderr."""
+    threads = f"TRITON_RISCV_THREADS={settings.threads}" if settings.threads_are_chosen else ""
+    command = _SUPERVISED.format(variables=threads, arguments=shlex.join(arguments))
+    login = Login(settings, {"program": elf.read_bytes()}, command, keep=False, log=False)
+    try:
+        while data := login.output.read1():
+            out.write(data)
+            out.flush()
+        status = login.wait()
+    finally:
+        login.stop()
+    if status == _SSH_FAILED or status < 0:
+        raise LaunchError(f"lost the connection to {login.board}, or {elf} exited with 255")
+    return status
