@@ -14,6 +14,7 @@ import triton
 
 from triton_riscv import TritonRiscvError
 from triton_riscv.compilation.target import HOST_IS_RISCV, default_march
+from triton_riscv.launch.target_choice import launch_target
 from triton_riscv.settings import current_settings
 
 from . import compiling, hot_loops, speed, timing, unrolling
@@ -21,6 +22,7 @@ from .c_versions import CVersions
 from .cases import VARIANTS, WORKLOADS, YARDSTICK, Case, parse_case
 from .chart import bar_chart
 from .counting import counting_emulator
+from .machine import on_board
 from .results import BenchError, Table
 
 
@@ -35,7 +37,7 @@ class Row(NamedTuple):
 
 ROWS = {
     "yardstick": Row(
-        "beats over RVV intrinsics; wall time on a riscv64 host",
+        "beats over RVV intrinsics; wall time on a board",
         speed.yardstick,
         YARDSTICK,
         counts=not HOST_IS_RISCV,
@@ -72,6 +74,7 @@ ROWS = {
         [WORKLOADS[name] for name in timing.COMPUTE_BOUND],
     ),
 }
+BOARD_ROWS = ("yardstick", "variants", "threads")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -126,8 +129,10 @@ def _measure(options: argparse.Namespace, c: CVersions) -> dict[str, list[Table]
     if options.check or options.write_baseline:
         counting_emulator()
         return {"baseline": [speed.against_baseline(counted, rewrite=options.write_baseline)]}
-    rows = {name: ROWS[name] for name in names if name in ROWS} or ROWS
-    if any(row.counts and row.possible for row in rows.values()):
+    rows = {name: ROWS[name] for name in names if name in ROWS}
+    timed_there = {name: ROWS[name] for name in BOARD_ROWS if on_board()}
+    rows = rows or timed_there or ROWS
+    if any(row.counts and row.possible for name, row in rows.items() if name not in timed_there):
         counting_emulator()
     results = {}
     for name, row in rows.items():
@@ -147,7 +152,8 @@ def _write(results: dict[str, list[Table]], folder: Path) -> None:
         "format": 1,
         "host": platform.machine(),
         "triton": triton.__version__,
-        "march": default_march(settings),
+        **({"board": str(settings.board)} if settings.board else {}),
+        "march": launch_target(settings).march if settings.board else default_march(settings),
         "lowering": settings.lowering,
         "rows": {name: [table.as_json() for table in tables] for name, tables in results.items()},
     }

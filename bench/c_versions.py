@@ -9,7 +9,7 @@ from triton_riscv.tools import installed_tools
 
 from .cases import YARDSTICK, Case
 from .counting import count_one_launch, counting_emulator
-from .machine import VLEN, execute, llvm
+from .machine import VLEN, execute, execute_on_board, llvm, on_board
 
 SOURCES = Path(__file__).parent / "reference"
 FIGURES = SOURCES / "beats.json"
@@ -56,8 +56,9 @@ class CVersions:
         return execute(*emulate, self.program(version), case.name, mode, *case.shape)
 
     def seconds(self, version: str, case: Case) -> float:
-        self.run(version, case, "check")
-        return float(self.run(version, case, "time"))
+        run = execute_on_board if on_board() else execute
+        run(self.program(version), case.name, "check", *case.shape)
+        return float(run(self.program(version), case.name, "time", *case.shape))
 
     def beats(self, version: str, case: Case) -> int:
         """As stored, or else measured now."""

@@ -1,15 +1,20 @@
 """Programs, settings and clocks, as the benchmarks use them."""
 
+import io
 import os
 import shlex
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+import triton
+
 from triton_riscv.compilation.target import HOST_IS_RISCV
+from triton_riscv.remote.executables import run_on_board
+from triton_riscv.settings import current_settings
 from triton_riscv.tools import installed_tools
 
 from .results import BenchError
@@ -37,6 +42,30 @@ def settings(**values: object) -> Iterator[None]:
     variables = {f"TRITON_RISCV_{name.upper()}": str(value) for name, value in values.items()}
     with patch.dict(os.environ, variables):
         yield
+
+
+def on_board() -> bool:
+    """Whether TRITON_RISCV_TARGET names a machine to time RISC-V code on."""
+    return current_settings().board is not None
+
+
+def execute_on_board(program: Path, *arguments: object) -> str:
+    words, output = list(map(str, arguments)), io.BytesIO()
+    if status := run_on_board(current_settings(), program, words, output):
+        raise BenchError(f"{program.name} {shlex.join(words)} exited with {status} on the board")
+    return output.getvalue().decode()
+
+
+def real_machine(threads: int) -> AbstractContextManager[None]:
+    """Kernels run on the board if there is one, and otherwise on this machine."""
+    return settings(threads=threads, **{} if on_board() else {"target": "native"})
+
+
+def launch_seconds(launch: Callable[[], object], *, seconds: float) -> float:
+    """The best time, by the clock of the machine that runs the kernel."""
+    if on_board():
+        return float(triton.testing.do_bench(launch, 0, 1000 * seconds, return_mode="min")) / 1000
+    return shortest_seconds(launch, seconds=seconds)[0]
 
 
 @contextmanager

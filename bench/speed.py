@@ -4,12 +4,14 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from triton_riscv.compilation.target import HOST_IS_RISCV, host_extensions
+from triton_riscv.compilation.target import HOST_IS_RISCV, host_cores
+from triton_riscv.remote import board
+from triton_riscv.settings import current_settings
 
 from .c_versions import CVersions
 from .cases import Case
 from .counting import Count, count_one_launch
-from .machine import VLEN, riscv_code, shortest_seconds
+from .machine import VLEN, launch_seconds, on_board, real_machine, riscv_code
 from .results import BenchError, Figure, Table
 
 BASELINE = Path(__file__).with_name("baseline.json")
@@ -34,16 +36,17 @@ def in_beats(case: Case, c: CVersions) -> Figure:
 
 def in_microseconds(case: Case, c: CVersions, version: str) -> Figure:
     problem = case.prepare()
-    with riscv_code():
+    with real_machine(threads=1):
         problem.launch()
         problem.check()
-        (seconds,) = shortest_seconds(problem.launch, seconds=0.3)
+        seconds = launch_seconds(problem.launch, seconds=0.3)
     return Figure(seconds * 1e6, c.seconds(version, case) * 1e6)
 
 
 def _against_c(what: str, cases: list[Case], c: CVersions) -> Table:
-    if HOST_IS_RISCV:
-        version = "intrinsics" if "v" in host_extensions() else "scalar"
+    if HOST_IS_RISCV or on_board():
+        cores = board.describe(current_settings()).isa if on_board() else host_cores()
+        version = "intrinsics" if "v" in cores.present else "scalar"
         table = Table(f"{what}: wall time on one thread, over C ({version})", ("µs", "C, µs"))
         for case in cases:
             table.measure(case, in_microseconds, case, c, version)

@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from triton_riscv.remote import board
 from triton_riscv.settings import current_settings, usable_cores
 from triton_riscv.tools import installed_tools
 
 from . import kernels
 from .c_versions import CVersions, clang
 from .cases import Case
-from .machine import settings, shortest_seconds
+from .machine import launch_seconds, on_board, real_machine, settings, shortest_seconds
 from .results import BenchError, Figure, Table
 from .workloads import Problem
 
@@ -91,19 +92,20 @@ def against_torch(cases: list[Case], c: CVersions) -> list[Table]:
 
 def threads(cases: list[Case], c: CVersions) -> list[Table]:
     def compare(case: Case) -> Figure:
-        if usable_cores() < 2:
-            raise BenchError("this process may use one core only")
+        if (board.describe(current_settings()).cores if on_board() else usable_cores()) < 2:
+            raise BenchError("kernels may use one core only")
         problem = _checked(case)
 
         def best(count: int) -> float:
             with settings(threads=count):
-                return shortest_seconds(problem.launch, seconds=0.2, rounds=1)[0]
+                return launch_seconds(problem.launch, seconds=0.2)
 
         one, two = map(min, zip(*((best(1), best(2)) for _ in range(5)), strict=True))
         return Figure(1e6 * one, 1e6 * two)
 
-    table = Table("native: time on one thread over time on two", ("one, µs", "two, µs"))
-    with settings(target="native"):
+    where = "board" if on_board() else "native"
+    table = Table(f"{where}: time on one thread over time on two", ("one, µs", "two, µs"))
+    with real_machine(threads=2):
         for case in cases:
             table.measure(case, compare, case)
     table.aim("least", min, 1.8, at_least=True)
