@@ -43,8 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _hand_over(command, arguments[1:])
         own_packages.put_first()
         return _run(_parse(command, arguments))
-    except Exception:
-        if not (error := own_packages.diagnose()):
+    except Exception as fault:
+        if not (error := own_packages.diagnose(fault)):
             raise
         sys.exit(f"error: {error.cause}\nnext: {error.hint}")
 
@@ -88,7 +88,9 @@ def _run(arguments: argparse.Namespace) -> int:
     except Exception as fault:
         reporter.log(traceback.format_exc())
         hint = "This is a fault in triton-riscv or in a recipe; the log has the traceback."
-        error = own_packages.diagnose() or BootstrapError(f"{type(fault).__name__}: {fault}", hint)
+        error = own_packages.diagnose(fault) or BootstrapError(
+            f"{type(fault).__name__}: {fault}", hint
+        )
     finally:
         for stop in (signal.SIGINT, signal.SIGTERM):  # nox follows one with the other
             signal.signal(stop, signal.SIG_IGN)

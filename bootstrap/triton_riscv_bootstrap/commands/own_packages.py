@@ -23,15 +23,16 @@ def put_first() -> None:
         sys.path.insert(0, str(pinned.resolve()))
 
 
-def diagnose() -> BootstrapError | None:
-    """For after a failure that nothing else explains."""
+def diagnose(fault: Exception) -> BootstrapError | None:
+    """For a failure that nothing else explains. It is named too, as the two may be unrelated."""
     shared = Path(sys.prefix, project.SHARE)
     if gone := sorted(str(link.readlink()) for link in shared.glob("*") if not link.exists()):
         return BootstrapError(store_gone.cause(gone), store_gone.HINT)
     if faults := list(filter(None, map(_unmet, project.distribution().requirements))):
         hint = "Install those versions there, or give triton-riscv an environment of its own, as"
         return BootstrapError(
-            f"triton-riscv cannot run in {sys.prefix}: {'; '.join(faults)}",
+            f"triton-riscv cannot run in {sys.prefix}: {'; '.join(faults)}\n"
+            f"  {type(fault).__name__}: {fault}",
             f"{hint} `nox -s bootstrap` and `pipx install` do.",
         )
     return None

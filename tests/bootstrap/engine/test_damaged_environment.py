@@ -84,6 +84,7 @@ def test_a_python_with_only_pydantic_1_is_told_so(toy, tmp_path):
     done = attempt(toy, tmp_path / "tools/bin/python", *BOOTSTRAPPER[1:], "doctor")
     assert done.returncode == 1
     assert "it needs pydantic>=2.7, and pydantic 1.10.2 is installed" in done.stdout
+    assert "ImportError: cannot import name" in done.stdout
 
 
 def test_another_triton_is_reported(environment, tmp_path):
