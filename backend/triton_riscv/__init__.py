@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .deploy.binaries import dump_assembly, run_qemu
+from .deploy.elf_tools import dump_assembly, run_qemu
 from .deploy.toolchain import RiscvToolchain
 from .errors import (
     CompileError,

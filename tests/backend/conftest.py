@@ -1,4 +1,8 @@
+import os
+
 import pytest
+
+from triton_riscv.settings import current_settings
 
 
 @pytest.fixture(params=["native", "qemu"])
@@ -18,3 +22,17 @@ def qemu(monkeypatch):
 @pytest.fixture
 def native(monkeypatch):
     monkeypatch.setenv("TRITON_RISCV_TARGET", "native")
+
+
+@pytest.fixture
+def setting(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("TRITON_RISCV_") and name != "TRITON_RISCV_TOOLS":
+            monkeypatch.delenv(name)
+
+    def set_variables(**values):
+        for name, value in values.items():
+            monkeypatch.setenv(f"TRITON_RISCV_{name}", value)
+        return current_settings()
+
+    return set_variables

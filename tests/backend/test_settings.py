@@ -1,4 +1,4 @@
-"""The variables, the tools file and ISA strings."""
+"""The variables and the tools file."""
 
 import json
 import os
@@ -7,26 +7,8 @@ import re
 import pytest
 
 from triton_riscv import SettingError
-from triton_riscv.compilation import target
-from triton_riscv.launch import target_choice
-from triton_riscv.remote import emulator
-from triton_riscv.settings import current_settings, usable_cores
-from triton_riscv.system import isa
+from triton_riscv.settings import usable_cores
 from triton_riscv.tools import installed_tools
-
-
-@pytest.fixture
-def setting(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith("TRITON_RISCV_") and name != "TRITON_RISCV_TOOLS":
-            monkeypatch.delenv(name)
-
-    def set_variables(**values):
-        for name, value in values.items():
-            monkeypatch.setenv(f"TRITON_RISCV_{name}", value)
-        return current_settings()
-
-    return set_variables
 
 
 def test_defaults(setting):
@@ -82,112 +64,3 @@ def test_a_bad_tools_file_says_how_to_make_one(setting, tmp_path, content, messa
     setting(TOOLS=str(tmp_path / "tools.json"))
     with pytest.raises(SettingError, match=f"{message}.*nox -s bootstrap"):
         installed_tools().path("compile")
-
-
-@pytest.mark.parametrize(
-    ("march", "names"),
-    [
-        ("rv64gc", "c"),
-        ("rv64imafd", ""),
-        ("rv64gcv1p0_zba1p0_zvl256b", "c v zba zvl256b"),
-        ("rv64i2p1_m2p0_a_f_d_c2p0_v_zicsr_zve64d", "c v zve64d"),
-        ("rv64gcbzfh", "c zba zbb zbs zfh zfhmin"),
-        ("rva22u64_v", "c v zba zbb zbs zfhmin"),
-    ],
-)
-def test_extensions(march, names):
-    assert isa.extensions(march) == set(names.split())
-
-
-@pytest.mark.parametrize(
-    ("cpu", "march"),
-    [
-        ("sifive-u54", "rv64gc"),
-        ("rv64,zfa=false,zbs=false,zfh=true", "rv64gc_zba_zbb_zfh_zfhmin"),
-        ("rv64,v=true,vext_spec=v1.0,zfa=false,zba=false,zbs=false", "rv64gcv_zbb"),
-        ("max", "rv64gcv_zba_zbb_zbs_zfa_zfh_zfhmin_zicond_zvbb_zvfh_zvfhmin"),
-    ],
-)
-def test_hwprobe_finds_what_a_cpu_has(setting, cpu, march):
-    assert isa.march_of(emulator.cpu_extensions(setting(QEMU_CPU=cpu))) == march
-
-
-@pytest.mark.parametrize(
-    ("cores", "march"),
-    [
-        (["rv64imafdcvsu"], "rv64gc"),  # the draft vector extension of T-Head's C910
-        (["rv64imafdcv_zba_zve64d_zvfh_sstc"] * 2, "rv64gcv_zba_zfhmin_zvfh_zvfhmin"),
-        (["rv64imafdcv_zbb_zve64d_zvfh", "rv64imafdc_zba_zbb"], "rv64gc_zbb"),
-    ],
-)
-def test_cpuinfo_stands_in_for_hwprobe(cores, march):
-    text = "".join(f"processor\t: {i}\nisa\t\t: {core}\n\n" for i, core in enumerate(cores))
-    assert isa.march_of(isa.from_cpuinfo(text)) == march
-
-
-def cpuinfo(line, vendor, cores=2):
-    core = f"isa\t\t: {line}\nmmu\t\t: sv39\nmvendorid\t: {vendor:#x}\n\n"
-    return "".join(f"processor\t: {i}\nhart\t\t: {i}\n{core}" for i in range(cores))
-
-
-# The `isa` lines of K1_LINUX_6_1 and C910 are from public dumps; the others are put together.
-K1_LINUX_6_1 = cpuinfo("rv64imafdcv_sscofpmf_sstc_svpbmt_zicbom_zicboz_zicbop_zihintpause", 0x710)
-C910 = cpuinfo("rv64imafdcvsu", 0x5B7)
-LISTS_HALVES = cpuinfo("rv64imafdcv_zicsr_zfh_zba_zbb_zbs_zve64d_zvfh", 0x710)
-OLD_BITS = 0b111111  # F and D, C, V, Zba, Zbb, Zbs: all that hwprobe had before Linux 6.8
-NEW_NAMES = "zfa zfh zfhmin zicond zvbb zvfh zvfhmin"
-
-
-@pytest.mark.parametrize(
-    ("hwprobe", "vlen", "text", "march", "absent"),
-    [
-        (-1, 256, K1_LINUX_6_1, "rv64gcv", ""),
-        (-1, 0, C910, "rv64gc", "v"),
-        (-1, 0, cpuinfo("rv64imafdcvu", 0x5B7), "rv64gc", "v"),
-        (0b111, 0, C910, "rv64gc", "v zba zbb zbs"),
-        (OLD_BITS, 256, K1_LINUX_6_1, "rv64gcv_zba_zbb_zbs", ""),
-        (OLD_BITS, 256, LISTS_HALVES, "rv64gcv_zba_zbb_zbs_zfh_zfhmin_zvfh_zvfhmin", ""),
-        (OLD_BITS, 0, LISTS_HALVES, "rv64gc_zba_zbb_zbs_zfh_zfhmin", "v"),
-        (OLD_BITS | 1 << 29, 256, LISTS_HALVES, "rv64gcv_zba_zbb_zbs", NEW_NAMES),
-        (-1, 128, "model name\t: not RISC-V\n", "rv64gcv", ""),
-        (-1, 0, LISTS_HALVES + "isa\t: rv64ima", "rv64gc_zba_zbb_zbs_zfh_zfhmin", "v"),
-    ],
-    ids=["K1", "draft", "D1", "false V", "old bits", "listed", "V off", "new bits", "none", "cut"],
-)
-def test_probes_and_cpuinfo_together(hwprobe, vlen, text, march, absent):
-    cores = isa.detect(hwprobe, vlen, text)
-    assert (isa.march_of(cores.present), cores.absent) == (march, set(absent.split()))
-
-
-def be_a_board(monkeypatch, cores):
-    for module in target, target_choice:
-        monkeypatch.setattr(module, "HOST_IS_RISCV", True)
-        monkeypatch.setattr(module, "host_cores", lambda: cores)
-
-
-def test_a_board_gets_code_for_its_own_cores(setting, monkeypatch):
-    be_a_board(monkeypatch, isa.detect(0b1011, 0, ""))
-    assert target_choice.launch_target(setting()).march == "rv64gc_zba"
-    assert target_choice.launch_target(setting(MARCH="rv64gc")).march == "rv64gc"
-    with pytest.warns(RuntimeWarning, match="rv64gcv_zba_zbb, but this CPU seems to lack v, zbb"):
-        chosen = target_choice.launch_target(setting(MARCH="rv64gcv_zba_zbb"))
-    assert chosen.march == "rv64gcv_zba_zbb"
-
-
-@pytest.mark.filterwarnings("error")
-def test_what_an_old_kernel_does_not_say_is_the_users_to_choose(setting, monkeypatch):
-    be_a_board(monkeypatch, isa.detect(-1, 256, K1_LINUX_6_1))
-    assert target_choice.launch_target(setting(MARCH=isa.DEFAULT_MARCH)).march == isa.DEFAULT_MARCH
-
-
-@pytest.mark.parametrize("march", ["rv64gc", isa.DEFAULT_MARCH, "rv64gcv_zbs", "rva22u64_v"])
-def test_the_emulated_cpu_has_just_the_isa(setting, march):
-    present = emulator.cpu_extensions(setting(QEMU_CPU=isa.qemu_cpu(march, 512)))
-    assert present - {"zfa"} == isa.extensions(march)
-
-
-def test_the_emulated_cpu_is_strict_about_vectors():
-    options = set(isa.qemu_cpu("rv64gcv", 1024).split(","))
-    assert {"vlen=1024", "rvv_ta_all_1s=true", "rvv_ma_all_1s=true"} <= options
-    with pytest.raises(SettingError, match="needs a VLEN of 256 or more, not 128"):
-        isa.qemu_cpu("rv64gcv_zvl256b", 128)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..deploy.binaries import check_executable, emulated_command
+from ..deploy.elf_tools import check_executable, emulated_command
 from ..deploy.toolchain import RiscvToolchain
 from ..errors import TritonRiscvError
 from ..remote.executables import run_on_board

@@ -12,10 +12,10 @@ from triton.errors import TritonError
 
 from ..errors import InputError, TritonRiscvError
 from ..system.programs import StrPath, scratch_folder
-from .binaries import dump_assembly, run_qemu
 from .data import like
-from .files import replacing
+from .elf_tools import dump_assembly, run_qemu
 from .job import Job
+from .outputs import replacing
 from .program import write_program
 from .toolchain import RiscvToolchain, run_tool, runtime_inputs
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..system import programs
 from ..system.programs import StrPath
-from .files import replacing
+from .outputs import replacing
 from .toolchain import RiscvToolchain, run_tool
 
 _ELF_64, _MACHINE_RISCV = b"\x7fELF\x02", (243).to_bytes(2, "little")

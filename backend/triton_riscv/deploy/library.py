@@ -10,7 +10,7 @@ from ..compilation.pipeline import Compiled
 from ..errors import InputError
 from ..launch.slots import slot_of
 from ..system.programs import scratch_folder
-from .files import replacing
+from .outputs import replacing
 from .signature import Signature, Type
 from .toolchain import Cpu, RiscvToolchain, make_archive, run_tool, runtime_inputs
 

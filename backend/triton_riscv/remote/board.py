@@ -1,5 +1,6 @@
 """The `ssh` target: kernels run on a board, in one long-lived login."""
 
+import functools
 import os
 import struct
 from collections.abc import Sequence
@@ -32,9 +33,9 @@ class Argument(NamedTuple):
 
 
 class _Guest(BoardProcess):
-    def __init__(self, settings: Settings) -> None:
-        self.shadow = Shadow()
-        super().__init__(settings)
+    @functools.cached_property
+    def shadow(self) -> Shadow:
+        return Shadow()
 
     def abandon(self) -> None:
         super().abandon()

@@ -1,9 +1,9 @@
-from triton_riscv.deploy.binaries import dump_assembly, run_qemu
 from triton_riscv.deploy.elf import (
     compile_and_run_kernel,
     compile_kernel_to_elf,
     standalone_kernel_cli,
 )
+from triton_riscv.deploy.elf_tools import dump_assembly, run_qemu
 from triton_riscv.deploy.toolchain import RiscvToolchain
 
 __all__ = [
