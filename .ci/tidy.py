@@ -1,13 +1,11 @@
 """Runs clang-tidy on the C++ files that older-cpp.txt does not excuse, or on the files named.
 
-It needs the toolchain's Python, and configures a build folder of its own: the store has none when
-`native` came from a cache, and clang-tidy cannot read another version's precompiled header.
+It needs the Python of an up-to-date toolchain, which has the compile commands.
 """
 
 import argparse
 import os
 import re
-import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +16,8 @@ from triton_riscv.tools import installed_tools
 ROOT = Path(__file__).resolve().parents[1]
 OLDER = ROOT / ".ci/older-cpp.txt"
 CLANG_TIDY = ROOT / ".nox/lint/bin/clang-tidy"
-BUILD = ROOT / ".nox/tidy"
+COMMANDS = Path(sys.prefix, "share/triton-riscv")
+CACHE = ROOT / ".nox/tidy"
 
 
 def newer_files() -> list[Path]:
@@ -40,43 +39,22 @@ def units(files: list[Path]) -> list[Path]:
     return [path for path in files if not any(path.match(name) for name in included)]
 
 
-def configure() -> list[str]:
-    """Makes the compile commands and TableGen's headers; returns the flags that they lack."""
-    tools = installed_tools()
-    programs = tools.path("llvm_bin")
-    cc, *flags = tools.entries["host_cc"]
-    all_flags = shlex.join([*flags, "-Qunused-arguments"])
-    settings = {
-        "CMAKE_PREFIX_PATH": programs.parent,
-        "CMAKE_C_COMPILER": cc,
-        "CMAKE_C_FLAGS": all_flags,
-        "CMAKE_CXX_COMPILER": programs / "clang++",
-        "CMAKE_CXX_FLAGS": all_flags,
-        "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
-        "CMAKE_DISABLE_PRECOMPILE_HEADERS": "ON",
-    }
-    defines = [f"-D{name}={value}" for name, value in settings.items()]
-    env = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
-    for command in (
-        ["cmake", "--fresh", "-G", "Ninja", "-S", str(ROOT / "native"), "-B", str(BUILD), *defines],
-        ["cmake", "--build", str(BUILD), "--target", "TritonRiscvGenerated"],
-    ):
-        done = subprocess.run(command, env=env, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(f"error: {shlex.join(command)} failed:\n{done.stdout}{done.stderr}")
-    # The compiler's own default, by which it finds its C++ library.
-    return [f"--target={subprocess.check_output([cc, '-dumpmachine'], text=True).strip()}"]
+def host_target() -> str:
+    """The compiler's own default, by which it finds its C++ library."""
+    cc = installed_tools().entries["host_cc"][0]
+    return f"--target={subprocess.check_output([cc, '-dumpmachine'], text=True).strip()}"
 
 
 def precompile() -> list[str]:
     """Flags with which MLIR's headers are parsed once: clang-tidy can write a module, if no PCH."""
-    header, module_map = ROOT / "native/lib/Precompiled.h", BUILD / "module.modulemap"
+    header, module_map = ROOT / "native/lib/Precompiled.h", CACHE / "module.modulemap"
     if not module_map.exists():  # a newer file would outdate the module
-        relative = os.path.relpath(header, BUILD)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        relative = os.path.relpath(header, CACHE)
         module_map.write_text(f'module Upstream {{ header "{relative}" export * }}\n')
     return [
         *("-fmodules", "-fno-implicit-module-maps", f"-fmodule-map-file={module_map}"),
-        *(f"-fmodules-cache-path={BUILD / 'modules'}", f"-include{header}"),
+        *(f"-fmodules-cache-path={CACHE / 'modules'}"),
     ]
 
 
@@ -87,9 +65,9 @@ def main() -> int:
     files = [path.resolve() for path in arguments.files] or newer_files()
     if absent := [str(path) for path in files if not path.is_file()]:
         parser.error(f"no such file: {' '.join(absent)}")
-    command = [str(CLANG_TIDY), "--quiet", f"-p={BUILD}", f"--config-file={ROOT}/.clang-tidy"]
+    command = [str(CLANG_TIDY), "--quiet", f"-p={COMMANDS}", f"--config-file={ROOT}/.clang-tidy"]
     command += [f"--header-filter={'|'.join(re.escape(str(path)) + '$' for path in files)}"]
-    command += [f"--extra-arg={flag}" for flag in configure() + precompile()]
+    command += [f"--extra-arg={flag}" for flag in (host_target(), *precompile())]
 
     def passes(unit: Path) -> bool:
         done = subprocess.run([*command, unit], capture_output=True, text=True)
