@@ -144,6 +144,15 @@ def pytest(session: nox.Session, environment: Path, *arguments: str, target: str
     session.run(*command, *arguments, *session.posargs, env=env)
 
 
+def run_lit(session: nox.Session, environment: Path, *arguments: str) -> None:
+    tools = json.loads((environment / "share/triton-riscv/tools.json").read_bytes())
+    session.run(
+        *(str(environment / "bin/lit"), "--succinct", "--verbose", *arguments),
+        f"--param=bin={Path(tools['opt']).parent}",
+        f"--param=llvm={Path(tools['llvm_bin']).parent}",
+    )
+
+
 @nox.session
 def bootstrap(session: nox.Session) -> None:
     """Fetch, build and verify the toolchain, and set up .venv."""
@@ -173,13 +182,18 @@ def test(session: nox.Session) -> None:
     """Run lit and pytest. With arguments, run only pytest, with them."""
     environment = bootstrapped(session)
     if not session.posargs:
-        tools = json.loads((environment / "share/triton-riscv/tools.json").read_bytes())
-        session.run(
-            *(str(environment / "bin/lit"), "--succinct", "--verbose", "native/test"),
-            f"--param=bin={Path(tools['opt']).parent}",
-            f"--param=llvm={Path(tools['llvm_bin']).parent}",
-        )
+        run_lit(session, environment, "native/test")
     pytest(session, environment, target=os.environ.get("TRITON_RISCV_TARGET", "native"))
+
+
+@nox.session
+def lit(session: nox.Session) -> None:
+    """Rebuild what has changed, and run the lit tests, or those named."""
+    environment = bootstrapped(session)
+    with session.chdir(session.invoked_from):
+        named = any(os.path.exists(word) for word in session.posargs)
+        paths = [] if named else [str(ROOT / "native/test")]
+        run_lit(session, environment, *paths, *session.posargs)
 
 
 @nox.session(name="test-qemu")
@@ -198,9 +212,13 @@ def test_native(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Measure the generated code, the compiler and the launcher."""
-    counting = [] if platform.machine() == "riscv64" else ["--with", "qemu-plugins"]
-    python = bootstrapped(session, *counting) / "bin/python"
-    if counting and not {"--check", "--write-baseline"} & set(session.posargs):
+    words = set(session.posargs)
+    baseline = {"--check", "--write-baseline"} & words
+    over_ssh = os.environ.get("TRITON_RISCV_TARGET", "").strip().startswith("ssh://")
+    only_times = over_ssh and not (baseline or {"--write-reference", "mca"} & words)
+    counts = platform.machine() != "riscv64" and not only_times
+    python = bootstrapped(session, *(["--with", "qemu-plugins"] if counts else [])) / "bin/python"
+    if counts and not baseline:
         install = command_line(session, "bootstrap", "--manifest", "bench/tools.yaml")
         session.run(*install, env={"TRITON_VENV": str(ROOT / ".nox/bench")}, log=False)
     session.run(str(python), "-m", "bench", *session.posargs)

@@ -1,4 +1,4 @@
-"""Reads README.md and docs/ for the tests that keep them true.
+"""Reads README.md, CONTRIBUTING.md and docs/ for the tests that keep them true.
 
 Words after a block's language say what to do with it:
 
@@ -67,7 +67,7 @@ class Page:
         return [command.strip() for each in parts for command in each]
 
 
-PAGES = [Page(path) for path in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])]
+PAGES = [Page(path) for path in sorted([*ROOT.glob("[A-Z]*.md"), *ROOT.glob("docs/*.md")])]
 
 
 def pass_sections():
