@@ -54,7 +54,7 @@ def precompile() -> list[str]:
         module_map.write_text(f'module Upstream {{ header "{relative}" export * }}\n')
     return [
         *("-fmodules", "-fno-implicit-module-maps", f"-fmodule-map-file={module_map}"),
-        *(f"-fmodules-cache-path={CACHE / 'modules'}"),
+        f"-fmodules-cache-path={CACHE / 'modules'}",
     ]
 
 
