@@ -4,6 +4,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "triton-riscv/Emit/Machine.h"
+#include "triton-riscv/FrontEnd/Passes.h"
 #include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/Stock/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
@@ -14,6 +15,7 @@ using namespace mlir;
 using namespace mlir::trv;
 
 static void buildLinalgStage(OpPassManager &pm, const PipelineOptions &options) {
+  pm.addPass(createExpandDescriptors()); // The backend has done so, but a file may have some.
   buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd);
 }
 

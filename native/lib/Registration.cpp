@@ -19,6 +19,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
 #include "triton-riscv/Dialect/Trv/Ops.h"
+#include "triton-riscv/FrontEnd/Passes.h"
 #include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/Pipelines.h"
 #include "triton-riscv/Stock/Passes.h"
@@ -49,6 +50,7 @@ void trv::registerPasses() {
   registerPass([] { return createSCFToControlFlowPass(); });
   registerPass([] { return createReconcileUnrealizedCastsPass(); });
 
+  registerFrontEndPasses();
   registerTritonToLinalgPasses();
   registerMathPasses();
   registerStockPasses();

@@ -24,13 +24,6 @@ static void printWord(OpAsmPrinter &printer, Operation *, StringAttr word) {
   printer << word.getValue();
 }
 
-static ParseResult refuseDescriptor(AsmParser &parser) {
-  return parser.emitError(parser.getNameLoc(),
-                          "tensor descriptors must first become pointers: run Triton's pass "
-                          "triton-rewrite-tensor-descriptor-to-pointer, as the backend's ttir "
-                          "stage does");
-}
-
 //===--- What the constraints call ---===//
 
 static bool isOneOf(Attribute attribute, ArrayRef<StringRef> words) {
@@ -71,15 +64,6 @@ Attribute TritonDialect::parseAttribute(DialectAsmParser &parser, Type) const {
   return parser.parseKeyword("cache_policy") ? Attribute() : UnitAttr::get(getContext());
 }
 
-std::optional<Dialect::ParseOpHook> TritonDialect::getParseOperationHook(StringRef name) const {
-  if (!name.contains("descriptor"))
-    return std::nullopt;
-  static const auto refuse = [](OpAsmParser &parser, OperationState &) {
-    return refuseDescriptor(parser);
-  };
-  return ParseOpHook(refuse);
-}
-
 /// A CPU has one address space, so the one that may follow the pointee is dropped.
 Type PointerType::parse(AsmParser &parser) {
   Type pointee;
@@ -94,11 +78,23 @@ Type PointerType::parse(AsmParser &parser) {
 void PointerType::print(AsmPrinter &printer) const { printer << '<' << getPointee() << '>'; }
 
 Type DescriptorType::parse(AsmParser &parser) {
-  (void)refuseDescriptor(parser);
-  return {};
+  SmallVector<int64_t> shape;
+  Type element;
+  if (parser.parseLess() || parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
+      parser.parseType(element) || parser.parseGreater())
+    return {};
+  if (shape.empty() || !element.isIntOrFloat()) {
+    parser.emitError(parser.getNameLoc(), "a descriptor needs a shape and a type of numbers");
+    return {};
+  }
+  return get(parser.getContext(), RankedTensorType::get(shape, element));
 }
 
-void DescriptorType::print(AsmPrinter &) const {}
+void DescriptorType::print(AsmPrinter &printer) const {
+  printer << '<';
+  printer.printDimensionList(getBlock().getShape());
+  printer << 'x' << getBlock().getElementType() << '>';
+}
 
 ParseResult FuncOp::parse(OpAsmParser &parser, OperationState &state) {
   auto buildType = [](Builder &builder, ArrayRef<Type> inputs, ArrayRef<Type> results,
@@ -113,6 +109,19 @@ void FuncOp::print(OpAsmPrinter &printer) {
   function_interface_impl::printFunctionOp(printer, *this, /*isVariadic=*/false,
                                            getFunctionTypeAttrName(), getArgAttrsAttrName(),
                                            getResAttrsAttrName());
+}
+
+//===--- What may be merged or erased ---===//
+
+void LoadOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  effects.emplace_back(MemoryEffects::Read::get());
+  if (getIsVolatile())
+    effects.emplace_back(MemoryEffects::Write::get());
+}
+
+void InlineAsmOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if ((*this)->getAttr("pure") != BoolAttr::get(getContext(), true))
+    effects.append({MemoryEffects::Read::get(), MemoryEffects::Write::get()});
 }
 
 //===--- What the lowering relies on ---===//
@@ -186,6 +195,49 @@ LogicalResult DotOp::verify() {
 }
 
 LogicalResult DotScaledOp::verify() { return verifyMatrices(*this); }
+
+/// `count` is the number of indices or extents, and `rows` that of a gather or a scatter.
+static LogicalResult verifyDescribed(Operation *op, DescriptorType descriptor, size_t count,
+                                     Type block, Value rows = nullptr) {
+  SmallVector<int64_t> shape(descriptor.getBlock().getShape());
+  if (count != shape.size())
+    return op->emitOpError("needs one index for each of its descriptor's axes");
+  if (rows)
+    shape.front() = cast<ShapedType>(rows.getType()).getNumElements();
+  Type element = descriptor.getBlock().getElementType();
+  if (element.isInteger())
+    element = IntegerType::get(op->getContext(), element.getIntOrFloatBitWidth());
+  if (Type wanted = RankedTensorType::get(shape, element); block != wanted)
+    return op->emitOpError("has a descriptor for ") << wanted << ", not for " << block;
+  return success();
+}
+
+LogicalResult MakeDescriptorOp::verify() {
+  Type block = getType().getBlock().clone(getBase().getType().getPointee());
+  return verifyDescribed(*this, getType(), getShape().size(), block);
+}
+
+LogicalResult DescriptorLoadOp::verify() {
+  return verifyDescribed(*this, getDescriptor().getType(), getIndices().size(), getType());
+}
+
+LogicalResult DescriptorStoreOp::verify() {
+  return verifyDescribed(*this, getDescriptor().getType(), getIndices().size(),
+                         getValue().getType());
+}
+
+LogicalResult DescriptorReduceOp::verify() {
+  return verifyDescribed(*this, getDescriptor().getType(), getIndices().size(),
+                         getValue().getType());
+}
+
+LogicalResult DescriptorGatherOp::verify() {
+  return verifyDescribed(*this, getDescriptor().getType(), 2, getType(), getRows());
+}
+
+LogicalResult DescriptorScatterOp::verify() {
+  return verifyDescribed(*this, getDescriptor().getType(), 2, getValue().getType(), getRows());
+}
 
 LogicalResult PrintOp::verify() {
   if (getIsSigned().size() == getValues().size())

@@ -1,5 +1,5 @@
-// Triton's dialect, as far as reading a .ttir file needs. It has no folders and no patterns: Triton
-// has run its own, and the next step replaces every operation.
+// Triton's dialect, as far as reading a .ttir file needs. It has no folders and no patterns, so
+// what Triton has simplified stays as it is. Those for the portable front end are in FrontEnd.
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
@@ -16,7 +16,6 @@ def Triton_Dialect : Dialect {
   let useDefaultTypePrinterParser = 1;
   let extraClassDeclaration = [{
     Attribute parseAttribute(DialectAsmParser &parser, Type type) const override;
-    std::optional<ParseOpHook> getParseOperationHook(StringRef name) const override;
   }];
 }
 
@@ -29,7 +28,9 @@ def TT_Pointer : TypeDef<Triton_Dialect, "Pointer"> {
 
 def TT_Descriptor : TypeDef<Triton_Dialect, "Descriptor"> {
   let mnemonic = "tensordesc";
-  let summary = "tensor descriptor, known only so that it can be refused with advice";
+  let summary = "tensor descriptor";
+  // Its integers keep their sign, for a reduction to the least or the greatest.
+  let parameters = (ins "RankedTensorType":$block);
   let hasCustomAssemblyFormat = 1;
 }
 
@@ -38,6 +39,7 @@ def TT_Element : AnyTypeOf<[AnySignlessInteger, AnyFloat, TT_Pointer]>;
 def TT_Block : StaticShapeTensorOf<[TT_Element]>;
 def TT_Numbers : StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>;
 def TT_Any : TT_Like<TT_Element>;
+def TT_Passed : AnyTypeOf<[TT_Any, TT_Descriptor]>;
 def TT_Bools : TT_Like<I1>;
 def TT_Integers : TT_Like<AnySignlessInteger>;
 def TT_Floats : TT_Like<AnyFloat>;
@@ -57,6 +59,8 @@ class TT_Pointee<string value>
 class TT_Masks<string block>
     : OptionalTypesMatchWith<"mask has the shape of " # block, block, "mask", "maskOf($_self)">;
 
+defvar TT_OwnEffects = DeclareOpInterfaceMethods<MemoryEffectsOpInterface>;
+
 class TT_Op<string mnemonic, list<Trait> traits = []> : Op<Triton_Dialect, mnemonic, traits>;
 
 //===--- Functions and the grid ---===//
@@ -75,14 +79,14 @@ def TT_FuncOp : TT_Op<"func", [FunctionOpInterface, IsolatedFromAbove, HasParent
 }
 
 def TT_CallOp : TT_Op<"call"> {
-  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<TT_Any>:$inputs);
-  let results = (outs Variadic<TT_Any>);
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<TT_Passed>:$inputs);
+  let results = (outs Variadic<TT_Passed>);
   let assemblyFormat = "$callee `(` $inputs `)` attr-dict `:` functional-type($inputs, results)";
 }
 
 class TT_Return<string mnemonic, string parent>
     : TT_Op<mnemonic, [Pure, ReturnLike, Terminator, HasParent<parent>]> {
-  let arguments = (ins Variadic<TT_Any>:$values);
+  let arguments = (ins Variadic<TT_Passed>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 def TT_ReturnOp : TT_Return<"return", "FuncOp">;
@@ -157,7 +161,7 @@ def TT_ExternOp : TT_Op<"extern_elementwise", [Pure]> {
   let assemblyFormat = "$srcs attr-dict `:` functional-type($srcs, $result)";
 }
 
-def TT_InlineAsmOp : TT_Op<"elementwise_inline_asm"> {
+def TT_InlineAsmOp : TT_Op<"elementwise_inline_asm", [TT_OwnEffects]> {
   let arguments = (ins StrAttr:$text, Variadic<AnyType>:$srcs);
   let results = (outs Variadic<TT_Any>:$results);
   let assemblyFormat = "$text attr-dict ($srcs^ `:` type($srcs))? `->` type($results)";
@@ -183,7 +187,7 @@ class TT_HintedFormat<string operands> {
 }
 
 def TT_LoadOp : TT_Op<"load", [AttrSizedOperandSegments, TT_Pointee<"result">, TT_Pointee<"other">,
-                               TT_Masks<"ptr">]> {
+                               TT_Masks<"ptr">, TT_OwnEffects]> {
   let arguments = !con((ins TT_Pointers:$ptr, Optional<TT_Bools>:$mask, Optional<TT_Any>:$other,
                             DefaultValuedAttr<BoolAttr, "false">:$isVolatile), cacheHints);
   let results = (outs TT_Any:$result);
@@ -226,6 +230,52 @@ let results = (outs TT_Any:$result) in {
       (ins TT_Integers:$expected, Optional<I64>:$timeout),
       "`,` $expected (`timeout` $timeout^)? attr-dict `:` type($ptr) `,` type($expected) `->` "
       "type($result)">;
+}
+
+//===--- Tensor descriptors ---===//
+
+def TT_MakeDescriptorOp : TT_Op<"make_tensor_descriptor", [Pure, SameVariadicOperandSize]> {
+  let arguments = (ins TT_Pointer:$base, Variadic<I32>:$shape, Variadic<I64>:$strides,
+                       DefaultValuedAttr<I32Attr, "1">:$padding);
+  let results = (outs TT_Descriptor:$result);
+  let assemblyFormat = [{
+    $base `,` `[` $shape `]` `,` `[` $strides `]` attr-dict `:` type($base) `,` type($result)
+  }];
+  let extraClassDeclaration = "bool padsWithNan() { return getPadding() == 2; }";
+  let hasVerifier = 1;
+}
+
+class TT_Access<string mnemonic, dag operands> : TT_Op<"descriptor_" # mnemonic> {
+  let arguments = !con((ins TT_Descriptor:$descriptor), operands);
+  let hasVerifier = 1;
+}
+defvar blockAt = (ins TT_Block:$value, Variadic<I32>:$indices);
+defvar rowsAt = (ins 1DTensorOf<[AnySignlessInteger]>:$rows, I32:$column);
+
+def TT_DescriptorLoadOp : TT_Access<"load", (ins Variadic<I32>:$indices)> {
+  let results = (outs TT_Block:$result);
+  let assemblyFormat = [{
+    $descriptor `[` $indices `]` attr-dict `:` qualified(type($descriptor)) `->` type($result)
+  }];
+}
+
+defvar storeFormat = [{
+  $descriptor `[` $indices `]` `,` $value attr-dict `:` qualified(type($descriptor)) `,` type($value)
+}];
+def TT_DescriptorStoreOp : TT_Access<"store", blockAt> { let assemblyFormat = storeFormat; }
+def TT_DescriptorReduceOp : TT_Access<"reduce",
+    !con(blockAt, (ins TT_Word<["add", "min", "max", "and", "or", "xor"]>:$kind))> {
+  let assemblyFormat = !strconcat("custom<Word>($kind) `,` ", storeFormat);
+}
+
+def TT_DescriptorGatherOp : TT_Access<"gather", rowsAt> {
+  let results = (outs TT_Block:$result);
+  let assemblyFormat = [{
+    $descriptor `[` $rows `,` $column `]` attr-dict `:` functional-type(operands, results)
+  }];
+}
+def TT_DescriptorScatterOp : TT_Access<"scatter", !con(rowsAt, (ins TT_Block:$value))> {
+  let assemblyFormat = "$descriptor `[` $rows `,` $column `]` `,` $value attr-dict `:` type(operands)";
 }
 
 //===--- Shapes ---===//
