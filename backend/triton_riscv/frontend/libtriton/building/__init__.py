@@ -1,0 +1,1 @@
+"""The builder: its methods by family, each making one operation of our Triton dialect."""

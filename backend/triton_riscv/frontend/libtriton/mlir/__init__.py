@@ -1,0 +1,1 @@
+"""A kernel's IR as Python objects, and as MLIR text."""
