@@ -136,11 +136,15 @@ components:
 
   triton:
     version: 3.9.0
-    use: {riscv64: source, default: prebuilt}
+    use: {riscv64: portable, default: prebuilt}
     own-tree: {TRITON_DIR: source}
     prebuilt:
       evidence: {x86_64: run, default: not run}
       wheels: ["triton=={version}"]
+    portable:  # only the wheel's Python; backend/triton_riscv/frontend stands in for its library
+      evidence: {x86_64: run, default: not run}
+      wheels: ["triton=={version}"]
+      wheels-for: x86_64
     source:
       evidence: not run
       needs: [llvm-triton, nlohmann-json, python-build-tools]

@@ -35,6 +35,40 @@ class Prebuilt(Triton):
         patches.apply_to_package(steps)
 
 
+class Portable(Triton):
+    """The wheel's Python files, which suit any host, with the backend's own `triton._C`."""
+
+    _WANTED = ("triton/*.py", "triton/include/*.td", "*/METADATA", "*/WHEEL", "*/licenses/*")
+    _FOR_GPUS = ("backends/amd", "backends/nvidia", "experimental/gsan", "profiler")
+    _REDIRECTION = """\
+# The portable front end of triton-riscv. Importing that package here would import Triton in turn.
+from importlib.util import find_spec
+
+if not (backend := find_spec("triton_riscv")):
+    raise ImportError("this Triton needs the package triton_riscv; use bootstrap's environment")
+__path__ = [f"{folder}/frontend" for folder in backend.submodule_search_locations]
+"""
+
+    def build(self, steps: Steps) -> None:
+        (site,) = self.python_paths()
+        for wheel in self.files:
+            steps.unpack(wheel, site, only=self._WANTED)
+        for folder in self._FOR_GPUS:
+            steps.remove(site / "triton" / folder)
+        steps.write(site / "triton/_C/__init__.py", self._REDIRECTION)
+        steps.write(site / "triton/_C/libtriton.so", "Triton's cache keys need this file.\n")
+        patches.apply_to_package(steps)
+
+    def verify(self, steps: Steps) -> None:
+        """The backend is not installed yet, so it is taken from where this program is."""
+        from triton_riscv_bootstrap import project
+
+        backend = project.ROOT / "backend" if project.IS_CHECKOUT else project.PACKAGE.parent
+        check = f"import sys\nsys.path.append({str(backend)!r}){_CHECK}"
+        interpreter = self.workspace.host.interpreter
+        steps.expect("i32", interpreter, "-P", "-c", check, env=steps.python_environment())
+
+
 class Source(Triton, PythonProject):
     """With no GPU toolchain and no download of Triton's own. Options: `defines`, `environment`."""
 

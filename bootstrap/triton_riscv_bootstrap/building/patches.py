@@ -23,11 +23,16 @@ def series_of(recipe: PlannedComponent) -> list[Patch]:
     return patching.load_series(folder_of(recipe), recipe.list_option("patches"))
 
 
+def is_package(recipe: PlannedComponent) -> bool:
+    """Whether it installs a part of its source as it is, which can then be patched in place."""
+    return recipe.kind in ("prebuilt", "portable") and bool(recipe.package_in_source)
+
+
 def takes_patches(recipe: PlannedComponent) -> bool:
     pin = recipe.pin
     if recipe.kind == "source":
         return not recipe.own_tree and bool(pin.git or pin.archive or pin.debian_source)
-    return recipe.kind == "prebuilt" and not recipe.own_tree and bool(recipe.package_in_source)
+    return is_package(recipe) and not recipe.own_tree
 
 
 def applied_series(recipe: PlannedComponent) -> list[Patch]:
@@ -49,7 +54,7 @@ def inputs(recipe: PlannedComponent) -> dict[str, str]:
 
 def installed_tree(recipe: PlannedComponent, prefix: Path) -> Tree | None:
     """The package in a result that takes the patches to its part of the source, if any."""
-    if recipe.kind != "prebuilt" or not recipe.package_in_source:
+    if not is_package(recipe):
         return None
     root = prefix / SITE / Path(recipe.package_in_source).name
     return Tree(root, f"{recipe.package_in_source}/") if root.is_dir() else None

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace, store: Store, reporter: Reporter) -> int:
     for recipe in recipes:
         if arguments.action == "status":
             problems.append(_status(recipe, arguments.tree))
-        elif _is_package(recipe) and not arguments.tree:
+        elif patches.is_package(recipe) and not arguments.tree:
             _change_package(recipe, arguments)
         else:
             _change_source(recipe, arguments)
@@ -59,10 +59,6 @@ def _chosen(workspace: Workspace, names: list[str]) -> list[Recipe]:
     ]
 
 
-def _is_package(recipe: Recipe) -> bool:
-    return recipe.kind == "prebuilt" and bool(recipe.package_in_source)
-
-
 def _in_use(recipe: Recipe) -> Path:
     """The result that the environment has, which an edit of the series does not change."""
     components = read_state(recipe.workspace.environment).get("components", {})
@@ -74,7 +70,7 @@ def _tree(recipe: Recipe, named: Path | None) -> Tree | None:
     if named:
         is_package = recipe.package_in_source and (named / "__init__.py").exists()
         return Tree(named, f"{recipe.package_in_source}/" if is_package else "")
-    if _is_package(recipe):
+    if patches.is_package(recipe):
         return patches.installed_tree(recipe, _in_use(recipe))
     root = recipe.own_tree or trees.fetched_tree(recipe)
     return Tree(root) if root and root.is_dir() else None

@@ -130,7 +130,9 @@ class Bundle:
         if ours is None:
             return theirs
         for requirement in wheels.select(ours, host)[1]:
-            ours.files += wheels.select(Entry({}, [str(requirement)], theirs.files), host)[0]
+            ours.files += wheels.select(
+                Entry(ours.request, [str(requirement)], theirs.files), host
+            )[0]
         ours.files = list(dict.fromkeys(ours.files))
         return ours
 

@@ -64,6 +64,7 @@ class Resolver:
         pin: Pin,
     ) -> list[str]:
         """Adds the best file for each host; returns why each page left some host without one."""
+        hosts = [wheels.built_for(entry, host) for host in hosts]
         waiting = [
             h for h in hosts if not requirement.marker or requirement.marker.evaluate(h.markers)
         ]

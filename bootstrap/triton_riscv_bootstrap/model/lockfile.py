@@ -150,6 +150,7 @@ def request_of(manifest: Manifest, pin: Pin) -> dict[str, Any]:
         requirements += [str(Requirement(text)) for text in project.distribution().requirements]
     request: dict[str, Any] = {
         "wheels": sorted(pin.wheels),
+        "wheels-for": pin.wheels_for,
         "requirements": sorted(requirements),
         "conda": sorted(pin.conda),
         "debian": sorted(pin.debian),

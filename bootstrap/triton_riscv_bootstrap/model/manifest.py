@@ -25,7 +25,7 @@ from triton_riscv_bootstrap.model import yaml_reader
 from triton_riscv_bootstrap.model.host import ARCHITECTURES
 
 FORMAT = 1
-Kind = Literal["prebuilt", "source", "system"]
+Kind = Literal["prebuilt", "portable", "source", "system"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Evidence = Literal["run", "partly run", "not run"]
 Arch = Literal["x86_64", "aarch64", "riscv64"]
@@ -148,6 +148,7 @@ class Pin(_Model):
     max_unpacked: ByteSize = ByteSize(4 * 2**30)
 
     wheels: Annotated[list[ExactRequirement], BeforeValidator(_as_list)] = []
+    wheels_for: Arch | None = None  # every host takes the same `wheels`, which are for this one
     index: Addresses = []
     requirements: Annotated[list[PythonRequirement], BeforeValidator(_as_list)] = []
     project_requirements: bool = False
@@ -186,6 +187,7 @@ class Component(_Model):
     use: Annotated[dict[ArchOrDefault, Kinds], BeforeValidator(_for_every_host)] = {}
     own_tree: dict[str, Kind] = {}  # a variable that names the user's tree, and how it is used
     prebuilt: Pin = Pin()
+    portable: Pin = Pin()
     source: Pin = Pin()
     system: Pin = Pin()
 

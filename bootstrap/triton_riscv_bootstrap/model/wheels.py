@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
 from packaging import tags
 from packaging.requirements import Requirement
@@ -11,6 +12,7 @@ from packaging.version import Version
 from triton_riscv_bootstrap.model.host import Host
 from triton_riscv_bootstrap.model.lockfile import Entry, LockedFile
 
+_BORROWED_PYTHON = "3.11"  # only what does not depend on it is used, so one file serves all
 _LEGACY_PLATFORMS = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
 
@@ -59,10 +61,16 @@ def best(candidates: Iterable[LockedFile], host: Host) -> LockedFile | None:
     return usable[min(usable)] if usable else None
 
 
+def built_for(entry: Entry, host: Host) -> Host:
+    """The host whose wheels this one takes: itself, unless the pin has `wheels-for`."""
+    arch = entry.request.get("wheels-for")
+    return Host(arch, _BORROWED_PYTHON, Path(), is_local=False) if arch else host
+
+
 def select(entry: Entry, host: Host) -> tuple[list[LockedFile], list[Requirement]]:
     """The files that this host installs, and the packages that have no file for it yet."""
     chosen = [file for file in entry.files if file.registry != "pypi"]
-    lacking = []
+    host, lacking = built_for(entry, host), []
     for requirement in map(Requirement, entry.packages):
         if requirement.marker and not requirement.marker.evaluate(host.markers):
             continue

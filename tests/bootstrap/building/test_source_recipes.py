@@ -275,7 +275,7 @@ def test_distcc_spreads_a_build_over_loopback(bench):
 )
 def test_the_plan_for_a_board(bench, python, torch):
     flags = ["--dry-run", "--host", "riscv64", "--python", python, "--source", "llvm=source"]
-    command = [*bench.command("bootstrap")[:-2], *flags, "--offline"]
+    command = [*bench.command("bootstrap")[:-2], *flags, "--source", "triton=source", "--offline"]
     plan = subprocess.check_output(command, env=bench.env, text=True)
     for expected in (
         "2078da43e25a4623cab2d0d60decddf709aaea28",
@@ -296,3 +296,14 @@ def test_the_real_qemu_builds_in_a_store_with_a_space(tmp_path):
     variables = {"TRITON_RISCV_STORE": tmp_path / "the störe", "TRITON_VENV": tmp_path / "venv"}
     output = run(*BOOTSTRAPPER, "bootstrap", "--only", "qemu-plugins", cwd=tmp_path, **variables)
     assert "qemu-plugins: built" in output
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.14"])
+def test_a_board_builds_no_triton_by_default(bench, python):
+    flags = ["--dry-run", "--host", "riscv64", "--python", python, "--source", "llvm=source"]
+    command = [*bench.command("bootstrap")[:-2], *flags, "--without=torch", "--offline", "--locked"]
+    plan = subprocess.check_output(command, env=bench.env, text=True)
+    assert (
+        "triton 3.9.0 (portable)" in plan and "triton-3.9.0-cp311-cp311-manylinux_2_27_x86" in plan
+    )
+    assert "apply 0002-" in plan and "llvm-triton" not in plan

@@ -38,7 +38,7 @@ def test_our_own_toolchain(toy, host):
     assert applied and patches_of(components["triton"]) == applied
 
     lock = json.loads((project.ROOT / "toolchain.lock").read_text())["pins"]
-    name = {"x86_64": "llvm/prebuilt", "riscv64": "nlohmann-json/prebuilt"}[host]
+    name = {"x86_64": "llvm/prebuilt", "riscv64": "triton/portable"}[host]
     by_digest = {hash["content"]: c for c in components.values() for hash in c.get("hashes", [])}
     for file in lock[f"{name}/{host}"]["files"]:
         package = PackageURL.from_string(by_digest[file["sha256"]]["purl"])
