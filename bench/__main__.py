@@ -17,7 +17,7 @@ from triton_riscv.compilation.target import HOST_IS_RISCV, default_march
 from triton_riscv.launch.target_choice import launch_target
 from triton_riscv.settings import current_settings
 
-from . import compiling, hot_loops, speed, timing, unrolling
+from . import compiling, front_ends, hot_loops, speed, timing, unrolling
 from .c_versions import CVersions
 from .cases import VARIANTS, WORKLOADS, YARDSTICK, Case, parse_case
 from .chart import bar_chart
@@ -67,6 +67,12 @@ ROWS = {
         possible="nvidia" in triton.backends.backends and not HOST_IS_RISCV,
     ),
     "launch": Row("a tiny launch on each target", timing.launches, [WORKLOADS["add"]]),
+    "portable": Row(
+        "cold compile and tiny launch, portable front end over the wheel",
+        front_ends.portable_over_wheel,
+        YARDSTICK,
+        possible=front_ends.HAS_WHEEL,
+    ),
     "native": Row("wall time over eager torch", timing.against_torch, YARDSTICK),
     "threads": Row(
         "two threads over one",

@@ -17,28 +17,33 @@ from .results import BenchError, Figure, Table
 from .workloads import Problem
 
 COMPUTE_BOUND = ("silu", "matmul_f32", "matmul_i8", "attention")
-_BATCH = 20  # of tiny launches, as one is too short for the clock
+BATCH = 20  # of tiny launches, as one is too short for the clock
 
 
 def _batch(action: Callable[[], object]) -> Callable[[], None]:
     def repeat() -> None:
-        for _ in range(_BATCH):
+        for _ in range(BATCH):
             action()
 
     return repeat
 
 
-def launches(cases: list[Case], c: CVersions) -> list[Table]:
+def tiny_launches(*, only_dispatch: bool = False) -> Callable[[], None]:
     import torch
 
     kernel, x, out = kernels.add_kernel, torch.ones(16), torch.zeros(16)
-    launch = _batch(lambda: kernel[(1,)](x, x, out, 16, BLOCK=16))
-    dispatch = _batch(lambda: kernel.run(x, x, out, 16, BLOCK=16, grid=(1,), warmup=True))
+    if only_dispatch:
+        return _batch(lambda: kernel.run(x, x, out, 16, BLOCK=16, grid=(1,), warmup=True))
+    return _batch(lambda: kernel[(1,)](x, x, out, 16, BLOCK=16))
+
+
+def launches(cases: list[Case], c: CVersions) -> list[Table]:
+    launch, dispatch = tiny_launches(), tiny_launches(only_dispatch=True)
 
     def native() -> Figure:
         with settings(target="native"):
             ours, theirs = shortest_seconds(launch, dispatch, seconds=2, rounds=10)
-        return Figure(1e6 * ours / _BATCH, 1e6 * theirs / _BATCH)
+        return Figure(1e6 * ours / BATCH, 1e6 * theirs / BATCH)
 
     def emulated() -> Figure:
         with tempfile.TemporaryDirectory() as folder, settings(target="qemu", qemu=""):
@@ -49,7 +54,7 @@ def launches(cases: list[Case], c: CVersions) -> list[Table]:
             ours, start = shortest_seconds(
                 launch, lambda: subprocess.check_call(command), seconds=2
             )
-        return Figure(1e6 * ours / _BATCH, 1e6 * start)
+        return Figure(1e6 * ours / BATCH, 1e6 * start)
 
     table = Table(
         "A tiny launch: native over Triton's dispatch, qemu over starting an emulator",

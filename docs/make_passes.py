@@ -14,6 +14,7 @@ PAGE = Path(__file__).resolve().with_name("passes.md")
 INCLUDE = PAGE.parents[1] / "native/include"
 # The groups as the pipeline runs them. Any other comes at the end.
 ORDER = (
+    "FrontEnd",
     *("TritonToLinalg", "Math", "Transforms", "Blocks", "Fusion", "Dot", "Loops", "Vectorize"),
     *("Stock", "ToLLVM"),
 )
