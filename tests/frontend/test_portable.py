@@ -16,6 +16,7 @@ ACCEPTANCE = ("arithmetic", "basics", "dot", "memory", "models", "reductions", "
 SUITES = [
     *(f"kernels/test_{name}.py" for name in ACCEPTANCE),
     *(f"language/test_{name}.py" for name in ("atomics", "control", "library", "operations")),
+    "inspection/test_explore.py::test_each_pass_is_a_pair_under_one_function",
     *(
         pytest.param(name, marks=pytest.mark.slow)
         for name in ("kernels/test_inductor.py", "language/test_dots.py", "math", "deploy")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from .attributes import Attributes, Location, dictionary, int32, string, unquoted
+from .attributes import Attributes, Location, int32, string, unquoted
 from .types import Signature, Type
 
 _TERMINATORS = ("return", ".yield", ".condition", ".br", ".cond_br")
@@ -128,9 +128,6 @@ class Operation(Node):
         self.location = location
         self.results = [Value(type, self) for type in types]
 
-    def all_attributes(self) -> Attributes:
-        return self.attributes
-
     def verify(self) -> bool:
         """triton-riscv-opt verifies the whole module as it reads it, and names the line."""
         return True
@@ -200,13 +197,9 @@ class Operation(Node):
 
 class Function(Operation):
     def __init__(self, symbol: str, type: Signature, visibility: str, location: Location) -> None:
-        named = {"sym_name": string(symbol), "sym_visibility": string(visibility)}
-        super().__init__("tt.func", (), (), named, location)
-        self.symbol, self.type, self.regions = symbol, type, [Region()]
-
-    def all_attributes(self) -> Attributes:
-        listed = ", ".join(dictionary(value.hints or {}) for value in self.get_body().arguments)
-        return self.attributes | {"function_type": str(self.type), "arg_attrs": f"[{listed}]"}
+        super().__init__("tt.func", (), (), {"sym_name": string(symbol)}, location)
+        self.symbol, self.type, self.visibility = symbol, type, visibility
+        self.regions = [Region()]
 
     def add_entry_block(self) -> Block:
         return self.regions[0].add_block(self.type.inputs, self.location)
