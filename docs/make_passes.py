@@ -15,7 +15,7 @@ INCLUDE = PAGE.parents[1] / "native/include"
 # The groups as the pipeline runs them. Any other comes at the end.
 ORDER = (
     "FrontEnd",
-    *("TritonToLinalg", "Math", "Transforms", "Blocks", "Fusion", "Dot", "Loops", "Vectorize"),
+    *("TritonToLinalg", "Math", "Blocks", "Fusion", "Dot", "Loops", "Vectorize"),
     *("Stock", "ToLLVM"),
 )
 OPENING = """\

@@ -3,8 +3,8 @@ add_library(TritonRiscv STATIC ${sources})
 add_dependencies(TritonRiscv TritonRiscvGenerated)
 target_include_directories(TritonRiscv PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
-# Resolving libMLIR.so's symbols at start-up takes 40% of a small kernel's compile, so MLIR is linked
-# from its archives where that has been tried. They refer to each other in cycles.
+# Resolving libMLIR.so's symbols at start-up would be much of a small kernel's compile, so MLIR 21 is
+# linked from its archives. They refer to each other in cycles. Other releases use the library.
 file(GLOB archives ${MLIR_CMAKE_DIR}/../../libMLIR*.a)
 list(FILTER archives EXCLUDE REGEX "Test[^/]*$")
 if(archives AND LLVM_LINK_LLVM_DYLIB AND LLVM_VERSION_MAJOR EQUAL 21)

@@ -8,7 +8,12 @@
 #include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/Stock/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
-#include "triton-riscv/Transforms/Passes.h"
+#include "triton-riscv/Blocks/Passes.h"
+#include "triton-riscv/Dot/Passes.h"
+#include "triton-riscv/Fusion/Passes.h"
+#include "triton-riscv/Loops/Passes.h"
+#include "triton-riscv/Vectorize/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
 
 using namespace mlir;
@@ -19,20 +24,31 @@ static void buildLinalgStage(OpPassManager &pm, const PipelineOptions &options) 
   buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd);
 }
 
-static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) {
-  buildMathPipeline(pm, options.target, options.lowering == Lowering::Vector);
+/// From Linalg on blocks to vector loops over memory and the arena.
+static void buildOptimizer(OpPassManager &pm, const Target &target, bool remarks) {
+  auto [scalable, bits, registers, half] = target;
+  // Before the math passes, which then treat a factor's conversion like any other.
+  pm.addNestedPass<func::FuncOp>(createWidenFactors({scalable, bits, registers, half, remarks}));
+  buildMathPipeline(pm, target, /*inlineMath=*/true);
+  OpPassManager &kernel = pm.nest<func::FuncOp>();
+  kernel.addPass(createPrepareBlocks({scalable, bits, registers, half, remarks}));
+  kernel.addPass(createCarryBlocks());
+  kernel.addPass(createFuse({scalable, bits, registers, half, remarks}));
+  kernel.addPass(createLowerDots({scalable, bits, registers, half, remarks}));
+  kernel.addPass(createPlaceBuffers());
+  kernel.addPass(createScheduleNests({scalable, bits, registers, half, remarks}));
+  kernel.addPass(createSplitLoops());
+  kernel.addPass(createVectorize({scalable, bits, registers, half, remarks}));
+}
 
-  switch (options.lowering) {
-  case Lowering::Vector:
-    buildVectorPipeline(pm, options.target, options.remarks);
-    return;
-  case Lowering::Scalar:
+static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) {
+  if (options.lowering == Lowering::Vector)
+    return buildOptimizer(pm, options.target, options.remarks);
+  buildMathPipeline(pm, options.target, /*inlineMath=*/false);
+  if (options.lowering == Lowering::Scalar)
     buildScalarPipeline(pm);
-    return;
-  case Lowering::Buddy:
+  else
     buildBuddyPipeline(pm, options.buddyOpt);
-    return;
-  }
 }
 
 void trv::buildStagePipeline(OpPassManager &pm, Stage stage, const PipelineOptions &options) {

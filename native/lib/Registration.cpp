@@ -24,7 +24,11 @@
 #include "triton-riscv/Pipelines.h"
 #include "triton-riscv/Stock/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
-#include "triton-riscv/Transforms/Passes.h"
+#include "triton-riscv/Blocks/Passes.h"
+#include "triton-riscv/Dot/Passes.h"
+#include "triton-riscv/Fusion/Passes.h"
+#include "triton-riscv/Loops/Passes.h"
+#include "triton-riscv/Vectorize/Passes.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
 #include "llvm/Config/llvm-config.h"
 
@@ -54,7 +58,11 @@ void trv::registerPasses() {
   registerTritonToLinalgPasses();
   registerMathPasses();
   registerStockPasses();
-  registerTransformsPasses();
+  registerBlocksPasses();
+  registerFusionPasses();
+  registerDotPasses();
+  registerLoopsPasses();
+  registerVectorizePasses();
   registerToLLVMPasses();
   registerPipelines();
 }

@@ -27,6 +27,6 @@ def test_kernels_survive_the_round_trip(seed, tmp_path, monkeypatch):
 
     given = (tmp_path / "given.mlir").read_text()
     assert (
-        {"linalg", "memref"} <= set(re.findall(r"^ +(?:%.*? = )?(\w+)\.", given, re.M)) <= UPSTREAM
+        {"linalg", "memref"} <= set(re.findall(r"^ +(?:%.*? = )?\"?(\w+)\.", given, re.M)) <= UPSTREAM
     )
     assert "tensor<" not in given

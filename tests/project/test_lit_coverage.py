@@ -15,7 +15,6 @@ REPORTS = r"\b(?:emit(?:Op)?Error|emitWarning|emitRemark|remark|createStringErro
 STATEMENT = re.compile(rf"(?:{REPORTS}|\berrs\(\) <<)(?:{STRING}|[^\";])*;")
 UNREACHABLE = {
     "this LLVM cannot write assembly for the target",  # each of the three targets can
-    "LLVM could not generate code",  # LLVM prints its own error and exits first
 }
 
 

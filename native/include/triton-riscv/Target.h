@@ -3,7 +3,7 @@
 
 namespace mlir::trv {
 
-/// What the passes need to know of the CPU.
+/// The one description of a CPU. Every cost and tile size follows from it, in Target/CostModel.h.
 struct Target {
   /// RVV: the code runs at any vector length. Otherwise vectors have a fixed width.
   bool scalable = true;

@@ -1,51 +1,58 @@
-#ifndef TRITON_RISCV_TRANSFORMS_LINEAR_H
-#define TRITON_RISCV_TRANSFORMS_LINEAR_H
+#ifndef TRITON_RISCV_ANALYSIS_STRIDES_H
+#define TRITON_RISCV_ANALYSIS_STRIDES_H
 
-#include "Builder/Builder.h"
+#include "Analysis/Operations.h"
 
 namespace mlir::trv {
 
 /// How values depend on the index of one block loop: not at all, as `start + stride * index`, or
-/// in some other way. Starts and strides are built as operations beside the value's own; those
-/// that nobody uses go with the next `simplify`.
-class LinearAnalysis {
+/// in some other way. The indices of the loops inside it count as the same in every iteration.
+class StrideAnalysis {
 public:
-  enum Mode {
+  enum Mode : uint8_t {
     /// Holds for every index, wrap-around included.
     Exact,
-    /// Also assumes, as Triton does, that a 32-bit offset does not overflow along a block.
-    Address,
-    /// Also looks through wrapping indices: what will hold once the loop is split at them.
+    /// Also assumes that a signed 32-bit value does not overflow before it is extended. That is
+    /// true only between active lanes: see `hasEvenAddresses`.
+    Assumed,
+    /// Also looks through wrapping indices and narrow types. For costs only.
     Estimate,
   };
 
-  explicit LinearAnalysis(scf::ForOp loop) : loop(loop) {}
+  explicit StrideAnalysis(LoopOp loop) : loop(loop) {}
 
   bool varies(Value value);
-  /// Null unless the value is linear.
-  Value stride(Value value, Mode mode);
-  std::optional<int64_t> constantStride(Value value, Mode mode) {
-    return constantOf(stride(value, mode));
-  }
-  /// A linear value at index 0.
-  Value start(Value value);
-  /// Whether a linear value provably crosses neither the signed nor the unsigned limit.
+  bool isLinear(Value value, Mode mode) { return slope(value, mode).linear; }
+  std::optional<int64_t> constantStride(Value value, Mode mode) { return slope(value, mode).step; }
+  /// Whether a value is linear, and provably crosses neither the signed nor the unsigned limit.
   bool cannotWrap(Value value);
+  /// Whether the start and stride of a linear value can be computed before the loop.
+  bool hasInvariantTerms(Value value);
+  /// Adds the extensions that must be assumed for `value` to be linear.
+  void findAssumed(Value value, SetVector<Operation *> &extensions);
   /// Whether `op` divides a counting value by a uniform one that may leave runs worth a vector.
   bool isWrappingIndex(Operation *op);
 
+  LoopOp loop;
+
 private:
+  struct Slope {
+    bool linear = false;
+    std::optional<int64_t> step;
+  };
+
   bool computeVaries(Value value);
-  Value computeStride(Operation *op, Mode mode);
+  Slope slope(Value value, Mode mode);
+  Slope computeSlope(Operation *op, Mode mode);
+  std::optional<int64_t> constantStart(Value value);
+  unsigned startAlignment(Value value, unsigned depth);
+  /// A varying `value`, the varying values behind it, and the uniform ones that these use.
+  SetVector<Value> termsOf(Value value);
 
-  scf::ForOp loop;
   DenseMap<Value, bool> varying;
-  DenseMap<Value, Value> strides[3], starts;
+  std::array<DenseMap<Value, Slope>, 3> slopes;
+  DenseMap<Value, std::optional<int64_t>> constantStarts;
 };
-
-/// The address operand of a `trv.load` or `trv.store`; null for any other operation.
-OpOperand *addressOperand(Operation *op);
-int64_t accessBytes(Operation *access);
 
 } // namespace mlir::trv
 

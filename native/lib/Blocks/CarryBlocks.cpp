@@ -1,19 +1,10 @@
-// After this pass no block is an operand or result of the control flow.
-//
-// A block of integers or pointers that the control flow only advances by a uniform amount becomes
-// its first value plus a carried scalar, which keeps its addresses linear. Any other block gets a
-// buffer:
-//
-//   %r = scf.for iter_args(%a = %x) {      trv.commit %x to %buffer
-//     scf.yield %y                    =>   scf.for { %a = trv.view %buffer ... trv.commit %y ... }
-//   }                                      %r = trv.view %buffer
 #include "Builder/Builder.h"
-
-#include "mlir/IR/Matchers.h"
+#include "Rewriting/Simplify.h"
+#include "triton-riscv/Blocks/Passes.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_CARRYBLOCKS
-#include "triton-riscv/Transforms/Passes.h.inc"
+#include "triton-riscv/Blocks/Passes.h.inc"
 
 namespace {
 
@@ -23,24 +14,48 @@ struct Advance {
   SmallVector<Value> steps;
 };
 
+/// The uniform amount that `op` adds to its one input, if that is all it does. It is built before `op`.
+Value stepOf(linalg::GenericOp op) {
+  if (!op || op.getNumDpsInputs() != 1 || op.getNumResults() != 1 ||
+      !op.getIndexingMapsArray().front().isIdentity())
+    return nullptr;
+  auto sum = op.getBody()->getTerminator()->getOperand(0).getDefiningOp<arith::AddIOp>();
+  Value element = op.getBody()->getArgument(0);
+  if (!sum || !llvm::is_contained(sum->getOperands(), element) || !isPureScalar(op))
+    return nullptr;
+  Value step = otherOperand(sum, element);
+  return hoistValue(step, op) ? step : nullptr;
+}
+
+Value advanced(Builder &b, Value origin, Value step) {
+  return b.map(origin, [&](ValueRange elements) { return b.add(elements[0], step); });
+}
+
 /// Follows `block` back through uniform additions, as long as these lie inside `scope`.
 Advance advanceOf(Value block, Operation *scope) {
   Advance advance{block, {}};
-  while (auto op = advance.origin.getDefiningOp<linalg::GenericOp>()) {
-    if (!scope->isAncestor(op) || op.getNumDpsInputs() != 1 || op.getNumResults() != 1 ||
-        op.hasIndexSemantics() || !op.getIndexingMapsArray().front().isIdentity())
-      break;
-    auto sum = op.getBody()->getTerminator()->getOperand(0).getDefiningOp<arith::AddIOp>();
-    Value element = op.getBody()->getArgument(0);
-    if (!sum || !llvm::is_contained(sum->getOperands(), element))
-      break;
-    Value step = otherOperand(sum, element);
-    if (!hoistValue(step, op))
+  while (isInside(advance.origin, scope)) {
+    auto op = advance.origin.getDefiningOp<linalg::GenericOp>();
+    Value step = stepOf(op);
+    if (!step)
       break;
     advance.steps.push_back(step);
     advance.origin = op.getInputs().front();
   }
   return advance;
+}
+
+/// An unrolled loop advances a block step by step, and each use would repeat all the steps so far.
+void joinAdvances(linalg::GenericOp later) {
+  Value second = stepOf(later);
+  auto earlier = second ? later.getInputs().front().getDefiningOp<linalg::GenericOp>() : nullptr;
+  Value first = stepOf(earlier);
+  if (!first)
+    return;
+  Builder b(later);
+  later.getResult(0).replaceAllUsesWith(
+      advanced(b, earlier.getInputs().front(), b.add(first, second)));
+  later.erase();
 }
 
 /// An edge of the control flow, and the block that it must be an advance of.
@@ -66,8 +81,7 @@ void carryOffset(Operation *op, Value origin, ArrayRef<Edge> edges, ArrayRef<Val
     SmallVector<OpOperand *> uses(llvm::make_pointer_range(offset.getUses()));
     offset.setType(type);
     b.setInsertionPointAfterValue(offset);
-    Value block = b.generic(blockType(origin), origin, {},
-                            [&](ValueRange elements) { return b.add(elements[0], offset); });
+    Value block = advanced(b, origin, offset);
     for (OpOperand *use : uses)
       use->set(block);
   }
@@ -106,22 +120,6 @@ void carryOffsets(Operation *op) {
   }
 }
 
-/// A sum that starts at +0 never becomes -0, so adding the zeros past a mask leaves it as it is.
-void markPlainSums(scf::ForOp loop) {
-  for (auto [first, carried, next] :
-       llvm::zip_equal(loop.getInitArgs(), loop.getRegionIterArgs(), loop.getYieldedValues())) {
-    auto zeros = first.getDefiningOp<linalg::FillOp>();
-    auto update = next.getDefiningOp<linalg::GenericOp>();
-    if (!zeros || !update || !matchPattern(zeros.value(), m_PosZeroFloat()))
-      continue;
-    auto sum = update.getBody()->getTerminator()->getOperand(0).getDefiningOp<arith::AddFOp>();
-    for (OpOperand *input : update.getDpsInputOperands())
-      if (sum && update.getNumResults() == 1 && input->get() == carried &&
-          sum.getLhs() == update.getMatchingBlockArgument(input))
-        sum->setAttr(kPlainSumAttr, UnitAttr::get(loop.getContext()));
-  }
-}
-
 /// Moves the blocks among parallel lists of senders and receivers into one buffer each. The values
 /// in the control flow are left as i1 placeholders.
 void carryInBuffers(Operation *op, ArrayRef<MutableArrayRef<OpOperand>> senders,
@@ -130,7 +128,9 @@ void carryInBuffers(Operation *op, ArrayRef<MutableArrayRef<OpOperand>> senders,
     if (!isBlock(sample.getType()))
       continue;
     RankedTensorType type = blockType(sample);
-    Builder b(op);
+    // Early, as a block may be computed straight into it.
+    Builder b(&op->getBlock()->front());
+    b.setLoc(op->getLoc());
     Value buffer = b.bufferFor(sample);
     Value placeholder = b.boolean(false);
     for (ValueRange values : receivers) {
@@ -165,8 +165,8 @@ void carryInBuffers(Operation *op) {
 
 struct CarryBlocks : impl::CarryBlocksBase<CarryBlocks> {
   void runOnOperation() override {
-    getOperation().walk(markPlainSums);
     getOperation().walk(carryOffsets);
+    getOperation().walk(joinAdvances);
     // Otherwise the dead advances would count as uses.
     simplify(getOperation());
     getOperation().walk([](Operation *op) { carryInBuffers(op); });

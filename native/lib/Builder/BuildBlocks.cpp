@@ -1,28 +1,19 @@
-#include "Builder/BlockBuilder.h"
+// The operations of Builder on blocks.
+#include "Builder/Builder.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace mlir::trv {
 
-ArrayRef<int64_t> shapeOf(Value value) {
-  auto block = dyn_cast<RankedTensorType>(value.getType());
-  return block ? block.getShape() : ArrayRef<int64_t>();
-}
-
-static bool isBlock(Value value) { return isa<RankedTensorType>(value.getType()); }
-
 /// The scalar that every element of `value` is, or null.
 static Value uniformElement(Value value) {
   if (auto fill = value.getDefiningOp<linalg::FillOp>())
     return fill.getInputs().front();
-  return isBlock(value) ? Value() : value;
+  return isBlock(value.getType()) ? Value() : value;
 }
 
-BlockBuilder::BlockBuilder(Location loc, Block *entry)
-    : ImplicitLocOpBuilder(loc, entry, entry->end()), entry(entry) {}
-
-Values BlockBuilder::generic(ArrayRef<int64_t> shape, ArrayRef<Input> inputs, Body body,
+Values Builder::generic(ArrayRef<int64_t> shape, ArrayRef<Input> inputs, Body body,
                              bool pure) {
   // Only the finished body tells its result types, so it is built in a temporary operation.
   auto holder = scf::ExecuteRegionOp::create(*this, TypeRange());
@@ -68,24 +59,24 @@ Values BlockBuilder::generic(ArrayRef<int64_t> shape, ArrayRef<Input> inputs, Bo
   return results;
 }
 
-Values BlockBuilder::elementwise(ValueRange operands, Body body, bool pure) {
-  auto block = llvm::find_if(operands, isBlock);
+Values Builder::elementwise(ValueRange operands, Body body, bool pure) {
+  auto block = llvm::find_if(operands, [](Value value) { return isBlock(value.getType()); });
   if (block == operands.end())
     return body(operands);
   return generic(shapeOf(*block), SmallVector<Input>(operands.begin(), operands.end()), body, pure);
 }
 
-Value BlockBuilder::map(ValueRange operands, function_ref<Value(ValueRange)> body) {
+Value Builder::map(ValueRange operands, function_ref<Value(ValueRange)> body) {
   return elementwise(operands, [&](ValueRange in) { return Values{body(in)}; }).front();
 }
 
-Value BlockBuilder::rearrange(Value source, ArrayRef<int64_t> shape, ArrayRef<AffineExpr> element) {
+Value Builder::rearrange(Value source, ArrayRef<int64_t> shape, ArrayRef<AffineExpr> element) {
   return generic(shape, Input(source, element), [](ValueRange in) { return Values(in); }).front();
 }
 
 /// Extents are powers of two, so each axis owns a run of the bits of an element's row-major number.
 /// An index into the source is put together from the runs that overlap its own.
-Value BlockBuilder::reshape(Value source, ArrayRef<int64_t> shape) {
+Value Builder::reshape(Value source, ArrayRef<int64_t> shape) {
   ArrayRef<int64_t> from = shapeOf(source);
   if (from == shape)
     return source;
@@ -106,22 +97,22 @@ Value BlockBuilder::reshape(Value source, ArrayRef<int64_t> shape) {
   return rearrange(source, shape, element);
 }
 
-Value BlockBuilder::splat(Value scalar, ArrayRef<int64_t> shape) {
+Value Builder::splat(Value scalar, ArrayRef<int64_t> shape) {
   return linalg::FillOp::create(*this, scalar, empty(shape, scalar.getType())).getResult(0);
 }
 
-Value BlockBuilder::unsplat(Value block) {
+Value Builder::unsplat(Value block) {
   if (Value uniform = uniformElement(block))
     return uniform;
   return tensor::ExtractOp::create(*this, block,
                                    Values(shapeOf(block).size(), zero(getIndexType())));
 }
 
-Value BlockBuilder::empty(ArrayRef<int64_t> shape, Type element) {
+Value Builder::empty(ArrayRef<int64_t> shape, Type element) {
   return tensor::EmptyOp::create(*this, shape, element);
 }
 
-TypedAttr BlockBuilder::identityOf(OperationName combiner, Type type) {
+TypedAttr Builder::identityOf(OperationName combiner, Type type) {
   StringRef name = combiner.getStringRef();
   if (auto real = dyn_cast<FloatType>(type)) {
     const llvm::fltSemantics &format = real.getFloatSemantics();
@@ -148,7 +139,7 @@ TypedAttr BlockBuilder::identityOf(OperationName combiner, Type type) {
   return identity ? IntegerAttr::get(type, *identity) : TypedAttr();
 }
 
-Value BlockBuilder::reduce(Value block, int64_t axis, OperationName combiner) {
+Value Builder::reduce(Value block, int64_t axis, OperationName combiner) {
   Shape shape(shapeOf(block));
   shape.erase(shape.begin() + axis);
   Type type = getElementTypeOrSelf(block);
@@ -160,68 +151,24 @@ Value BlockBuilder::reduce(Value block, int64_t axis, OperationName combiner) {
   return linalg::ReduceOp::create(*this, block, init, axis, combine).getResult(0);
 }
 
-SmallVector<AffineExpr> BlockBuilder::dimensions(unsigned rank) {
+Value Builder::contract(Value lhs, Value rhs, Value sum) {
+  if (shapeOf(sum).size() == 2)
+    return linalg::MatmulOp::create(*this, ValueRange{lhs, rhs}, sum).getResult(0);
+  return linalg::BatchMatmulOp::create(*this, ValueRange{lhs, rhs}, sum).getResult(0);
+}
+
+SmallVector<AffineExpr> Builder::dimensions(unsigned rank) {
   return SmallVector<AffineExpr>(getMultiDimIdentityMap(rank).getResults());
 }
 
-Value BlockBuilder::position(unsigned axis) {
+Value Builder::position(unsigned axis) {
   return arith::IndexCastOp::create(*this, getI32Type(), linalg::IndexOp::create(*this, axis));
 }
 
-Values BlockBuilder::branch(Value condition, function_ref<Values()> then,
-                            function_ref<Values()> otherwise) {
-  if (matchPattern(condition, m_One()))
-    return then();
-  auto side = [&](function_ref<Values()> build) {
-    return [this, build](OpBuilder &, Location) { scf::YieldOp::create(*this, build()); };
-  };
-  return scf::IfOp::create(*this, condition, side(then), side(otherwise)).getResults();
-}
-
-Value BlockBuilder::constant(TypedAttr value) {
-  Value &known = constants[value];
-  if (!known) {
-    InsertionGuard guard(*this);
-    setInsertionPointToStart(entry);
-    known = arith::ConstantOp::create(*this, value);
-  }
-  return known;
-}
-
-Value BlockBuilder::integer(Type type, int64_t value) {
-  APInt bits = APInt(64, value).sextOrTrunc(type.isIndex() ? 64 : type.getIntOrFloatBitWidth());
-  return constant(getIntegerAttr(type, bits));
-}
-
-Value BlockBuilder::convert(Value scalar, Type to, bool isSigned) {
-  if (scalar.getType() == to)
-    return scalar;
-  unsigned fromBits = scalar.getType().getIntOrFloatBitWidth(), toBits = to.getIntOrFloatBitWidth();
-  if (isa<FloatType>(to)) {
-    if (fromBits < toBits)
-      return arith::ExtFOp::create(*this, to, scalar, arith::FastMathFlagsAttr());
-    return arith::TruncFOp::create(*this, to,
-                                   fromBits == toBits ? convert(scalar, getF32Type()) : scalar);
-  }
-  if (fromBits > toBits)
-    return arith::TruncIOp::create(*this, to, scalar);
-  if (isSigned)
-    return arith::ExtSIOp::create(*this, to, scalar);
-  return arith::ExtUIOp::create(*this, to, scalar);
-}
-
-Value BlockBuilder::convertBlock(Value block, Type to) {
+Value Builder::convertBlock(Value block, Type to) {
   if (getElementTypeOrSelf(block) == to)
     return block;
   return map(block, [&](ValueRange in) { return convert(in[0], to); });
-}
-
-Value BlockBuilder::bitcast(Value scalar, Type to) {
-  return scalar.getType() == to ? scalar : arith::BitcastOp::create(*this, to, scalar);
-}
-
-Value BlockBuilder::bitsOf(Value scalar) {
-  return bitcast(scalar, getIntegerType(scalar.getType().getIntOrFloatBitWidth()));
 }
 
 } // namespace mlir::trv

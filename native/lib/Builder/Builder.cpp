@@ -1,10 +1,6 @@
 #include "Builder/Builder.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace mlir::trv {
 
@@ -16,12 +12,22 @@ static Value folded(OpBuilder &builder, Operation *op) {
   return results.front();
 }
 
-Value Builder::integer(int64_t value, Type type) {
-  APInt bits(type.getIntOrFloatBitWidth(), value, /*isSigned=*/true, /*implicitTrunc=*/true);
-  return arith::ConstantOp::create(*this, getIntegerAttr(type, bits));
+Value Builder::constant(TypedAttr value) {
+  if (!constantsBlock)
+    return arith::ConstantOp::create(*this, value);
+  Value &known = constants[value];
+  if (!known) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(constantsBlock);
+    known = arith::ConstantOp::create(*this, value);
+  }
+  return known;
 }
 
-Value Builder::zero(Type type) { return arith::ConstantOp::create(*this, getZeroAttr(type)); }
+Value Builder::integer(Type type, int64_t value) {
+  APInt bits = APInt(64, value).sextOrTrunc(type.isIndex() ? 64 : type.getIntOrFloatBitWidth());
+  return constant(getIntegerAttr(type, bits));
+}
 
 Value Builder::add(Value lhs, Value rhs) {
   return folded(*this, arith::AddIOp::create(*this, lhs, rhs));
@@ -61,16 +67,31 @@ Value Builder::select(Value condition, Value ifTrue, Value ifFalse) {
   return folded(*this, arith::SelectOp::create(*this, condition, ifTrue, ifFalse));
 }
 
-Value Builder::resize(Value value, Type type, bool isSigned) {
-  Type from = getElementTypeOrSelf(value), to = getElementTypeOrSelf(type);
-  if (from == to)
-    return value;
-  if (isa<FloatType>(to))
-    return arith::ExtFOp::create(*this, type, value);
-  if (to.getIntOrFloatBitWidth() < from.getIntOrFloatBitWidth())
-    return folded(*this, arith::TruncIOp::create(*this, type, value));
-  return isSigned ? folded(*this, arith::ExtSIOp::create(*this, type, value))
-                  : folded(*this, arith::ExtUIOp::create(*this, type, value));
+Value Builder::convert(Value scalar, Type to, bool isSigned) {
+  Type fromElement = getElementTypeOrSelf(scalar), toElement = getElementTypeOrSelf(to);
+  if (fromElement == toElement)
+    return scalar;
+  unsigned fromBits = fromElement.getIntOrFloatBitWidth();
+  unsigned toBits = toElement.getIntOrFloatBitWidth();
+  // Not folded, as the caller may yet set a rounding mode.
+  if (isa<FloatType>(toElement)) {
+    if (fromBits < toBits)
+      return arith::ExtFOp::create(*this, to, scalar, arith::FastMathFlagsAttr());
+    return arith::TruncFOp::create(*this, to,
+                                   fromBits == toBits ? convert(scalar, getF32Type()) : scalar);
+  }
+  if (fromBits > toBits)
+    return folded(*this, arith::TruncIOp::create(*this, to, scalar));
+  return isSigned ? folded(*this, arith::ExtSIOp::create(*this, to, scalar))
+                  : folded(*this, arith::ExtUIOp::create(*this, to, scalar));
+}
+
+Value Builder::bitcast(Value scalar, Type to) {
+  return scalar.getType() == to ? scalar : arith::BitcastOp::create(*this, to, scalar);
+}
+
+Value Builder::bitsOf(Value scalar) {
+  return bitcast(scalar, getIntegerType(scalar.getType().getIntOrFloatBitWidth()));
 }
 
 Value Builder::repeat(Operation *op, ValueRange operands) {
@@ -79,30 +100,65 @@ Value Builder::repeat(Operation *op, ValueRange operands) {
   return folded(*this, copy);
 }
 
-Builder::Values Builder::loop(Value lower, Value upper, Value step, ValueRange initial,
-                              function_ref<Values(Value, ValueRange)> body,
-                              ArrayRef<NamedAttribute> marks) {
-  auto op = scf::ForOp::create(*this, lower, upper, step, initial,
-                               [&](OpBuilder &, Location, Value index, ValueRange carried) {
-                                 scf::YieldOp::create(*this, body(index, carried));
-                               });
-  op->setDiscardableAttrs(marks);
-  return op.getResults();
+Values Builder::repeat(Region &region, ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(region.getArguments(), arguments);
+  for (Operation &op : region.front().without_terminator())
+    clone(op, mapping);
+  return llvm::map_to_vector(region.front().getTerminator()->getOperands(),
+                             [&](Value value) { return mapping.lookupOrDefault(value); });
 }
 
-Builder::Values Builder::blockLoop(int64_t extent, ValueRange initial,
-                                   function_ref<Values(Value, ValueRange)> body,
-                                   ArrayRef<NamedAttribute> marks) {
+Value Builder::loadScratch(Value address, Type type, bool plainSum) {
+  Value always = boolean(true);
+  return LoadOp::create(*this, type, address, always, zero(type), /*isVolatile=*/false,
+                        /*scratch=*/true, plainSum);
+}
+
+void Builder::storeScratch(Value value, Value address, Value mask) {
+  StoreOp::create(*this, value, address, mask ? mask : boolean(true), /*scratch=*/true);
+}
+
+Value Builder::bufferFor(Value block) {
+  RankedTensorType type = blockType(block);
+  return BufferOp::create(*this, block.getLoc(), getI64Type(),
+                          type.getNumElements() * bytesOf(type.getElementType()));
+}
+
+void Builder::fill(Region &region, TypeRange arguments, function_ref<Values(ValueRange)> body) {
+  InsertionGuard guard(*this);
+  Block *block =
+      createBlock(&region, {}, arguments, SmallVector<Location>(arguments.size(), getLoc()));
+  YieldOp::create(*this, body(block->getArguments()));
+}
+
+LoopOp Builder::loop(Value lower, Value upper, int64_t extent, ValueRange initial, Iteration body,
+                     LoopFacts facts) {
+  auto op = LoopOp::create(*this, initial.getTypes(), lower, upper, initial, extent, /*step=*/1,
+                           facts.independent && !facts.parallel, facts.parallel, facts.cold, /*vector=*/false,
+                           /*width=*/nullptr, /*usually=*/nullptr);
+  SmallVector<Type> types{getI64Type()};
+  llvm::append_range(types, initial.getTypes());
+  fill(op.getRegion(), types, [&](ValueRange in) { return body(in.front(), in.drop_front()); });
+  return op;
+}
+
+Values Builder::blockLoop(int64_t extent, ValueRange initial, Iteration body, LoopFacts facts) {
   Value first = i64(0);
   if (extent == 1)
     return body(first, initial);
-  SmallVector<NamedAttribute> all(marks);
-  all.push_back(getNamedAttr(kExtentAttr, getI64IntegerAttr(extent)));
-  Value end = i64(extent);
-  return loop(first, end, i64(1), initial, body, all);
+  return loop(first, i64(extent), extent, initial, body, facts).getResults();
 }
 
-Builder::Values Builder::doWhile(ValueRange initial, function_ref<Values(ValueRange)> body) {
+Values Builder::plainLoop(Value count, ValueRange initial, Iteration body) {
+  auto iteration = [&](OpBuilder &, Location, Value index, ValueRange carried) {
+    scf::YieldOp::create(*this, body(index, carried));
+  };
+  Value first = i64(0);
+  return scf::ForOp::create(*this, first, count, i64(1), initial, iteration).getResults();
+}
+
+Values Builder::doWhile(ValueRange initial, function_ref<Values(ValueRange)> body) {
   auto before = [&](OpBuilder &, Location, ValueRange state) {
     Values next = body(state);
     scf::ConditionOp::create(*this, next.front(), ValueRange(next).drop_front());
@@ -111,7 +167,7 @@ Builder::Values Builder::doWhile(ValueRange initial, function_ref<Values(ValueRa
   return scf::WhileOp::create(*this, initial.getTypes(), initial, before, after).getResults();
 }
 
-Builder::Values Builder::branch(Value condition, function_ref<Values()> ifTrue,
+Values Builder::branch(Value condition, function_ref<Values()> ifTrue,
                                 function_ref<Values()> ifFalse) {
   if (std::optional<int64_t> known = constantOf(condition))
     return *known ? ifTrue() : ifFalse();
@@ -126,146 +182,6 @@ Value Builder::unlikely(Value condition) {
   if (constantOf(condition))
     return condition;
   return LLVM::ExpectOp::create(*this, condition, boolean(false));
-}
-
-Value Builder::generic(RankedTensorType type, ValueRange inputs, ArrayRef<AffineMap> maps,
-                       function_ref<Value(ValueRange)> body) {
-  SmallVector<AffineMap> all(maps);
-  all.resize(inputs.size() + 1, getMultiDimIdentityMap(type.getRank()));
-  SmallVector<utils::IteratorType> iterators(type.getRank(), utils::IteratorType::parallel);
-  Value empty = tensor::EmptyOp::create(*this, type.getShape(), type.getElementType());
-  return linalg::GenericOp::create(*this, TypeRange{type}, inputs, empty, all, iterators,
-                                   [&](OpBuilder &, Location, ValueRange elements) {
-                                     linalg::YieldOp::create(*this, body(elements));
-                                   })
-      .getResult(0);
-}
-
-Value Builder::bufferFor(Value block) {
-  RankedTensorType type = blockType(block);
-  return BufferOp::create(*this, block.getLoc(), getI64Type(),
-                          type.getNumElements() * bytesOf(type.getElementType()));
-}
-
-bool isBlock(Type type) { return isa<RankedTensorType>(type); }
-
-Value otherOperand(Operation *op, Value known) {
-  return op->getOperand(op->getOperand(0) == known);
-}
-
-RankedTensorType blockType(Value block) { return cast<RankedTensorType>(block.getType()); }
-
-int64_t bytesOf(Type scalar) { return llvm::divideCeil(scalar.getIntOrFloatBitWidth(), 8); }
-
-std::optional<int64_t> constantOf(Value value) {
-  return value ? getConstantIntValue(value) : std::nullopt;
-}
-
-int64_t extentOf(scf::ForOp loop) { return loop->getAttrOfType<IntegerAttr>(kExtentAttr).getInt(); }
-
-int64_t elementsOf(scf::ForOp loop) {
-  return loop && loop->hasAttr(kExtentAttr)
-             ? extentOf(loop) * elementsOf(loop->getParentOfType<scf::ForOp>())
-             : 1;
-}
-
-bool isInside(Value value, Operation *op) {
-  return op->isAncestor(value.getParentRegion()->getParentOp());
-}
-
-bool isPureScalar(Operation *op) {
-  auto check = [](Operation *inner) {
-    // Only the math functions return a value; printing and asserting do not.
-    bool pure = isa<LLVM::CallOp>(inner)
-                    ? inner->getNumResults() > 0
-                    : inner->getNumRegions() > 0 || inner->hasTrait<OpTrait::IsTerminator>() ||
-                          isMemoryEffectFree(inner);
-    return pure ? WalkResult::advance() : WalkResult::interrupt();
-  };
-  return !op->walk(check).wasInterrupted();
-}
-
-bool hasVectorForm(Operation *op) {
-  if (auto load = dyn_cast<LoadOp>(op))
-    return !load.getIsVolatile();
-  if (isa<arith::ArithDialect>(op->getDialect()))
-    return !isa<arith::RemFOp, arith::IndexCastOp, arith::IndexCastUIOp>(op);
-  return isa<StoreOp, MultiplyAddOp, scf::IfOp, math::FmaOp, math::SqrtOp, math::AbsFOp,
-             math::AbsIOp, math::CopySignOp, math::FloorOp, math::CeilOp, math::TruncOp,
-             math::RoundOp, math::RoundEvenOp, math::CountLeadingZerosOp,
-             math::CountTrailingZerosOp, math::CtPopOp>(op);
-}
-
-std::optional<vector::CombiningKind> laneReduction(Operation *combiner, const Target &target) {
-  using Kind = vector::CombiningKind;
-  static constexpr std::pair<StringLiteral, Kind> kinds[] = {
-      {"arith.andi", Kind::AND},          {"arith.ori", Kind::OR},
-      {"arith.xori", Kind::XOR},          {"arith.addi", Kind::ADD},
-      {"arith.addf", Kind::ADD},          {"arith.muli", Kind::MUL},
-      {"arith.mulf", Kind::MUL},          {"arith.minsi", Kind::MINSI},
-      {"arith.maxsi", Kind::MAXSI},       {"arith.minui", Kind::MINUI},
-      {"arith.maxui", Kind::MAXUI},       {"arith.minnumf", Kind::MINNUMF},
-      {"arith.maxnumf", Kind::MAXNUMF},   {"arith.minimumf", Kind::MINIMUMF},
-      {"arith.maximumf", Kind::MAXIMUMF},
-  };
-  for (auto [name, kind] : kinds) {
-    if (name != combiner->getName().getStringRef())
-      continue;
-    bool bitwise = kind == Kind::AND || kind == Kind::OR || kind == Kind::XOR;
-    // RVV has no product across lanes.
-    if ((kind == Kind::MUL && target.scalable) ||
-        (!bitwise && combiner->getResult(0).getType().isInteger(1)))
-      return std::nullopt;
-    return kind;
-  }
-  return std::nullopt;
-}
-
-bool hoistValue(Value value, Operation *loop) {
-  if (!isInside(value, loop))
-    return true;
-  Operation *op = value.getDefiningOp();
-  if (!op || op->getNumRegions() || !isPureScalar(op) ||
-      !llvm::all_of(op->getOperands(), [&](Value operand) { return hoistValue(operand, loop); }))
-    return false;
-  op->moveBefore(loop);
-  return true;
-}
-
-static bool isInvariant(Operation *op, scf::ForOp loop) {
-  auto check = [&](Operation *inner) {
-    for (Value operand : inner->getOperands())
-      if (isInside(operand, loop) && !isInside(operand, op))
-        return WalkResult::interrupt();
-    return WalkResult::advance();
-  };
-  return !op->walk(check).wasInterrupted();
-}
-
-void hoistInvariants(func::FuncOp kernel, bool loads) {
-  kernel.walk([&](scf::ForOp loop) {
-    if (!loop->hasAttr(kExtentAttr))
-      return;
-    for (Operation &op : llvm::make_early_inc_range(loop.getBody()->without_terminator())) {
-      auto load = dyn_cast<LoadOp>(op);
-      bool movable = load ? loads && !load.getIsVolatile() : isPureScalar(&op);
-      // A vector loop must stay where the schedule put it: loops do not nest in each other's lanes.
-      if (movable && !isa<scf::ForOp, scf::WhileOp>(op) && isInvariant(&op, loop))
-        op.moveBefore(loop);
-    }
-  });
-}
-
-void simplify(func::FuncOp kernel) {
-  MLIRContext *context = kernel.getContext();
-  RewritePatternSet patterns(context);
-  StoreOp::getCanonicalizationPatterns(patterns, context);
-  GreedyRewriteConfig config;
-  config.setUseTopDownTraversal().setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
-  (void)applyPatternsGreedily(kernel, std::move(patterns), config);
-  IRRewriter rewriter(context);
-  DominanceInfo dominance(kernel);
-  eliminateCommonSubExpressions(rewriter, dominance, kernel);
 }
 
 } // namespace mlir::trv

@@ -1,46 +1,38 @@
-// What the passes from Linalg to vector loops share: the marks on loops, and a scalar builder.
-#ifndef TRITON_RISCV_TRANSFORMS_SUPPORT_H
-#define TRITON_RISCV_TRANSFORMS_SUPPORT_H
+#ifndef TRITON_RISCV_BUILDER_BUILDER_H
+#define TRITON_RISCV_BUILDER_BUILDER_H
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "Analysis/Operations.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
-#include "triton-riscv/Dialect/Trv/Ops.h"
-#include "triton-riscv/Transforms/Passes.h"
 
 namespace mlir::trv {
 
-/// On every loop over a block's dimension: its index lies in [0, extent). No load in such a loop
-/// reads what another of its iterations stores.
-constexpr StringLiteral kExtentAttr = "trv.extent";
-/// The iterations may run in any order; a carried value is a reduction.
-constexpr StringLiteral kParallelAttr = "trv.parallel";
-/// The loop to widen. The value is the registers in a vector, or 0 to choose them by pressure.
-constexpr StringLiteral kVectorAttr = "trv.vector";
-/// How many iterations a loop usually runs, where that is known to be fewer than its extent.
-constexpr StringLiteral kUsualLengthAttr = "trv.usual_length";
-/// On a load or store that is contiguous along another dimension than the vector's.
-constexpr StringLiteral kAcrossAttr = "trv.across";
-/// On an `arith.addf` whose left operand is never -0.
-constexpr StringLiteral kPlainSumAttr = "trv.plain_sum";
-/// A nest that seldom runs, so that small code matters more than fast code.
-constexpr StringLiteral kColdAttr = "trv.cold";
+using Values = SmallVector<Value>;
 
-/// Builds scalar code, folded as it goes.
+/// What is known of a new `trv.loop`, as its properties of these names.
+struct LoopFacts {
+  bool independent = false, parallel = false, cold = false;
+
+  LoopFacts independently(bool holds = true) const { return {holds, parallel, cold}; }
+  LoopFacts inAnyOrder(bool holds = true) const { return {independent, holds, cold}; }
+  LoopFacts seldom() const { return {independent, parallel, true}; }
+};
+
+/// The one builder: scalar code, folded as it goes; control flow; and operations on blocks.
 class Builder : public ImplicitLocOpBuilder {
 public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
   /// Inserts before `op`, with its location.
   explicit Builder(Operation *op) : ImplicitLocOpBuilder(op->getLoc(), op) {}
 
-  Value integer(int64_t value, Type type);
-  Value i64(int64_t value) { return integer(value, getI64Type()); }
-  Value boolean(bool value) { return integer(value ? -1 : 0, getI1Type()); }
-  Value zero(Type type);
+  // Scalars. Most of these take vectors too.
+
+  /// From now on each constant is built once, at the start of `block`.
+  void gatherConstantsIn(Block *block) { constantsBlock = block; }
+  Value constant(TypedAttr value);
+  Value integer(Type type, int64_t value);
+  Value i64(int64_t value) { return integer(getI64Type(), value); }
+  Value boolean(bool value) { return integer(getI1Type(), value); }
+  Value zero(Type type) { return constant(getZeroAttr(type)); }
 
   Value add(Value lhs, Value rhs);
   Value sub(Value lhs, Value rhs);
@@ -51,57 +43,92 @@ public:
   Value maximum(Value lhs, Value rhs, bool isSigned = true);
   Value compare(arith::CmpIPredicate predicate, Value lhs, Value rhs);
   Value select(Value condition, Value ifTrue, Value ifFalse);
-  /// Extends or truncates an integer; extends a float.
-  Value resize(Value value, Type type, bool isSigned = true);
+  /// Converts between integer types, or between float types.
+  Value convert(Value scalar, Type to, bool isSigned = true);
+  Value bitcast(Value scalar, Type to);
+  Value bitsOf(Value scalar);
   /// A folded copy of a one-result operation, on other operands.
   Value repeat(Operation *op, ValueRange operands);
+  /// A copy of the operations of `region`, on `arguments`; gives what its terminator takes.
+  Values repeat(Region &region, ValueRange arguments);
 
-  using Values = SmallVector<Value>;
-  Values loop(Value lower, Value upper, Value step, ValueRange initial,
-              function_ref<Values(Value, ValueRange)> body, ArrayRef<NamedAttribute> marks = {});
-  /// A loop over one dimension of a block, or just its body if the extent is 1.
-  Values blockLoop(int64_t extent, ValueRange initial, function_ref<Values(Value, ValueRange)> body,
-                   ArrayRef<NamedAttribute> marks = {});
+  Value loadScratch(Value address, Type type, bool plainSum = false);
+  void storeScratch(Value value, Value address, Value mask = nullptr);
+  /// Room in the arena for the elements of `block`.
+  Value bufferFor(Value block);
+
+  // Control flow.
+
+  using Iteration = function_ref<Values(Value index, ValueRange carried)>;
+  /// A `trv.loop` over a part of a dimension of `extent` elements.
+  LoopOp loop(Value lower, Value upper, int64_t extent, ValueRange initial, Iteration body,
+              LoopFacts facts);
+  /// A `trv.loop` over a whole dimension, or just its body if the extent is 1.
+  Values blockLoop(int64_t extent, ValueRange initial, Iteration body, LoopFacts facts);
+  /// An `scf.for` from 0 to `count`, of which later passes assume nothing.
+  Values plainLoop(Value count, ValueRange initial, Iteration body);
   /// Runs `body` until the first value that it returns is false; the rest is the next state.
   Values doWhile(ValueRange initial, function_ref<Values(ValueRange)> body);
   Values branch(Value condition, function_ref<Values()> ifTrue, function_ref<Values()> ifFalse);
   /// Tells LLVM to keep the code under `condition` out of the way.
   Value unlikely(Value condition);
-  NamedAttribute mark(StringRef name) { return getNamedAttr(name, getUnitAttr()); }
+  /// Gives an empty `region` its block, which ends in a `trv.yield` of what `body` returns.
+  void fill(Region &region, TypeRange arguments, function_ref<Values(ValueRange)> body);
 
-  /// Room in the arena for the elements of `block`.
-  Value bufferFor(Value block);
-  /// An all-parallel `linalg.generic` with one result.
-  Value generic(RankedTensorType type, ValueRange inputs, ArrayRef<AffineMap> maps,
-                function_ref<Value(ValueRange)> body);
+  // Blocks, from functions on their elements.
+
+  /// A block and the element of it that each position reads (by default, its own); or a scalar.
+  struct Input {
+    Input(Value value) : value(value) {}
+    Input(Value value, ArrayRef<AffineExpr> element) : value(value), element(element) {}
+    Value value;
+    std::optional<SmallVector<AffineExpr>> element;
+  };
+
+  /// Builds the scalar code for one position, and gives its results.
+  using Body = function_ref<Values(ValueRange)>;
+
+  /// A `linalg.generic` over `shape`. Uniform inputs are captured as scalars, and if nothing else
+  /// varies and `pure` holds, the body runs once and its results are splatted.
+  Values generic(ArrayRef<int64_t> shape, ArrayRef<Input> inputs, Body body, bool pure = true);
+
+  /// `generic` over the shape of the blocks among `operands`, or plain scalar code if none is one.
+  Values elementwise(ValueRange operands, Body body, bool pure = true);
+
+  /// A pure `elementwise` with one result.
+  Value map(ValueRange operands, function_ref<Value(ValueRange)> body);
+
+  /// A block of `shape` whose every position is the given element of `source`.
+  Value rearrange(Value source, ArrayRef<int64_t> shape, ArrayRef<AffineExpr> element);
+  Value reshape(Value source, ArrayRef<int64_t> shape);
+  Value convertBlock(Value block, Type to);
+  Value splat(Value scalar, ArrayRef<int64_t> shape);
+  /// The first element of a block.
+  Value unsplat(Value block);
+
+  /// Reduces along `axis` with `combiner`, an operation that `identityOf` knows.
+  Value reduce(Value block, int64_t axis, OperationName combiner);
+  template <typename Combiner>
+  Value reduce(Value block, int64_t axis) {
+    return reduce(block, axis, OperationName(Combiner::getOperationName(), getContext()));
+  }
+  /// Null unless `combiner` is an arith operation with an identity.
+  static TypedAttr identityOf(OperationName combiner, Type type);
+
+  /// `sum + lhs @ rhs`, of matrices or of batches of them.
+  Value contract(Value lhs, Value rhs, Value sum);
+
+  /// The dimensions of a `generic` of this rank, for an `Input`.
+  SmallVector<AffineExpr> dimensions(unsigned rank);
+  /// In the body of a `generic`: its position along `axis`, as an i32.
+  Value position(unsigned axis);
+
+private:
+  Value empty(ArrayRef<int64_t> shape, Type element);
+
+  Block *constantsBlock = nullptr;
+  DenseMap<Attribute, Value> constants;
 };
-
-bool isBlock(Type type);
-RankedTensorType blockType(Value block);
-int64_t bytesOf(Type scalar);
-std::optional<int64_t> constantOf(Value value);
-int64_t extentOf(scf::ForOp loop);
-/// The iterations of a block loop's body, counting the block loops around it.
-int64_t elementsOf(scf::ForOp loop);
-bool isInside(Value value, Operation *op);
-/// The operand of a binary operation that is not `known`.
-Value otherOperand(Operation *op, Value known);
-
-/// No access to memory and no other effect. Unlike upstream's test it admits division, which is
-/// guarded later, and calls of math functions.
-bool isPureScalar(Operation *op);
-/// Whether the vectoriser has a vector form of `op` itself, whatever its regions hold.
-bool hasVectorForm(Operation *op);
-/// The reduction that `combiner` performs, if the target can do it across lanes.
-std::optional<vector::CombiningKind> laneReduction(Operation *combiner, const Target &target);
-
-/// Moves the computation of `value` in front of `loop`, if it is pure and the same throughout.
-bool hoistValue(Value value, Operation *loop);
-/// Moves invariant operations out of block loops. Global loads move only with `loads`, which is
-/// safe as long as no mask has become a trip count.
-void hoistInvariants(func::FuncOp kernel, bool loads);
-/// Folds, merges equal operations and drops dead ones. It keeps loops as they are.
-void simplify(func::FuncOp kernel);
 
 } // namespace mlir::trv
 

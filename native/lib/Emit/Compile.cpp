@@ -12,6 +12,8 @@
 #include "triton-riscv/SourceLocation.h"
 #include "triton-riscv/ToLLVM/Passes.h"
 #include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
@@ -29,10 +31,14 @@ static StringRef extension(Stage stage) {
 }
 
 static llvm::Error writeFile(StringRef path, StringRef contents) {
-  return llvm::writeToOutput(path, [&](raw_ostream &out) {
+  llvm::Error error = llvm::writeToOutput(path, [&](raw_ostream &out) {
     out << contents;
     return llvm::Error::success();
   });
+  if (!error)
+    return error;
+  return llvm::createStringError("cannot write " + path + ": " +
+                                 errorToErrorCode(std::move(error)).message());
 }
 
 namespace {
@@ -45,6 +51,12 @@ public:
     context.appendDialectRegistry(registry);
     context.printOpOnDiagnostic(false);
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+    // Left to itself, LLVM prints an error and exits.
+    llvmContext.setDiagnosticHandlerCallBack(
+        [](const llvm::DiagnosticInfo *info, void *self) {
+          static_cast<Compiler *>(self)->report(*info);
+        },
+        this, /*RespectFilters=*/true);
   }
 
   LogicalResult run() {
@@ -74,6 +86,17 @@ private:
   void report(Diagnostic &diagnostic) {
     if (diagnostic.getSeverity() != DiagnosticSeverity::Remark || job.remarks)
       messages.add(diagnostic, fullPaths);
+  }
+
+  void report(const llvm::DiagnosticInfo &info) {
+    std::string lines;
+    llvm::raw_string_ostream out(lines);
+    llvm::DiagnosticPrinterRawOStream printer(out);
+    out << llvm::LLVMContext::getDiagnosticMessagePrefix(info.getSeverity()) << ": ";
+    info.print(printer);
+    messages.add(info.getSeverity() == llvm::DS_Error ? DiagnosticSeverity::Error
+                                                      : DiagnosticSeverity::Warning,
+                 lines + "\n");
   }
 
   LogicalResult fail(const Twine &reason) {
@@ -179,7 +202,9 @@ private:
 
   LogicalResult runPasses(Stage stage) {
     PassManager pm(&context, ModuleOp::getOperationName(), PassManager::Nesting::Implicit);
-    pm.enableVerifier(job.verifyEach);
+    // The optimiser's facts are gone by the end of its stage, so each pass is held to them.
+    pm.enableVerifier(job.verifyEach ||
+                      (stage == Stage::Vector && job.pipeline.lowering == Lowering::Vector));
     if (failed(applyPassManagerCLOptions(pm)))
       return failure();
     applyDefaultTimingPassManagerCLOptions(pm);

@@ -23,7 +23,7 @@ struct LlvmOption {
 };
 
 constexpr LlvmOption kCommonOptions[] = {
-    // Our loops step their own pointers: see Transforms/Pointers.h.
+    // Our loops step their own pointers: see Vectorize/Pointers.h.
     {"disable-lsr", "true"},
 };
 

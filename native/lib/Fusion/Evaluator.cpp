@@ -1,66 +1,10 @@
-#include "Evaluator.h"
-#include "Analysis/Strides.h"
+#include "Fusion/Evaluator.h"
 
+#include "Analysis/IndexMaps.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace mlir::trv {
 namespace {
-
-/// Index maps have no negative terms, so the largest value follows from the extents.
-int64_t largest(AffineExpr expr, ArrayRef<int64_t> extents) {
-  if (auto dim = dyn_cast<AffineDimExpr>(expr))
-    return extents[dim.getPosition()] - 1;
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
-    return constant.getValue() < 0 ? INT32_MAX : constant.getValue();
-  auto binary = cast<AffineBinaryOpExpr>(expr);
-  int64_t lhs = largest(binary.getLHS(), extents), rhs = largest(binary.getRHS(), extents);
-  switch (expr.getKind()) {
-  case AffineExprKind::Add:
-    return lhs + rhs;
-  case AffineExprKind::Mul:
-    return lhs * rhs;
-  case AffineExprKind::Mod:
-    return std::min(lhs, rhs - 1);
-  default:
-    return lhs / rhs;
-  }
-}
-
-void collectTerms(AffineExpr expr, int64_t factor, SmallVectorImpl<AffineExpr> &terms) {
-  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-  if (expr.getKind() == AffineExprKind::Add) {
-    collectTerms(binary.getLHS(), factor, terms);
-    collectTerms(binary.getRHS(), factor, terms);
-  } else if (expr.getKind() == AffineExprKind::Mul) {
-    collectTerms(binary.getLHS(), factor * cast<AffineConstantExpr>(binary.getRHS()).getValue(),
-                 terms);
-  } else {
-    terms.push_back(expr * factor);
-  }
-}
-
-/// Undoes the division of one reshape by the multiplication of another, where extents allow.
-AffineExpr tighten(AffineExpr expr, ArrayRef<int64_t> extents) {
-  AffineExpr zero = getAffineConstantExpr(0, expr.getContext());
-  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-  if (!binary)
-    return largest(expr, extents) == 0 ? zero : expr;
-  AffineExpr lhs = tighten(binary.getLHS(), extents), rhs = tighten(binary.getRHS(), extents);
-  if (expr.getKind() == AffineExprKind::FloorDiv || expr.getKind() == AffineExprKind::Mod) {
-    int64_t divisor = cast<AffineConstantExpr>(rhs).getValue();
-    SmallVector<AffineExpr> terms;
-    collectTerms(lhs, 1, terms);
-    AffineExpr quotient = zero, rest = zero;
-    for (AffineExpr term : terms)
-      if (term.isMultipleOf(divisor))
-        quotient = quotient + term.floorDiv(divisor);
-      else
-        rest = rest + term;
-    if (largest(rest, extents) < divisor)
-      return expr.getKind() == AffineExprKind::Mod ? rest : quotient;
-  }
-  return getAffineBinaryOpExpr(expr.getKind(), lhs, rhs);
-}
 
 Value indexValue(Builder &b, AffineExpr expr, const Point &point) {
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
@@ -85,40 +29,15 @@ Value indexValue(Builder &b, AffineExpr expr, const Point &point) {
 Value fromIndex(Builder &b, Value index, Type type) {
   Operation *op = index.getDefiningOp();
   if (isa_and_nonnull<arith::IndexCastOp, arith::IndexCastUIOp>(op))
-    return b.resize(op->getOperand(0), type, isa<arith::IndexCastOp>(op));
+    return b.convert(op->getOperand(0), type, isa<arith::IndexCastOp>(op));
   return b.createOrFold<arith::IndexCastOp>(type, index);
-}
-
-Value loadScratch(Builder &b, Value address, Type type) {
-  Value always = b.boolean(true);
-  return LoadOp::create(b, type, address, always, b.zero(type), /*isVolatile=*/false,
-                        /*scratch=*/true);
 }
 
 } // namespace
 
-AffineMap composeIndices(AffineMap outer, AffineMap inner, ArrayRef<int64_t> extents) {
-  SmallVector<AffineExpr> results;
-  for (AffineExpr expr : outer.getResults())
-    results.push_back(tighten(expr.replaceDims(inner.getResults()), extents));
-  return AffineMap::get(extents.size(), 0, results, outer.getContext());
-}
-
-AffineMap ownIndices(MLIRContext *context, ArrayRef<int64_t> extents) {
-  AffineMap identity = AffineMap::getMultiDimIdentityMap(extents.size(), context);
-  return composeIndices(identity, identity, extents);
-}
-
-AffineExpr flatIndex(AffineMap indices, ArrayRef<int64_t> shape) {
-  AffineExpr flat = getAffineConstantExpr(0, indices.getContext());
-  for (auto [index, extent] : llvm::zip_equal(indices.getResults(), shape))
-    flat = flat * extent + index;
-  return simplifyAffineExpr(flat, indices.getNumDims(), 0);
-}
-
-void forEachPoint(Builder &b, ArrayRef<int64_t> extents, ArrayRef<NamedAttribute> marks,
+void forEachPoint(Builder &b, ArrayRef<int64_t> extents, LoopFacts facts,
                   function_ref<void(Point &)> body, int skipped) {
-  Point point{SmallVector<int64_t>(extents), {}};
+  Point point{Shape(extents), {}};
   std::function<void()> descend = [&] {
     int dim = point.indices.size();
     if (dim == int(extents.size()))
@@ -126,23 +45,11 @@ void forEachPoint(Builder &b, ArrayRef<int64_t> extents, ArrayRef<NamedAttribute
     auto next = [&](Value index, ValueRange) {
       point.indices.push_back(index);
       descend();
-      return Builder::Values();
+      return Values();
     };
-    b.blockLoop(dim == skipped ? 1 : extents[dim], {}, next, marks);
+    b.blockLoop(dim == skipped ? 1 : extents[dim], {}, next, facts);
   };
   descend();
-}
-
-Operation *soleAccess(linalg::GenericOp op) {
-  Operation *access = nullptr;
-  for (Operation &inner : *op.getBody()) {
-    if (isPureScalar(&inner))
-      continue;
-    if (access || !addressOperand(&inner) || !hasVectorForm(&inner))
-      return nullptr;
-    access = &inner;
-  }
-  return access;
 }
 
 Value Evaluator::element(Builder &b, Value block, AffineMap indices, Point &point) {
@@ -158,15 +65,16 @@ Value Evaluator::compute(Builder &b, Value block, AffineMap indices, Point &poin
   if (auto fill = block.getDefiningOp<linalg::FillOp>())
     return fill.value();
   Value buffer = free.contains(block) ? nullptr : buffers.lookup(block);
-  if (auto view = block.getDefiningOp<ViewOp>(); view && !buffer)
+  auto view = block.getDefiningOp<ViewOp>();
+  if (view && !buffer)
     buffer = view.getBuffer();
   if (buffer)
-    return loadScratch(b, offset(b, buffer, block, indices, point),
-                       blockType(block).getElementType());
+    return b.loadScratch(offset(b, buffer, block, indices, point),
+                         blockType(block).getElementType(), view && holdsPlainSum(view));
   return run(b, block.getDefiningOp<linalg::GenericOp>(), indices, point).front();
 }
 
-SmallVector<Value> Evaluator::run(Builder &b, linalg::GenericOp op, AffineMap indices,
+Values Evaluator::run(Builder &b, linalg::GenericOp op, AffineMap indices,
                                   Point &point) {
   IRMapping mapping;
   for (OpOperand *input : op.getDpsInputOperands()) {
@@ -189,10 +97,10 @@ SmallVector<Value> Evaluator::run(Builder &b, linalg::GenericOp op, AffineMap in
       return fromIndex(at, copy->getOperand(0), copy->getResult(0).getType());
     return nullptr;
   };
-  auto footprint = redirected.find(op);
+  auto form = redirected.find(op);
   for (Operation &inner : op.getBody()->without_terminator()) {
-    if (isa<LoadOp>(inner) && footprint != redirected.end())
-      mapping.map(addressOperand(&inner)->get(), address(b, footprint->second, indices, point));
+    if (isa<LoadOp>(inner) && form != redirected.end())
+      mapping.map(addressOperand(&inner)->get(), address(b, form->second, indices, point));
     Operation *copy = b.clone(inner, mapping);
     copy->walk([&](Operation *nested) {
       Value replacement = restate(nested);
@@ -218,7 +126,7 @@ Value Evaluator::extract(Builder &b, tensor::ExtractOp op) {
     position = b.add(whole, fromIndex(b, index, b.getI64Type()));
   }
   Value address = b.add(buffers.lookup(block), b.mul(position, b.i64(bytesOf(op.getType()))));
-  return loadScratch(b, address, op.getType());
+  return b.loadScratch(address, op.getType());
 }
 
 Value Evaluator::offset(Builder &b, Value buffer, Value block, AffineMap indices, Point &point) {
@@ -233,63 +141,14 @@ void Evaluator::store(Builder &b, Value element, Value block, Value buffer, Affi
     scalars[block] = element;
     return;
   }
-  Value address = offset(b, buffer, block, indices, point);
-  StoreOp::create(b, element, address, b.boolean(true), /*scratch=*/true);
+  b.storeScratch(element, offset(b, buffer, block, indices, point));
 }
 
-Value Evaluator::address(Builder &b, const Footprint &footprint, AffineMap indices, Point &point) {
-  Value result = footprint.base;
-  for (auto [index, stride] : llvm::zip_equal(indices.getResults(), footprint.strides))
+Value Evaluator::address(Builder &b, const LinearForm &form, AffineMap indices, Point &point) {
+  Value result = form.base;
+  for (auto [index, stride] : llvm::zip_equal(indices.getResults(), form.strides))
     result = b.add(result, b.mul(indexValue(b, index, point), stride));
   return result;
-}
-
-std::optional<Footprint> Evaluator::footprint(Operation *op) {
-  if (OpOperand *scalar = addressOperand(op))
-    return Footprint{scalar->get(), {}};
-  auto generic = dyn_cast<linalg::GenericOp>(op);
-  Operation *access = generic ? soleAccess(generic) : nullptr;
-  auto argument = access ? dyn_cast<BlockArgument>(addressOperand(access)->get()) : nullptr;
-  if (!argument || argument.getOwner() != generic.getBody())
-    return std::nullopt;
-  OpOperand *input = generic.getMatchingOpOperand(argument);
-  if (!free.contains(input->get()))
-    return std::nullopt;
-
-  // Build the address in a throw-away nest, and take it apart loop by loop.
-  Builder b(op);
-  SmallVector<int64_t> extents = generic.getStaticLoopRanges();
-  Footprint result;
-  SmallVector<Value> indices;
-  forEachPoint(b, extents, {}, [&](Point &point) {
-    AffineMap map = composeIndices(generic.getMatchingIndexingMap(input),
-                                   ownIndices(b.getContext(), extents), extents);
-    result.base = element(b, input->get(), map, point);
-    indices = point.indices;
-  });
-  scf::ForOp nest;
-  bool linear = true;
-  result.strides.resize(extents.size());
-  for (auto [index, stride] :
-       llvm::zip_equal(llvm::reverse(indices), llvm::reverse(result.strides))) {
-    scf::ForOp loop = scf::getForInductionVarOwner(index);
-    if (!loop) {
-      stride = index;
-      continue;
-    }
-    nest = loop;
-    LinearAnalysis analysis(loop);
-    stride = linear ? analysis.stride(result.base, LinearAnalysis::Address) : nullptr;
-    if ((linear = bool(stride)))
-      result.base = analysis.start(result.base);
-  }
-  if (!nest)
-    return result;
-  for (Value stride : result.strides)
-    linear = linear && hoistValue(stride, nest);
-  linear = linear && hoistValue(result.base, nest);
-  nest.erase();
-  return linear ? std::optional(result) : std::nullopt;
 }
 
 } // namespace mlir::trv

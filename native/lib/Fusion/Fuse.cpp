@@ -1,56 +1,45 @@
-// Turns every operation on blocks into scalar loop nests, as FusionPlan decides:
-//
-//   %i = linalg.generic { linalg.index }        scf.for %j {
-//   %x = linalg.generic ins(%i) { trv.load }      %x = trv.load ...
-//   %y = linalg.generic ins(%x) { arith.negf }    %y = arith.negf %x
-//   linalg.generic ins(%i, %y) { trv.store }      trv.store %y ...
-//                                               } {trv.extent = 1024, trv.parallel}
-//
-// A nest's loops follow the block's dimensions, except that a reduced or scanned one is innermost.
-#include "Guards.h"
-
-#include "mlir/IR/IRMapping.h"
+// Emits the loop nests that FusionPlan decides on.
+#include "Analysis/IndexMaps.h"
+#include "Fusion/FreeBlocks.h"
+#include "Fusion/Guards.h"
+#include "Rewriting/Simplify.h"
+#include "Target/TargetPass.h"
+#include "triton-riscv/Fusion/Passes.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_FUSE
-#include "triton-riscv/Transforms/Passes.h.inc"
+#include "triton-riscv/Fusion/Passes.h.inc"
 
 namespace {
-using Values = Builder::Values;
 
-Values inlineCombiner(Builder &b, Region &combiner, ValueRange first, ValueRange second) {
-  IRMapping mapping;
-  mapping.map(combiner.getArguments().take_front(first.size()), first);
-  mapping.map(combiner.getArguments().drop_front(first.size()), second);
-  for (Operation &op : combiner.front().without_terminator())
-    b.clone(op, mapping);
-  return llvm::map_to_vector(combiner.front().getTerminator()->getOperands(),
-                             [&](Value value) { return mapping.lookupOrDefault(value); });
+Values combine(Builder &b, Region &combiner, ValueRange first, ValueRange second) {
+  Values arguments = first;
+  llvm::append_range(arguments, second);
+  return b.repeat(combiner, arguments);
 }
 
 /// Emits the nest of one root.
 class RootEmitter {
 public:
-  RootEmitter(Operation *root, FusionPlan &plan, Evaluator &evaluator, const Target &target)
-      : b(root), root(root), plan(plan), evaluator(evaluator), target(target),
+  RootEmitter(Operation *root, FusionPlan &plan, Evaluator &evaluator, const CostModel &cpu)
+      : b(root), root(root), plan(plan), evaluator(evaluator), cpu(cpu),
         extents(iterationSpace(root)), own(ownIndices(root->getContext(), extents)) {}
 
   void emit() {
-    if (!plan.serial.contains(root))
-      marks.push_back(b.mark(kParallelAttr));
+    facts = LoopFacts().independently(!hasOrderedEffect(root)).inAnyOrder(!plan.serial.contains(root));
     for (Value block : root->getResults())
       reserve(block);
     for (Rider rider : plan.riders.lookup(root))
       reserve(rider.block);
 
-    if (isDot(root))
-      emitDot(b, root, buffers.lookup(root->getResult(0)), evaluator, target);
+    if (isContraction(root))
+      emitDot();
     else if (std::optional<Fold> fold = asFold(root))
       emitFold(*fold);
     else if (auto histogram = dyn_cast<HistogramOp>(root))
       emitHistogram(histogram);
     else
-      forEachPoint(b, extents, marks, [&](Point &point) { emitElement(point); });
+      forEachPoint(b, extents, facts, [&](Point &point) { emitElement(point); });
     // Until now the nest's own blocks had to be computed, not read back.
     evaluator.buffers.insert(buffers.begin(), buffers.end());
   }
@@ -59,7 +48,7 @@ private:
   void reserve(Value block) {
     if (Value destination = plan.destinations.lookup(block))
       buffers[block] = destination;
-    else if (blockType(block).getNumElements() > 1 || isa<HistogramOp>(root))
+    else if (blockType(block).getNumElements() > 1 || isa<HistogramOp>(root) || isContraction(root))
       buffers[block] = b.bufferFor(block);
   }
 
@@ -92,7 +81,7 @@ private:
     Region &combiner = root->getRegion(0);
     int64_t length = extents[fold.axis];
     AffineMap others = own.dropResult(fold.axis);
-    bool anyOrder = withIdentity && laneReduction(&combiner.front().front(), target);
+    bool anyOrder = withIdentity && laneReduction(&combiner.front().front(), cpu);
 
     auto emitRow = [&](Point &point) {
       auto step = [&](Value count, ValueRange running) {
@@ -103,10 +92,10 @@ private:
         for (Value input : fold.inputs)
           elements.push_back(evaluator.element(b, input, own, point));
         if (withIdentity)
-          return inlineCombiner(b, combiner, elements, running);
+          return combine(b, combiner, elements, running);
         Values next = b.branch(
             b.compare(arith::CmpIPredicate::ne, count, b.i64(0)),
-            [&] { return inlineCombiner(b, combiner, running, elements); },
+            [&] { return combine(b, combiner, running, elements); },
             [&] { return elements; });
         if (scan)
           keep(next, root->getResults(), own, point);
@@ -117,11 +106,36 @@ private:
         initial.push_back(withIdentity
                               ? evaluator.element(b, withIdentity.getInits()[0], others, point)
                               : b.zero(blockType(input).getElementType()));
-      Values last = b.blockLoop(length, initial, step, ArrayRef(marks).take_front(anyOrder));
+      Values last = b.blockLoop(length, initial, step, facts.inAnyOrder(facts.parallel && anyOrder));
       if (!scan)
         keep(last, root->getResults(), others, point);
     };
-    forEachPoint(b, extents, marks, emitRow, fold.axis);
+    forEachPoint(b, extents, facts, emitRow, fold.axis);
+  }
+
+  /// Says how to reach the elements, and leaves the loops to trv-lower-dots.
+  void emitDot() {
+    Value result = root->getResult(0);
+    bool batched = extents.size() == 3;
+    int64_t depth = shapeOf(root->getOperand(0)).back();
+    auto dot = DotOp::create(b, {batched ? extents[0] : 1, extents[batched], extents.back(), depth});
+    auto indicesOf = [&](Value block) { return ownIndices(b.getContext(), shapeOf(block)); };
+    auto pointIn = [&](Value block, ValueRange in) {
+      return Point{Shape(shapeOf(block)), in.take_front(3).drop_front(!batched)};
+    };
+    SmallVector<Type> types(3, b.getI64Type());
+    for (unsigned operand = 0; operand < 3; ++operand)
+      b.fill(dot->getRegion(operand), types, [&](ValueRange in) {
+        Value block = root->getOperand(operand);
+        Point point = pointIn(block, in);
+        return Values{evaluator.element(b, block, indicesOf(block), point)};
+      });
+    types.push_back(getElementTypeOrSelf(result));
+    b.fill(dot.getEpilogue(), types, [&](ValueRange in) {
+      Point point = pointIn(result, in);
+      keep(in.back(), result, own, point);
+      return Values();
+    });
   }
 
   void emitHistogram(HistogramOp op) {
@@ -129,19 +143,18 @@ private:
     ArrayRef<int64_t> bins = blockType(counts).getShape();
     Type i32 = b.getI32Type();
     Value zero = b.zero(i32);
-    forEachPoint(b, bins, b.mark(kParallelAttr), [&](Point &point) {
+    forEachPoint(b, bins, LoopFacts().inAnyOrder(), [&](Point &point) {
       keep(zero, counts, ownIndices(b.getContext(), bins), point);
     });
-    // Not a block loop: its iterations read what others wrote.
-    Value first = b.i64(0), end = b.i64(extents[0]);
-    b.loop(first, end, b.i64(1), {}, [&](Value index, ValueRange) {
+    b.plainLoop(b.i64(extents[0]), {}, [&](Value index, ValueRange) {
       Point point{extents, {index}};
       Value bin = evaluator.element(b, op.getInput(), own, point);
-      Value valid = b.compare(arith::CmpIPredicate::ult, bin, b.integer(bins[0], i32));
-      Value wide = b.resize(bin, b.getI64Type());
+      Value valid = b.compare(arith::CmpIPredicate::ult, bin, b.integer(i32, bins[0]));
+      Value wide = b.convert(bin, b.getI64Type());
       Value address = b.add(buffer, b.mul(wide, b.i64(bytesOf(i32))));
-      Value count = LoadOp::create(b, i32, address, valid, zero, false, /*scratch=*/true);
-      StoreOp::create(b, b.add(count, b.integer(1, i32)), address, valid, /*scratch=*/true);
+      Value count = LoadOp::create(b, i32, address, valid, zero, /*isVolatile=*/false,
+                                   /*scratch=*/true, /*plainSum=*/false);
+      b.storeScratch(b.add(count, b.integer(i32, 1)), address, valid);
       return Values();
     });
   }
@@ -150,10 +163,10 @@ private:
   Operation *root;
   FusionPlan &plan;
   Evaluator &evaluator;
-  Target target;
-  SmallVector<int64_t> extents;
+  const CostModel &cpu;
+  Shape extents;
   AffineMap own;
-  SmallVector<NamedAttribute> marks;
+  LoopFacts facts;
   DenseMap<Value, Value> buffers;
 };
 
@@ -163,15 +176,15 @@ bool isKnown(Operation *op) {
     return !generic.getNumReductionLoops() &&
            llvm::none_of(generic.getRegionOutputArgs(), [](Value out) { return !out.use_empty(); });
   auto isShaped = llvm::IsaPred<ShapedType>;
-  return isDot(op) || asFold(op) ||
+  return isContraction(op) || asFold(op) ||
          isa<tensor::EmptyOp, tensor::ExtractOp, linalg::FillOp, HistogramOp, ViewOp, CommitOp>(
              op) ||
          (llvm::none_of(op->getOperandTypes(), isShaped) &&
           llvm::none_of(op->getResultTypes(), isShaped));
 }
 
-struct Fuse : impl::FuseBase<Fuse> {
-  using Base::Base;
+struct Fuse : TargetPass<impl::FuseBase<Fuse>> {
+  using TargetPass::TargetPass;
 
   void runOnOperation() override {
     func::FuncOp kernel = getOperation();
@@ -181,9 +194,9 @@ struct Fuse : impl::FuseBase<Fuse> {
     if (kernel.walk(check).wasInterrupted())
       return signalPassFailure();
 
-    Target target{scalable, vectorBits, vectorRegisters, half};
-    Evaluator evaluator;
-    FusionPlan plan = planFusion(kernel, evaluator, target);
+    CostModel cpu = costModel();
+    Evaluator evaluator(findFreeBlocks(kernel));
+    FusionPlan plan = planFusion(kernel, evaluator, buildFootprints(kernel, evaluator), cpu);
     DenseMap<Operation *, Value> extracted;
     for (Operation *op : plan.operations) {
       Builder b(op);
@@ -192,7 +205,7 @@ struct Fuse : impl::FuseBase<Fuse> {
       if (auto extract = dyn_cast<tensor::ExtractOp>(op))
         extracted[op] = evaluator.extract(b, extract);
       else if (plan.roots.contains(op))
-        emitRoot(op, plan, evaluator, target);
+        emitRoot(op, plan, evaluator, cpu);
     }
     // Last first, as an extracted scalar may stand for a later one.
     for (Operation *op : llvm::reverse(plan.operations)) {
@@ -204,14 +217,14 @@ struct Fuse : impl::FuseBase<Fuse> {
     simplify(kernel);
   }
 
-  void emitRoot(Operation *root, FusionPlan &plan, Evaluator &evaluator, const Target &target) {
-    if (remarks && target.vectorBits && plan.serial.contains(root) &&
+  void emitRoot(Operation *root, FusionPlan &plan, Evaluator &evaluator, const CostModel &cpu) {
+    if (remarks && cpu.vectorBits && plan.serial.contains(root) &&
         ShapedType::getNumElements(iterationSpace(root)) > 1)
       emitRemark(root->getLoc(), "scalar loop: ")
           << (asFold(root) || isa<HistogramOp>(root)
                   ? "each step needs the one before, and there is no other dimension"
                   : "atomics, volatile loads, printing and library calls go one element at a time");
-    RootEmitter(root, plan, evaluator, target).emit();
+    RootEmitter(root, plan, evaluator, cpu).emit();
   }
 };
 

@@ -1,7 +1,8 @@
-#ifndef TRITON_RISCV_TRANSFORMS_FUSIONPLAN_H
-#define TRITON_RISCV_TRANSFORMS_FUSIONPLAN_H
+#ifndef TRITON_RISCV_FUSION_FUSIONPLAN_H
+#define TRITON_RISCV_FUSION_FUSIONPLAN_H
 
-#include "Evaluator.h"
+#include "Fusion/Footprints.h"
+#include "Target/CostModel.h"
 
 namespace mlir::trv {
 
@@ -34,18 +35,8 @@ struct FusionPlan {
   DenseMap<Operation *, SmallVector<Rider>> riders;
 };
 
-FusionPlan planFusion(func::FuncOp kernel, Evaluator &evaluator, const Target &target);
-
-/// The extents of the loops of a root; for a dot, all but the summed one.
-SmallVector<int64_t> iterationSpace(Operation *root);
-bool isDot(Operation *op);
-
-/// The axis of a reduction or scan, and its inputs.
-struct Fold {
-  unsigned axis;
-  ValueRange inputs;
-};
-std::optional<Fold> asFold(Operation *op);
+FusionPlan planFusion(func::FuncOp kernel, const Evaluator &evaluator, const Footprints &footprints,
+ const CostModel &cpu);
 
 } // namespace mlir::trv
 

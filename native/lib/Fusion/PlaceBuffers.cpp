@@ -1,11 +1,10 @@
-// Replaces each `trv.buffer` by an offset in the thread's arena. Buffers that are never live
-// together share their bytes. A kernel that needs more than the limit is refused.
-#include "Analysis/Strides.h"
+#include "Builder/Builder.h"
 #include "triton-riscv/Diagnostics.h"
+#include "triton-riscv/Fusion/Passes.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_PLACEBUFFERS
-#include "triton-riscv/Transforms/Passes.h.inc"
+#include "triton-riscv/Fusion/Passes.h.inc"
 
 namespace {
 

@@ -1,7 +1,6 @@
 #include "Elementary.h"
 
 #include "Polynomials.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "triton-riscv/Dialect/Trv/Ops.h"
 
@@ -11,7 +10,7 @@ namespace {
 using llvm::numbers::ln2;
 using llvm::numbers::log2e;
 using Coefficients = ArrayRef<double>;
-using Values = SmallVector<Expr, 2>;
+using Exprs = SmallVector<Expr, 2>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
@@ -54,28 +53,18 @@ Expr polynomial(Expr x, Coefficients single, Coefficients wide, double factor = 
   return polynomial(x, byWidth(x, single, wide), factor);
 }
 
-/// `usual`, or where `condition` holds, what `repair` builds. Canonicalisation would lose the mark
-/// if the condition were an `xor`, or if `repair` returned a value that it had not built.
-Values unlessRare(Expr condition, Values usual, function_ref<Values()> repair) {
-  ImplicitLocOpBuilder &builder = *condition.builder;
-  auto types = llvm::map_to_vector(usual, [](Expr value) { return value.type(); });
-  auto branch = scf::IfOp::create(builder, builder.getLoc(), types, condition, true);
-  branch->setAttr(kRareAttr, builder.getUnitAttr());
-  auto yield = [&](const Values &values) {
-    scf::YieldOp::create(builder, builder.getLoc(),
-                         SmallVector<Value>(values.begin(), values.end()));
-  };
-  builder.setInsertionPointToStart(branch.thenBlock());
-  yield(repair());
-  builder.setInsertionPointToStart(branch.elseBlock());
-  yield(usual);
-  builder.setInsertionPointAfter(branch);
+/// `usual`, or where `condition` holds, what `repair` builds.
+Exprs unlessRare(Expr condition, const Exprs &usual, function_ref<Exprs()> repair) {
+  Builder &builder = *condition.builder;
+  Values values = llvm::to_vector_of<Value>(usual);
+  auto branch = RepairOp::create(builder, TypeRange(ValueRange(values)), condition, values);
+  builder.fill(branch.getRegion(), {}, [&](ValueRange) { return llvm::to_vector_of<Value>(repair()); });
   return llvm::map_to_vector<2>(branch.getResults(), [&](Value v) { return Expr(builder, v); });
 }
 
 /// Past `limit`, where these formulas give way, the C library takes over.
 Expr libmBeyond(double limit, StringRef name, Expr x, Expr usual) {
-  return unlessRare(abs(x) > limit, {usual}, [&] { return Values{callLibm(name, x)}; })[0];
+  return unlessRare(abs(x) > limit, {usual}, [&] { return Exprs{callLibm(name, x)}; })[0];
 }
 
 /// Unlike `min` and `max`, these keep a NaN.
@@ -130,7 +119,7 @@ std::pair<Expr, Expr> splitRange(Expr x, double lowest, double highest) {
 }
 
 Expr scaleByPower(Expr p, Rounded n, Expr largeOrNan) {
-  Values factors = unlessRare(largeOrNan, {p, n.sum}, [&] {
+  Exprs factors = unlessRare(largeOrNan, {p, n.sum}, [&] {
     // The polynomial takes the part of the power that the other factor cannot hold. Every step is
     // in place, since a second temporary would make the loop around this spill.
     Expr highest = p.like(n.rounder + highestPower(p)), infinity = p.like(kInfinity).bits();
@@ -138,7 +127,7 @@ Expr scaleByPower(Expr p, Rounded n, Expr largeOrNan) {
     Expr larger = p * powerFromLowBits(minUnsigned(field, infinity >> fractionBits(p)));
     // Far past overflow the polynomial may be negative or NaN, and this makes it infinite. A NaN
     // argument was clamped to the lowest: its field wraps, and infinity meets a factor of zero.
-    return Values{minUnsigned(larger.bits(), infinity).as(p.type()), min(n.sum, highest)};
+    return Exprs{minUnsigned(larger.bits(), infinity).as(p.type()), min(n.sum, highest)};
   });
   // The product is exact unless subnormal, so it may as well join an addition that follows.
   return p.make<arith::MulFOp>(factors[0].value, powerFromLowBits(factors[1]).value,
@@ -167,14 +156,14 @@ Factored factor(Expr x) {
     Expr lowest = x.like(llvm::numbers::inv_sqrt2).bits();
     Expr distance = bits - lowest;
     Expr significand = (distance & llvm::maxUIntN(shift)) + lowest;
-    return Values{(distance >> shift).to(x.type()), significand.as(x.type()) - 1};
+    return Exprs{(distance >> shift).to(x.type()), significand.as(x.type()) - 1};
   };
   Expr leastNormal = x.like(power(1 - exponentBias(x))).bits();
   Expr isNormal = belowUnsigned(x.bits() - leastNormal, x.like(kInfinity).bits() - leastNormal);
-  Values parts = unlessRare(!isNormal, split(x.bits()), [&] {
-    Values scaled = split((x * power(shift)).bits());
+  Exprs parts = unlessRare(!isNormal, split(x.bits()), [&] {
+    Exprs scaled = split((x * power(shift)).bits());
     Expr exponent = select(x == kInfinity, kInfinity, scaled[0] - shift);
-    return Values{select(x == 0, -kInfinity, select(x > 0, exponent, kNan)), scaled[1]};
+    return Exprs{select(x == 0, -kInfinity, select(x > 0, exponent, kNan)), scaled[1]};
   });
   return {parts[0], parts[1]};
 }

@@ -90,7 +90,7 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
         return;
       if (isa<math::ExpOp, math::Exp2Op>(op))
         sinkNegation(op);
-      ImplicitLocOpBuilder builder(op->getLoc(), op);
+      Builder builder(op);
       auto operands =
           llvm::map_to_vector(op->getOperands(), [&](Value v) { return Expr(builder, v); });
       if (std::optional<Expr> result = expand(op->getName().stripDialect(), operands)) {

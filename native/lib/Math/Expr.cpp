@@ -8,10 +8,8 @@ namespace mlir::trv {
 Expr Expr::like(Operand operand) const {
   if (operand.value)
     return {*builder, operand.value};
-  if (isFloat())
-    return make<arith::ConstantOp>(builder->getFloatAttr(type(), operand.real));
-  return make<arith::ConstantOp>(
-      builder->getIntegerAttr(type(), APInt(64, operand.integer).trunc(width())));
+  return {*builder, isFloat() ? builder->constant(builder->getFloatAttr(type(), operand.real))
+                              : builder->integer(type(), operand.integer)};
 }
 
 Expr Expr::to(Type target) const {
@@ -24,7 +22,7 @@ Expr Expr::to(Type target) const {
     return make<arith::FPToSIOp>(target, value);
   if (isa<FloatType>(target))
     return make<arith::SIToFPOp>(target, value);
-  return wider ? make<arith::ExtSIOp>(target, value) : make<arith::TruncIOp>(target, value);
+  return {*builder, builder->convert(value, target)};
 }
 
 Expr Expr::unsignedTo(Type target) const {
@@ -32,8 +30,7 @@ Expr Expr::unsignedTo(Type target) const {
     return make<arith::FPToUIOp>(target, value);
   if (isa<FloatType>(target))
     return make<arith::UIToFPOp>(target, value);
-  return target.getIntOrFloatBitWidth() > width() ? make<arith::ExtUIOp>(target, value)
-                                                  : to(target);
+  return {*builder, builder->convert(value, target, /*isSigned=*/false)};
 }
 
 template <typename Op>
@@ -133,7 +130,7 @@ static LLVM::LLVMFuncOp declarePure(ModuleOp module, StringRef name, Type result
 }
 
 Expr callLibrary(StringRef name, Type result, ArrayRef<Expr> arguments) {
-  ImplicitLocOpBuilder &builder = *arguments.front().builder;
+  Builder &builder = *arguments.front().builder;
   SmallVector<Value> values(arguments.begin(), arguments.end());
   auto module = builder.getBlock()->getParentOp()->getParentOfType<ModuleOp>();
   LLVM::LLVMFuncOp function = declarePure(module, name, result, values);

@@ -1,4 +1,4 @@
-// Formulas over scalar values, written as C++ expressions.
+// A notation for Builder: formulas over scalar values, written as C++ expressions.
 //
 // C++ leaves the order of a call's operands open, so the order of the operations that an
 // expression builds depends on the compiler of this library. Their results do not.
@@ -6,9 +6,8 @@
 #ifndef TRITON_RISCV_LIB_MATH_EXPR_H
 #define TRITON_RISCV_LIB_MATH_EXPR_H
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "Builder/Builder.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/IR/ImplicitLocOpBuilder.h"
 
 namespace mlir::trv {
 
@@ -18,7 +17,7 @@ class Operand;
 /// unless a name says otherwise. Floats round once for each operator, and are never contracted.
 class Expr {
 public:
-  Expr(ImplicitLocOpBuilder &builder, Value value) : builder(&builder), value(value) {}
+  Expr(Builder &builder, Value value) : builder(&builder), value(value) {}
   operator Value() const { return value; }
 
   Type type() const { return value.getType(); }
@@ -47,7 +46,7 @@ public:
   Expr as(Type target) const { return make<arith::BitcastOp>(target, value); }
   Expr bits() const { return as(integerType(width())); }
 
-  ImplicitLocOpBuilder *builder;
+  Builder *builder;
   Value value;
 };
 

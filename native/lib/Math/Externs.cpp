@@ -70,7 +70,7 @@ Expr permuteBytes(Args x, Type result) {
 
 template <typename Multiply>
 Expr highProduct(Args x, Type) {
-  ImplicitLocOpBuilder &builder = *x[0].builder;
+  Builder &builder = *x[0].builder;
   return {builder, Multiply::create(builder, builder.getLoc(), x[0].value, x[1].value).getHigh()};
 }
 
@@ -311,7 +311,7 @@ Value buildExternCall(OpBuilder &builder, Location loc, StringRef symbol, Type r
   if (found == libdevice.functions.end() || found->second.signature != signature)
     return nullptr;
 
-  ImplicitLocOpBuilder here(loc, builder);
+  Builder here(loc, builder);
   auto arguments = llvm::map_to_vector(scalars, [&](Value value) { return Expr(here, value); });
   return found->second.build(arguments, result);
 }

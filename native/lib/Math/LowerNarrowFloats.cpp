@@ -28,15 +28,15 @@ bool hasHalfInstruction(Operation *op) {
 class Rewriter {
 public:
   Rewriter(const FloatCodec &codec, Operation *op)
-      : codec(codec), op(op), builder(op->getLoc(), op) {}
+      : codec(codec), op(op), builder(op) {}
 
   /// What replaces the operation's result, or null if it can stay.
   Value rewrite() {
-    if (isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op))
+    if (isContraction(op))
       return rewriteDot();
     if (!isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
         isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op) ||
-        isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op->getParentOp()))
+        isContraction(op->getParentOp()))
       return nullptr;
 
     Expr x(builder, op->getOperand(0));
@@ -79,32 +79,20 @@ private:
   }
 
   Value widenBlock(Value block) {
-    auto type = cast<RankedTensorType>(block.getType());
-    Location loc = builder.getLoc();
-    Value empty = tensor::EmptyOp::create(builder, loc, type.getShape(), builder.getF32Type());
-    SmallVector<AffineMap> maps(2, builder.getMultiDimIdentityMap(type.getRank()));
-    SmallVector<utils::IteratorType> loops(type.getRank(), utils::IteratorType::parallel);
-    auto body = [&](OpBuilder &inner, Location, ValueRange elements) {
-      ImplicitLocOpBuilder here(loc, inner);
-      linalg::YieldOp::create(here, loc, codec.widen({here, elements[0]}).value);
-    };
-    return linalg::GenericOp::create(builder, loc, empty.getType(), block, empty, maps, loops, body)
-        .getResult(0);
+    return builder.map(block, [&](ValueRange in) { return codec.widen({builder, in[0]}).value; });
   }
 
+  /// Only the stock lowerings bring such a dot here: the optimiser has chosen its factors' type.
   Value rewriteDot() {
     if (!codec.isEmulated(getElementTypeOrSelf(op->getOperand(0))))
       return nullptr;
-    SmallVector<Value> inputs{widenBlock(op->getOperand(0)), widenBlock(op->getOperand(1))};
-    ValueRange accumulator = op->getOperands().take_back();
-    if (isa<linalg::MatmulOp>(op))
-      return linalg::MatmulOp::create(builder, op->getLoc(), inputs, accumulator).getResult(0);
-    return linalg::BatchMatmulOp::create(builder, op->getLoc(), inputs, accumulator).getResult(0);
+    Value lhs = widenBlock(op->getOperand(0));
+    return builder.contract(lhs, widenBlock(op->getOperand(1)), op->getOperand(2));
   }
 
   const FloatCodec &codec;
   Operation *op;
-  ImplicitLocOpBuilder builder;
+  Builder builder;
 };
 
 void changeTypesToIntegers(ModuleOp module, const FloatCodec &codec) {

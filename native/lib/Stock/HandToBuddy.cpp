@@ -71,15 +71,16 @@ struct RunBuddy : impl::RunBuddyBase<RunBuddy> {
       return emitError(loc, "cannot make a file for buddy-opt: ") << error.message();
     {
       llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
-      module.print(stream, OpPrintingFlags().enableDebugInfo());
+      // Custom forms change between releases of MLIR, and the generic one does not.
+      module.print(stream, OpPrintingFlags().enableDebugInfo().printGenericOpForm());
     }
 
     std::string reason;
-    int status = llvm::sys::ExecuteAndWait(program,
-                                           {program, input, "--lower-linalg-to-vir",
-                                            "--lower-vir-to-vector=vector-width=16", "--cse",
-                                            "--mlir-print-debuginfo", "-o", output},
-                                           std::nullopt, {}, 0, 0, &reason);
+    int status = llvm::sys::ExecuteAndWait(
+        program,
+        {program, input, "--lower-linalg-to-vir", "--lower-vir-to-vector=vector-width=16", "--cse",
+         "--mlir-print-debuginfo", "--mlir-print-op-generic", "-o", output},
+        std::nullopt, {}, 0, 0, &reason);
     if (status != 0)
       return emitError(loc) << program << " failed: "
                             << (reason.empty() ? "exit status " + std::to_string(status) : reason);

@@ -6,8 +6,10 @@
 
 void mlir::trv::buildToLLVMPipeline(OpPassManager &pm, const Target &target, StringRef symbol) {
   pm.addPass(createGuardDivision());
+  pm.addPass(createFreezeOpenResults());
   pm.addPass(createLowerScalarAccess());
   pm.addPass(createConvertVectorToLLVMPass());
+  pm.addPass(createOutlineLongCode());
   pm.addPass(createBuildEntry({symbol.str()}));
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertToLLVM());

@@ -74,7 +74,7 @@ static Values lower(Lowering &b, tt::PrintOp op) {
 static Values lower(Lowering &b, tt::AssertOp op) {
   Value holds = b[op.getCondition()];
   while (!shapeOf(holds).empty() && !holds.getDefiningOp<linalg::FillOp>())
-    holds = b.reduce(holds, 0, OperationName(arith::AndIOp::getOperationName(), b.getContext()));
+    holds = b.reduce<arith::AndIOp>(holds, 0);
   std::string message = op.getMessage().str();
   if (FileLineColLoc source = findSourceLine(b.getLoc()))
     message =

@@ -12,12 +12,9 @@ static Value multiply(Lowering &b, Value lhs, Value rhs, Value acc) {
   if (wide || input != getElementTypeOrSelf(rhs) ||
       !(input.isF16() || input.isBF16() || input.isInteger(8)))
     input = sum;
-  Values inputs{b.convertBlock(lhs, input), b.convertBlock(rhs, input)};
-  acc = b.convertBlock(acc, sum);
-  Operation *product = shapeOf(acc).size() == 2
-                           ? linalg::MatmulOp::create(b, inputs, acc).getOperation()
-                           : linalg::BatchMatmulOp::create(b, inputs, acc);
-  return b.convertBlock(product->getResult(0), result);
+  lhs = b.convertBlock(lhs, input);
+  rhs = b.convertBlock(rhs, input);
+  return b.convertBlock(b.contract(lhs, rhs, b.convertBlock(acc, sum)), result);
 }
 
 static Value lower(Lowering &b, tt::DotOp op) {

@@ -15,7 +15,7 @@ static Values lower(Lowering &b, tt::LoadOp op) {
   Value other = op.getOther() ? b[op.getOther()] : b.zero(pointeeOf(op.getPtr()));
   auto body = [&](ValueRange in) {
     return Values{LoadOp::create(b, in[2].getType(), in[0], in[1], in[2], op.getIsVolatile(),
-                                 /*scratch=*/false)};
+                                 /*scratch=*/false, /*plainSum=*/false)};
   };
   return b.elementwise({b[op.getPtr()], b.maskOr(op.getMask()), other}, body, /*pure=*/false);
 }
@@ -67,13 +67,11 @@ public:
 
   /// Runs `step` on its own last value until it says that it is done.
   Value repeat(Value first, function_ref<std::pair<Value, Value>(Value)> step) {
-    auto before = [&](OpBuilder &, Location, ValueRange in) {
+    auto iteration = [&](ValueRange in) {
       auto [next, done] = step(in[0]);
-      Value again = arith::XOrIOp::create(b, done, b.integer(b.getI1Type(), 1));
-      scf::ConditionOp::create(b, again, next);
+      return Values{arith::XOrIOp::create(b, done, b.boolean(true)), next};
     };
-    auto after = [&](OpBuilder &, Location, ValueRange in) { scf::YieldOp::create(b, in); };
-    return scf::WhileOp::create(b, first.getType(), first, before, after).getResult(0);
+    return b.doWhile(first, iteration).front();
   }
 
 private:

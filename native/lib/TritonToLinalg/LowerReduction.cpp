@@ -44,12 +44,50 @@ static std::optional<OperationName> simpleCombiner(tt::ReduceOp op, Type type) {
   if (auto select = dyn_cast<arith::SelectOp>(last))
     if (StringRef extremum = spelledExtremum(select); !extremum.empty())
       name = OperationName(extremum, op.getContext());
-  return BlockBuilder::identityOf(name, type) ? std::optional(name) : std::nullopt;
+  return Builder::identityOf(name, type) ? std::optional(name) : std::nullopt;
 }
 
 static void lowerCombiner(Lowering &b, Operation *from, Operation *to) {
   b.lowerRegion(from->getRegion(0), to->getRegion(0),
                 [&](ValueRange results) { YieldOp::create(b, results); });
+}
+
+/// Triton's argmax keeps the earlier pair if `x > y`, perhaps `or (x == y and i < j)`; argmin is alike.
+/// Every order of the elements then treats NaN differently, and Triton means it to be passed over.
+static void passOverNan(ReduceOp op) {
+  Block &body = op.getCombiner().front();
+  if (op.getNumResults() != 2)
+    return;
+  auto choice = [&](unsigned input) {
+    auto select = body.getTerminator()->getOperand(input).getDefiningOp<arith::SelectOp>();
+    bool keepsEarlier = select && select.getTrueValue() == body.getArgument(input) &&
+                        select.getFalseValue() == body.getArgument(input + 2);
+    return keepsEarlier ? select : arith::SelectOp();
+  };
+  arith::SelectOp value = choice(0), index = choice(1);
+  if (!value || !index || value.getCondition() != index.getCondition())
+    return;
+
+  using P = arith::CmpFPredicate;
+  Value later = value.getFalseValue();
+  auto compares = [&](Value condition, P predicate) {
+    auto compare = condition.getDefiningOp<arith::CmpFOp>();
+    return compare && compare.getPredicate() == predicate &&
+           compare.getLhs() == value.getTrueValue() && compare.getRhs() == later;
+  };
+  Value order = value.getCondition();
+  if (auto either = order.getDefiningOp<arith::OrIOp>()) {
+    auto tie = either.getRhs().getDefiningOp<arith::AndIOp>();
+    if (constantOf(either.getRhs()) == 0 || (tie && compares(tie.getLhs(), P::OEQ)))
+      order = either.getLhs();
+  }
+  if (!compares(order, P::OGT) && !compares(order, P::OLT))
+    return;
+
+  Builder b(value->isBeforeInBlock(index) ? value : index);
+  Value keeps = b.bitOr(value.getCondition(), arith::CmpFOp::create(b, P::UNO, later, later));
+  value.getConditionMutable().assign(keeps);
+  index.getConditionMutable().assign(keeps);
 }
 
 static Values lower(Lowering &b, tt::ReduceOp op) {
@@ -76,6 +114,7 @@ static Values lower(Lowering &b, tt::ReduceOp op) {
     types.push_back(RankedTensorType::get(shape, getElementTypeOrSelf(input)));
   auto general = ReduceOp::create(b, types, inputs, op.getAxis());
   lowerCombiner(b, op, general);
+  passOverNan(general);
   Values results;
   for (Value result : general.getResults())
     results.push_back(shape.empty() ? b.unsplat(result) : result);

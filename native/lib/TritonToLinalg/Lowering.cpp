@@ -41,8 +41,10 @@ static bool isTritonType(Type type) {
 }
 
 Lowering::Lowering(func::FuncOp kernel, bool fuseMultiplyAdd, int64_t mostOperations)
-    : BlockBuilder(kernel.getLoc(), &kernel.front()), kernel(kernel),
-      fuseMultiplyAdd(fuseMultiplyAdd), mostOperations(mostOperations) {}
+    : Builder(kernel.getLoc(), &kernel.front(), kernel.front().end()), kernel(kernel),
+      fuseMultiplyAdd(fuseMultiplyAdd), mostOperations(mostOperations) {
+  gatherConstantsIn(&kernel.front());
+}
 
 Values Lowering::operandsOf(Operation *op) const {
   Values operands;

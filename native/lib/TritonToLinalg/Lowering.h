@@ -1,7 +1,7 @@
 #ifndef TRITON_RISCV_TRITONTOLINALG_LOWERING_H
 #define TRITON_RISCV_TRITONTOLINALG_LOWERING_H
 
-#include "Builder/BlockBuilder.h"
+#include "Builder/Builder.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/IRMapping.h"
@@ -15,7 +15,7 @@ namespace mlir::trv {
 Type lowerType(Type type);
 
 /// Writes the Linalg form of one kernel into a new function, an operation at a time.
-class Lowering : public BlockBuilder {
+class Lowering : public Builder {
 public:
   Lowering(func::FuncOp kernel, bool fuseMultiplyAdd, int64_t mostOperations);
 

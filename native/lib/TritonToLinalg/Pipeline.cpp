@@ -5,7 +5,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "triton-riscv/Dialect/Triton/Ops.h"
 #include "triton-riscv/Dialect/TritonGPU/Ops.h"
@@ -44,8 +43,8 @@ void registerTritonDialects(DialectRegistry &registry) {
 
 void buildTritonToLinalgPipeline(OpPassManager &pm, bool fuseMultiplyAdd) {
   pm.addPass(createLiftBranches());
+  pm.addPass(createFlattenBranches());
   pm.addPass(createTritonToLinalg({fuseMultiplyAdd}));
-  pm.addPass(createCSEPass());
 }
 
 } // namespace mlir::trv

@@ -1,10 +1,10 @@
-#include "Lanes.h"
+#include "Vectorize/Lanes.h"
 
 namespace mlir::trv {
 namespace {
 
-/// The V extension promises this many bits in a register, and LLVM counts its types in 64s.
-constexpr unsigned kLeastVectorBits = 128, kBitsPerScale = 64;
+/// LLVM counts scalable types in this many bits.
+constexpr unsigned kBitsPerScale = 64;
 /// Operands of LLVM's RVV intrinsics.
 constexpr int64_t kDynamicRounding = 7, kKeepTail = 2, kIgnoreTail = 3;
 
@@ -39,25 +39,23 @@ StringRef reductionName(vector::CombiningKind kind, bool isFloat) {
 } // namespace
 
 Value plainMultiplyAdd(Builder &b, Value lhs, Value rhs, Value addend) {
-  lhs = b.resize(lhs, addend.getType());
-  rhs = b.resize(rhs, addend.getType());
+  lhs = b.convert(lhs, addend.getType());
+  rhs = b.convert(rhs, addend.getType());
   if (isa<FloatType>(getElementTypeOrSelf(addend)))
     return LLVM::FMulAddOp::create(b, lhs, rhs, addend);
   return b.add(addend, b.mul(lhs, rhs));
 }
 
-Lanes::Lanes(Builder &b, const Target &target, Width width) : b(b), target(target), width(width) {
-  if (!target.scalable)
-    active = b.i64(tunedCount());
+Lanes::Lanes(Builder &b, const CostModel &cpu, Width width) : b(b), cpu(cpu), width(width) {
+  if (!cpu.scalable)
+    active = b.i64(cpu.tunedLanes(width));
 }
 
 VectorType Lanes::type(Type element) const {
-  if (target.scalable)
+  if (cpu.scalable)
     return VectorType::get(width.registers * kBitsPerScale / width.bits, element, true);
-  return VectorType::get(tunedCount(), element);
+  return VectorType::get(cpu.tunedLanes(width), element);
 }
-
-int64_t Lanes::leastCount() const { return width.registers * kLeastVectorBits / width.bits; }
 
 Value Lanes::call(StringRef intrinsic, Type result, ValueRange operands) {
   StringAttr name = b.getStringAttr("llvm." + intrinsic);
@@ -65,6 +63,18 @@ Value Lanes::call(StringRef intrinsic, Type result, ValueRange operands) {
     return LLVM::CallIntrinsicOp::create(b, result, name, operands).getResult(0);
   LLVM::CallIntrinsicOp::create(b, name, operands);
   return nullptr;
+}
+
+Value Lanes::callAccess(StringRef intrinsic, Type result, ValueRange operands, unsigned pointer,
+                        int64_t bytes) {
+  Value loaded = call(intrinsic, result, operands);
+  // Without this LLVM takes the address to be aligned for a whole vector.
+  SmallVector<Attribute> attributes(operands.size(), b.getDictionaryAttr({}));
+  attributes[pointer] = b.getDictionaryAttr(
+      b.getNamedAttr(LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(bytes)));
+  cast<LLVM::CallIntrinsicOp>(*std::prev(b.getInsertionPoint()))
+      .setArgAttrsAttr(b.getArrayAttr(attributes));
+  return loaded;
 }
 
 Value Lanes::take(Value remaining) {
@@ -76,10 +86,10 @@ Value Lanes::take(Value remaining) {
 
 Value Lanes::takeAll() { return take(nullptr); }
 
-Value Lanes::explicitLength() { return b.resize(active, b.getI32Type()); }
+Value Lanes::explicitLength() { return b.convert(active, b.getI32Type()); }
 
 Value Lanes::splat(Value scalar) {
-  if (seldom && target.scalable && isa<FloatType>(scalar.getType())) {
+  if (seldom && cpu.scalable && isa<FloatType>(scalar.getType())) {
     Value unused = LLVM::PoisonOp::create(b, type(scalar.getType()));
     return call("riscv.vfmv.v.f", unused.getType(), {unused, scalar, active});
   }
@@ -87,7 +97,7 @@ Value Lanes::splat(Value scalar) {
 }
 
 Value Lanes::steps(Type element) {
-  if (!seldom || !target.scalable)
+  if (!seldom || !cpu.scalable)
     return LLVM::StepVectorOp::create(b, type(element));
   Value unused = LLVM::PoisonOp::create(b, type(element));
   return call("riscv.vid", unused.getType(), {unused, active});
@@ -101,14 +111,14 @@ Value Lanes::pointers(const Access &access) {
   if (!access.stride)
     return LLVM::IntToPtrOp::create(b, type(pointer), access.address);
   Value first = LLVM::IntToPtrOp::create(b, pointer, access.address);
-  if (target.scalable)
+  if (cpu.scalable)
     return first;
   Value step = splat(access.stride), offsets = b.mul(steps(b.getI64Type()), step);
   return LLVM::GEPOp::create(b, type(pointer), b.getI8Type(), first, offsets);
 }
 
 /// Emits the contiguous form, the general one, or both behind a test of the stride.
-Builder::Values Lanes::byStride(const Access &access, int64_t bytes, Emit emit) {
+Values Lanes::byStride(const Access &access, int64_t bytes, Emit emit) {
   if (!access.stride || !(access.worthTesting || constantOf(access.stride)))
     return emit(false);
   return b.branch(
@@ -118,19 +128,19 @@ Builder::Values Lanes::byStride(const Access &access, int64_t bytes, Emit emit) 
 
 Value Lanes::load(Type element, const Access &access) {
   if (element.isInteger(1))
-    return b.resize(load(b.getI8Type(), access), type(element));
+    return b.convert(load(b.getI8Type(), access), type(element));
   VectorType result = type(element);
   int64_t bytes = bytesOf(element);
-  auto emit = [&](bool contiguous) -> Builder::Values {
+  auto emit = [&](bool contiguous) -> Values {
     Value mask = maskOrAll(access.mask);
     Value from = contiguous ? LLVM::IntToPtrOp::create(
                                   b, LLVM::LLVMPointerType::get(b.getContext()), access.address)
                             : pointers(access);
-    if (target.scalable && access.stride && !contiguous)
-      return {call("experimental.vp.strided.load", result,
-                   {from, access.stride, mask, explicitLength()})};
-    if (target.scalable)
-      return {call(contiguous ? "vp.load" : "vp.gather", result, {from, mask, explicitLength()})};
+    if (cpu.scalable && access.stride && !contiguous)
+      return {callAccess("experimental.vp.strided.load", result,
+                   {from, access.stride, mask, explicitLength()}, 0, bytes)};
+    if (cpu.scalable)
+      return {callAccess(contiguous ? "vp.load" : "vp.gather", result, {from, mask, explicitLength()}, 0, bytes)};
     if (!contiguous)
       return {LLVM::masked_gather::create(b, result, from, mask, ValueRange(), bytes)};
     if (access.mask)
@@ -143,32 +153,32 @@ Value Lanes::load(Type element, const Access &access) {
 void Lanes::store(Value values, const Access &access) {
   Type element = getElementTypeOrSelf(values);
   if (element.isInteger(1))
-    return store(b.resize(values, type(b.getI8Type()), /*isSigned=*/false), access);
+    return store(b.convert(values, type(b.getI8Type()), /*isSigned=*/false), access);
   int64_t bytes = bytesOf(element);
   byStride(access, bytes, [&](bool contiguous) {
     Value mask = maskOrAll(access.mask);
     Value to = contiguous ? LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
                                                      access.address)
                           : pointers(access);
-    if (target.scalable && access.stride && !contiguous)
-      call("experimental.vp.strided.store", {},
-           {values, to, access.stride, mask, explicitLength()});
-    else if (target.scalable)
-      call(contiguous ? "vp.store" : "vp.scatter", {}, {values, to, mask, explicitLength()});
+    if (cpu.scalable && access.stride && !contiguous)
+      callAccess("experimental.vp.strided.store", {},
+           {values, to, access.stride, mask, explicitLength()}, 1, bytes);
+    else if (cpu.scalable)
+      callAccess(contiguous ? "vp.store" : "vp.scatter", {}, {values, to, mask, explicitLength()}, 1, bytes);
     else if (!contiguous)
       LLVM::masked_scatter::create(b, values, to, mask, bytes);
     else if (access.mask)
       LLVM::MaskedStoreOp::create(b, values, to, mask, bytes);
     else
       LLVM::StoreOp::create(b, values, to, bytes);
-    return Builder::Values();
+    return Values();
   });
 }
 
 Value Lanes::first(Value mask) { return call("riscv.vfirst", b.getI64Type(), {mask, active}); }
 
 Value Lanes::any(Value mask) {
-  if (!target.scalable)
+  if (!cpu.scalable)
     return vector::ReductionOp::create(b, vector::CombiningKind::OR, mask);
   // RVV has only ordered comparisons, so count the lanes where the opposite holds.
   auto compare = mask.getDefiningOp<arith::CmpFOp>();
@@ -187,7 +197,7 @@ Value Lanes::any(Value mask) {
 
 Value Lanes::reduce(vector::CombiningKind kind, Value values, Value scalar, bool whole) {
   bool isFloat = isa<FloatType>(scalar.getType());
-  if (whole || !target.scalable)
+  if (whole || !cpu.scalable)
     return vector::ReductionOp::create(b, kind, values, scalar,
                                        isFloat ? arith::FastMathFlags::reassoc
                                                : arith::FastMathFlags::none);
@@ -204,7 +214,7 @@ Value Lanes::reduce(vector::CombiningKind kind, Value values, Value scalar, bool
 }
 
 Value Lanes::update(Value next, Value previous) {
-  if (!target.scalable || full)
+  if (!cpu.scalable || full)
     return next;
   Value all = maskOrAll(nullptr);
   return call("vp.merge", next.getType(), {all, next, previous, explicitLength()});
@@ -213,7 +223,7 @@ Value Lanes::update(Value next, Value previous) {
 // Written as plain arithmetic, LLVM would run these at the full vector length, and overwrite a
 // factor instead of the accumulator.
 Value Lanes::multiplyAdd(Value lhs, Value rhs, Value addend, bool keep) {
-  if (!target.scalable)
+  if (!cpu.scalable)
     return plainMultiplyAdd(b, isa<VectorType>(lhs.getType()) ? lhs : splat(lhs), rhs, addend);
   bool isFloat = isa<FloatType>(getElementTypeOrSelf(addend));
   bool widens = rhs.getType() != addend.getType();

@@ -1,14 +1,10 @@
-#ifndef TRITON_RISCV_TRANSFORMS_LANES_H
-#define TRITON_RISCV_TRANSFORMS_LANES_H
+#ifndef TRITON_RISCV_VECTORIZE_LANES_H
+#define TRITON_RISCV_VECTORIZE_LANES_H
 
 #include "Builder/Builder.h"
+#include "Target/CostModel.h"
 
 namespace mlir::trv {
-
-/// How wide a loop's vectors are: `registers` registers of `bits`-bit elements.
-struct Width {
-  unsigned registers, bits;
-};
 
 /// Where the lanes of an access lie: `stride` bytes apart from a scalar `address`, or, with no
 /// stride, at a vector of addresses. A null mask means every lane.
@@ -22,13 +18,9 @@ struct Access {
 /// vector count, and other CPUs, where vectors are fixed and always full.
 class Lanes {
 public:
-  Lanes(Builder &b, const Target &target, Width width);
+  Lanes(Builder &b, const CostModel &cpu, Width width);
 
   VectorType type(Type element) const;
-  /// The lanes in a vector at the length that the target is tuned for.
-  int64_t tunedCount() const { return width.registers * target.vectorBits / width.bits; }
-  /// The lanes that any CPU of the target has.
-  int64_t leastCount() const;
   /// Sets, and returns, how many of `remaining` elements the next operations handle.
   Value take(Value remaining);
   /// The same for all the lanes that the CPU has.
@@ -59,14 +51,16 @@ public:
 
 private:
   Value call(StringRef intrinsic, Type result, ValueRange operands);
+  /// A call that loads or stores elements of `bytes` bytes, through its operand `pointer`.
+  Value callAccess(StringRef intrinsic, Type result, ValueRange operands, unsigned pointer, int64_t bytes);
   Value pointers(const Access &access);
   Value maskOrAll(Value mask);
   Value explicitLength();
-  using Emit = function_ref<Builder::Values(bool contiguous)>;
-  Builder::Values byStride(const Access &access, int64_t bytes, Emit emit);
+  using Emit = function_ref<Values(bool contiguous)>;
+  Values byStride(const Access &access, int64_t bytes, Emit emit);
 
   Builder &b;
-  Target target;
+  const CostModel &cpu;
   Width width;
   Value active;
   bool full = false;

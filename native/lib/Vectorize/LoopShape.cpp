@@ -1,7 +1,6 @@
-#include "LoopShape.h"
+#include "Vectorize/LoopShape.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::trv {
 namespace {
@@ -17,23 +16,16 @@ bool isContracted(Operation *op) {
 
 } // namespace
 
-LoopShape::LoopShape(scf::ForOp loop, const Target &target)
-    : loop(loop), analysis(loop), target(target) {
+LoopShape::LoopShape(LoopOp loop, const CostModel &cpu) : loop(loop), analysis(loop), cpu(cpu) {
   collect(*loop.getBody());
   findReduction();
   if (valid)
     findWideValues();
 }
 
-SetVector<Value> LoopShape::inputsOf(Operation *op) {
-  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), inputs);
-  return inputs;
-}
-
 bool LoopShape::isVarying(Operation *op) {
   auto varies = [&](Value value) { return analysis.varies(value); };
-  return isa<scf::ForOp>(op) || llvm::any_of(inputsOf(op), varies) ||
+  return isa<LoopOp, scf::ForOp>(op) || llvm::any_of(inputsOf(op), varies) ||
          llvm::any_of(op->getResults(), varies);
 }
 
@@ -47,7 +39,7 @@ bool LoopShape::isNeeded(Operation *op) {
 bool LoopShape::goesLaneByLane(Operation *op) {
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return analysis.varies(branch.getCondition()) && !isPureScalar(op);
-  return !hasVectorForm(op) && !op->hasAttr(kExtentAttr) && !isa<scf::YieldOp>(op);
+  return !hasVectorForm(op) && !isa<LoopOp, YieldOp, scf::YieldOp>(op);
 }
 
 void LoopShape::collect(Block &block) {
@@ -56,8 +48,8 @@ void LoopShape::collect(Block &block) {
       continue;
     valid &= llvm::all_of(op->getResultTypes(), [](Type type) { return type.isIntOrFloat(); });
     if (!goesLaneByLane(op)) {
-      if (OpOperand *address = addressOperand(op))
-        strides[op] = analysis.stride(address->get(), LinearAnalysis::Address);
+      if (addressOperand(op))
+        accesses.push_back(op);
       for (Region &region : op->getRegions())
         for (Block &nested : region)
           collect(nested);
@@ -67,18 +59,18 @@ void LoopShape::collect(Block &block) {
 }
 
 void LoopShape::findReduction() {
-  if (!loop.getNumResults() || loop.getYieldedValues()[0] == loop.getRegionIterArg(0))
+  if (!loop.getNumResults() || loop.getYielded()[0] == loop.getCarried()[0])
     return;
-  Value carried = loop.getRegionIterArg(0);
-  Operation *update = loop.getYieldedValues()[0].getDefiningOp();
-  std::optional<vector::CombiningKind> kind = update ? laneReduction(update, target) : std::nullopt;
+  Value carried = loop.getCarried()[0];
+  Operation *update = loop.getYielded()[0].getDefiningOp();
+  std::optional<vector::CombiningKind> kind = update ? laneReduction(update, cpu) : std::nullopt;
   if (!kind || !carried.hasOneUse() || *carried.user_begin() != update) {
     valid = false;
     return;
   }
   Value element = otherOperand(update, carried);
   reduction = Reduction{update, *kind, element, {}, {}};
-  if (!analysis.varies(element) || !target.scalable)
+  if (!analysis.varies(element) || !cpu.scalable)
     return;
 
   auto product = element.getDefiningOp<arith::MulFOp>();
@@ -87,10 +79,10 @@ void LoopShape::findReduction() {
   auto choice = element.getDefiningOp<arith::SelectOp>();
   if (choice && isa<arith::MinSIOp>(update) &&
       constantOf(choice.getFalseValue()) == llvm::maxIntN(bitsOf(element)) &&
-      analysis.constantStride(choice.getTrueValue(), LinearAnalysis::Exact) == 1 &&
+      analysis.constantStride(choice.getTrueValue(), StrideAnalysis::Exact) == 1 &&
       analysis.cannotWrap(choice.getTrueValue()) &&
       llvm::none_of(operations, llvm::IsaPred<StoreOp>) &&
-      hoistValue(analysis.start(choice.getTrueValue()), loop))
+      analysis.hasInvariantTerms(choice.getTrueValue()))
     reduction->search = choice;
 }
 
@@ -98,8 +90,8 @@ void LoopShape::findWideValues() {
   auto need = [&](Value value) {
     if (!analysis.varies(value) || !wide.insert(value).second)
       return;
-    if (Value step = analysis.stride(value, LinearAnalysis::Exact))
-      counters[value] = step;
+    if (analysis.isLinear(value, StrideAnalysis::Exact))
+      counters.insert(value);
   };
   if (reduction && reduction->search)
     need(reduction->search.getCondition());
@@ -114,17 +106,12 @@ void LoopShape::findWideValues() {
       continue;
     }
     for (OpOperand &operand : op->getOpOperands())
-      if (&operand != addressOperand(op) || !strides.lookup(op))
+      if (&operand != addressOperand(op) || !isStrided(op))
         need(operand.get());
   }
 }
 
-bool LoopShape::isSeldomRun(Operation *op) {
-  for (; op != loop; op = op->getParentOp())
-    if (op->getParentOp()->hasAttr(kRareAttr) && op->getParentRegion()->getRegionNumber() == 0)
-      return true;
-  return false;
-}
+bool LoopShape::isSeldomRun(Operation *op) { return op->getParentOfType<RepairOp>() != nullptr; }
 
 /// Whether an instruction cannot take the uniform `operand` as a scalar.
 bool LoopShape::needsBroadcast(OpOperand &operand) {
@@ -144,7 +131,7 @@ bool LoopShape::spills(Width width) {
   };
   auto isRead = [&](OpOperand &operand) {
     Operation *op = operand.getOwner();
-    return wide.contains(operand.get()) && !(&operand == addressOperand(op) && strides.lookup(op));
+    return wide.contains(operand.get()) && !(&operand == addressOperand(op) && isStrided(op));
   };
   auto needed = llvm::filter_to_vector(operations, [&](Operation *op) { return isNeeded(op); });
   auto isCounter = [&](Operation *op) {
@@ -155,7 +142,7 @@ bool LoopShape::spills(Width width) {
   // and what an inner loop uses from outside.
   DenseSet<Value> pinned;
   if (reduction && !reduction->search)
-    pinned.insert(loop.getRegionIterArg(0));
+    pinned.insert(loop.getCarried()[0]);
   bool masked = false;
   for (Operation *op : needed) {
     if (isCounter(op)) {
@@ -164,7 +151,7 @@ bool LoopShape::spills(Width width) {
     }
     for (OpOperand &operand : op->getOpOperands()) {
       Value value = operand.get();
-      bool outside = value.getParentBlock() != op->getBlock() && isa<scf::ForOp>(op->getParentOp());
+      bool outside = value.getParentBlock() != op->getBlock() && isa<LoopOp>(op->getParentOp());
       masked |= isRead(operand) && bitsOf(value) == 1;
       if (isRead(operand) ? outside || isa<BlockArgument>(value) : needsBroadcast(operand))
         pinned.insert(value);
@@ -197,52 +184,53 @@ bool LoopShape::spills(Width width) {
     if (isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(op))
       peak = std::max(peak, total(live) + registers(op->getResult(0)));
   }
-  // Masks go in the first register, which takes its whole group.
-  unsigned reserved = masked ? std::max(width.registers, 2u) : 0;
-  return peak + total(pinned) + reserved > target.vectorRegisters;
+  return peak + total(pinned) > cpu.freeRegisters(width, masked);
 }
 
-int64_t LoopShape::usualLength() {
-  auto usual = loop->getAttrOfType<IntegerAttr>(kUsualLengthAttr);
-  return usual ? usual.getInt() : extentOf(loop);
+int64_t LoopShape::usualLength() { return loop.getUsually().value_or(loop.getExtent()); }
+
+bool LoopShape::isStrided(Operation *access) {
+  return analysis.isLinear(addressOperand(access)->get(), StrideAnalysis::Exact);
+}
+
+std::optional<int64_t> LoopShape::constantStride(Operation *access) {
+  return analysis.constantStride(addressOperand(access)->get(), StrideAnalysis::Exact);
+}
+
+bool LoopShape::runsAcross(Operation *access) {
+  Value address = addressOperand(access)->get();
+  for (auto other = access->getParentOfType<LoopOp>(); other;
+       other = other->getParentOfType<LoopOp>())
+    if (other != loop && StrideAnalysis(other).constantStride(address, StrideAnalysis::Estimate) ==
+                             accessBytes(access))
+      return true;
+  return false;
 }
 
 bool LoopShape::isFlat(size_t mostValues) {
   auto isStraight = [&](Operation *op) {
-    return op->hasAttr(kRareAttr) || !(op->getNumRegions() || goesLaneByLane(op));
+    return isa<RepairOp>(op) || !(op->getNumRegions() || goesLaneByLane(op));
   };
   return wide.size() <= mostValues && llvm::all_of(operations, isStraight) &&
-         llvm::all_of(strides, [](auto access) { return constantOf(access.second).has_value(); });
+         llvm::all_of(accesses,
+                      [&](Operation *access) { return constantStride(access).has_value(); });
 }
 
 Width LoopShape::chooseWidth() {
-  Width width{target.scalable ? 8u : 4u, 8};
+  if (std::optional<ArrayRef<int32_t>> given = loop.getWidth())
+    return {unsigned((*given)[0]), unsigned((*given)[1])};
+  unsigned bits = 8;
   bool scattered = false;
-  for (Operation *op : operations) {
-    if (isa<MultiplyAddOp>(op))
-      return {unsigned(loop->getAttrOfType<IntegerAttr>(kVectorAttr).getInt()),
-              bitsOf(op->getResult(0))};
-    if (addressOperand(op)) {
-      width.bits = std::max<unsigned>(width.bits, accessBytes(op) * 8);
-      scattered |= constantOf(strides.lookup(op)) != accessBytes(op);
-    }
+  for (Operation *access : accesses) {
+    bits = std::max<unsigned>(bits, accessBytes(access) * 8);
+    scattered |= constantStride(access) != accessBytes(access);
   }
   for (Value value : wide)
-    width.bits = std::max(width.bits, bitsOf(value));
+    bits = std::max(bits, bitsOf(value));
   if (reduction)
-    width.bits = std::max(width.bits, bitsOf(reduction->element));
-  // Without RVV, LLVM takes such an access apart lane by lane.
-  if (scattered && !target.scalable)
-    width.registers = 1;
-  auto halfIsEnough = [&] {
-    return width.registers * target.vectorBits / width.bits / 2 >= usualLength();
-  };
-  while (width.registers > 1 && (halfIsEnough() || spills(width)))
-    width.registers /= 2;
-  // A fixed vector must be full, so it may have to be less than a register.
-  while (!target.scalable && target.vectorBits / width.bits > usualLength())
-    width.bits *= 2;
-  return width;
+    bits = std::max(bits, bitsOf(reduction->element));
+  return cpu.chooseWidth(bits, usualLength(), scattered,
+                         [&](Width width) { return spills(width); });
 }
 
 } // namespace mlir::trv

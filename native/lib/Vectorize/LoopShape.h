@@ -1,8 +1,8 @@
-#ifndef TRITON_RISCV_TRANSFORMS_LOOPSHAPE_H
-#define TRITON_RISCV_TRANSFORMS_LOOPSHAPE_H
+#ifndef TRITON_RISCV_VECTORIZE_LOOPSHAPE_H
+#define TRITON_RISCV_VECTORIZE_LOOPSHAPE_H
 
 #include "Analysis/Strides.h"
-#include "Lanes.h"
+#include "Target/CostModel.h"
 
 namespace mlir::trv {
 
@@ -17,10 +17,10 @@ struct Reduction {
   arith::SelectOp search;
 };
 
-/// What the vectoriser learns of a loop before it builds anything.
+/// What the vectoriser learns of a loop before it builds anything. It only reads the IR.
 class LoopShape {
 public:
-  LoopShape(scf::ForOp loop, const Target &target);
+  LoopShape(LoopOp loop, const CostModel &cpu);
 
   /// False if the loop has to stay scalar.
   bool isValid() const { return valid; }
@@ -30,23 +30,26 @@ public:
   bool isNeeded(Operation *op);
   /// Whether `op` has no vector form, and is repeated for each lane.
   bool goesLaneByLane(Operation *op);
-  /// The operands of `op`, and what its regions use from outside.
-  static SetVector<Value> inputsOf(Operation *op);
   /// The widest vectors that leave every live value in registers, and that the loop can fill.
   Width chooseWidth();
   int64_t usualLength();
+  /// Whether the lanes of an access are evenly spaced, and by how many bytes if that is a constant.
+  bool isStrided(Operation *access);
+  std::optional<int64_t> constantStride(Operation *access);
+  /// Whether an access is contiguous along another dimension than the vector's.
+  bool runsAcross(Operation *access);
   /// Whether the body has at most that many vector values, and no loop or test on its usual path.
   bool isFlat(size_t mostValues);
 
-  scf::ForOp loop;
-  LinearAnalysis analysis;
+  LoopOp loop;
+  StrideAnalysis analysis;
   std::optional<Reduction> reduction;
   /// The values that are needed as vectors.
   DenseSet<Value> wide;
-  /// Those of them that count in equal steps, with the step.
-  DenseMap<Value, Value> counters;
-  /// For each load and store, the bytes between lanes, or null.
-  DenseMap<Operation *, Value> strides;
+  /// Those of them that count in equal steps.
+  SetVector<Value> counters;
+  /// The loads and stores that vary, and are widened.
+  SmallVector<Operation *> accesses;
 
 private:
   void findReduction();
@@ -56,7 +59,7 @@ private:
   bool isSeldomRun(Operation *op);
   bool needsBroadcast(OpOperand &operand);
 
-  Target target;
+  const CostModel &cpu;
   bool valid = true;
   /// The operations that vary, each after those inside it.
   SmallVector<Operation *> operations;

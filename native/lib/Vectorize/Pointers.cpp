@@ -1,8 +1,9 @@
-#include "Pointers.h"
+#include "Vectorize/Pointers.h"
+
+#include "Rewriting/Simplify.h"
 
 namespace mlir::trv {
 namespace {
-using Values = Builder::Values;
 
 std::pair<Value, int64_t> peelConstant(Value value) {
   uint64_t constant = 0;
@@ -17,19 +18,17 @@ std::pair<Value, int64_t> peelConstant(Value value) {
 
 } // namespace
 
-Pointers::Pointers(scf::ForOp loop, LinearAnalysis &analysis) : index(loop.getInductionVar()) {
+Pointers::Pointers(LinearTerms &terms) : index(terms.loop.getIndex()) {
+  LoopOp loop = terms.loop;
   for (auto sum : to_vector(loop.getBody()->getOps<arith::AddIOp>())) {
     auto isFinal = [&](Operation *user) {
       return user->getBlock() != loop.getBody() || !isa<arith::ArithDialect>(user->getDialect());
     };
     if (!sum.getType().isInteger(64) || llvm::none_of(sum->getUsers(), isFinal) ||
-        !analysis.varies(sum))
+        !terms.varies(sum) || !terms.isLinear(sum, StrideAnalysis::Exact))
       continue;
-    Value stride = analysis.stride(sum, LinearAnalysis::Exact);
-    if (!stride || !hoistValue(stride, loop))
-      continue;
-    Value start = analysis.start(sum);
-    if (!hoistValue(start, loop))
+    Value stride = terms.stride(sum), start = terms.start(sum);
+    if (!hoistValue(stride, loop) || !hoistValue(start, loop))
       continue;
 
     auto [root, offset] = peelConstant(start);
@@ -74,40 +73,55 @@ unsigned Pointers::watched() const {
   return 0;
 }
 
-void stepPointers(scf::ForOp loop) {
-  LinearAnalysis analysis(loop);
-  Pointers pointers(loop, analysis);
+static void stepPointersIn(Region &region);
+
+static void stepPointers(LoopOp loop) {
+  LinearTerms terms(loop);
+  Pointers pointers(terms);
   Builder b(loop);
-  Value lower = loop.getLowerBound(), upper = loop.getUpperBound();
+  Value lower = loop.getLower(), upper = loop.getUpper();
   size_t carried = loop.getNumResults();
 
   auto run = [&] {
     Value goal = pointers.at(b, upper)[pointers.watched()];
-    Values state = loop.getInitArgs();
+    Values state = loop.getInitial();
     state.append(pointers.at(b, lower));
     state = b.doWhile(state, [&](ValueRange now) {
       pointers.bind(b, now.drop_front(carried),
                     [](Value old, Value stepped) { old.replaceAllUsesWith(stepped); });
-      for (auto [argument, value] : llvm::zip(loop.getRegionIterArgs(), now))
+      for (auto [argument, value] : llvm::zip(loop.getCarried(), now))
         argument.replaceAllUsesWith(value);
       auto &body = loop.getBody()->getOperations();
       b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(), body, body.begin(),
                                                     std::prev(body.end()));
-      Values stepped = pointers.advance(b, now.drop_front(carried), loop.getStep());
+      Values stepped = pointers.advance(b, now.drop_front(carried), b.i64(loop.getStep()));
       Values next{b.compare(arith::CmpIPredicate::ne, stepped[pointers.watched()], goal)};
-      llvm::append_range(next, loop.getYieldedValues());
+      llvm::append_range(next, loop.getYielded());
       next.append(stepped);
       return next;
     });
+    // Outermost first, so that inner loops find their starts a constant apart.
+    stepPointersIn(state.front().getDefiningOp()->getRegion(0));
     state.truncate(carried);
     return state;
   };
   Value runs = b.compare(arith::CmpIPredicate::slt, lower, upper);
-  // The loops inside one that never runs are still on the caller's list, so it may not just go.
-  if (constantOf(runs) == 0)
-    return;
-  loop->replaceAllUsesWith(b.branch(runs, run, [&] { return Values(loop.getInitArgs()); }));
+  loop->replaceAllUsesWith(b.branch(runs, run, [&] { return Values(loop.getInitial()); }));
   loop.erase();
+}
+
+static void stepPointersIn(Region &region) {
+  SmallVector<LoopOp> outermost;
+  region.walk<WalkOrder::PreOrder>([&](LoopOp loop) {
+    outermost.push_back(loop);
+    return WalkResult::skip();
+  });
+  for (LoopOp loop : outermost)
+    stepPointers(loop);
+}
+
+void stepPointers(func::FuncOp kernel) {
+  stepPointersIn(kernel.getBody());
 }
 
 } // namespace mlir::trv

@@ -1,47 +1,50 @@
-#include "Strips.h"
-#include "Pointers.h"
-#include "WidenBody.h"
+#include "Vectorize/Strips.h"
+
+#include "Rewriting/Simplify.h"
+#include "Vectorize/Pointers.h"
+#include "Vectorize/WidenBody.h"
 
 namespace mlir::trv {
 namespace {
 using Predicate = arith::CmpIPredicate;
-using Values = Builder::Values;
-
-/// A loop of up to this many strips is written out, and one of more has full strips apart.
-constexpr int64_t kFewStrips = 4;
-constexpr int64_t kLongRow = 512;
-/// The most vector values in a body that is written out, and in one that is copied once.
-constexpr size_t kTinyBody = 8, kSmallBody = 48;
 
 /// In every `Values` below, the reduction so far (if any) comes last.
 class StripEmitter {
 public:
-  StripEmitter(LoopShape &shape, const Target &target, Width width)
-      : loop(shape.loop), shape(shape), b(shape.loop), lanes(b, target, width),
-        reduction(shape.reduction ? &*shape.reduction : nullptr), lower(loop.getLowerBound()),
-        upper(loop.getUpperBound()) {
-    lanes.seldom = loop->hasAttr(kColdAttr);
-    // A reduction across the lanes costs little more than clearing an accumulator.
-    reducesEachStrip = reduction && target.scalable &&
+  StripEmitter(LoopShape &shape, const CostModel &cpu, Width width)
+      : loop(shape.loop), shape(shape), cpu(cpu), width(width), terms(shape.loop), b(shape.loop), lanes(b, cpu, width),
+        reduction(shape.reduction ? &*shape.reduction : nullptr), lower(loop.getLower()),
+        upper(loop.getUpper()) {
+    lanes.seldom = loop.getCold();
+    for (Value counter : shape.counters)
+      strides[counter] = terms.stride(counter);
+    for (Operation *access : shape.accesses)
+      if (Value address = addressOperand(access)->get(); shape.isStrided(access))
+        strides[address] = terms.stride(address);
+    if (reduction && reduction->search) {
+      searchStart = terms.start(reduction->search.getTrueValue());
+      hoistValue(searchStart, loop);
+    }
+    reducesEachStrip = reduction && cpu.scalable &&
                        (reduction->search || reduction->element.getType().isInteger(1) ||
-                        shape.usualLength() <= 2 * lanes.tunedCount());
+                        cpu.reducesEachStrip(shape.usualLength(), width));
   }
 
   void emitScalable(bool isMajor) {
-    pointers.emplace(loop, shape.analysis);
+    pointers.emplace(terms);
     Value count = b.sub(upper, lower);
-    int64_t strips = llvm::divideCeilSigned(shape.usualLength(), lanes.tunedCount());
+    int64_t strips = llvm::divideCeilSigned(shape.usualLength(), cpu.tunedLanes(width));
     // What lies past a mask is seldom worth more code, nor is a short row of a larger nest.
-    bool isShortRow = elementsOf(loop) > extentOf(loop) && shape.usualLength() < kLongRow;
+    bool isShortRow = elementsOf(loop) > loop.getLength() && shape.usualLength() < CostModel::kLongRow;
     bool copyable = isMajor && !lanes.seldom && constantOf(lower) == 0 && !isShortRow &&
                     !(reduction && reduction->search);
     auto general = [&] {
       bool apart =
-          copyable && strips >= kFewStrips && !reducesEachStrip && shape.isFlat(kSmallBody);
+          copyable && strips >= CostModel::kFewStrips && !reducesEachStrip && shape.isFlat(CostModel::kSmallBody);
       return unlessEmpty([&] { return apart ? fullStripsApart(count) : stripLoop(count); });
     };
     Values results;
-    if (copyable && strips > 1 && strips <= kFewStrips && shape.isFlat(kTinyBody)) {
+    if (copyable && strips > 1 && strips <= CostModel::kFewStrips && shape.isFlat(CostModel::kTinyBody)) {
       Value length = lanes.takeAll(), covered = b.mul(length, b.i64(strips - 1));
       Value differs = b.compare(Predicate::ne, wholeStrips(count, length), covered);
       auto looped = [&] { return unlessEmpty([&] { return stripLoop(count); }); };
@@ -57,20 +60,20 @@ public:
 
   void emitFixed() {
     Value count = b.sub(upper, lower);
-    Value end = b.add(lower, b.bitAnd(count, b.i64(-lanes.tunedCount())));
+    Value end = b.add(lower, b.bitAnd(count, b.i64(-cpu.tunedLanes(width))));
     auto strip = [&](Value index, ValueRange sofar) {
-      BodyWidener body(b, shape, lanes);
-      body.seed(loop.getInductionVar(), index);
+      BodyWidener body(b, shape, strides, lanes);
+      body.seed(loop.getIndex(), index);
       body.run();
       return reduction ? Values{accumulate(body, sofar[0])} : Values();
     };
-    Values totals = b.loop(lower, end, lanes.length(), startReduction(), strip,
-                           b.getNamedAttr(kExtentAttr, loop->getAttr(kExtentAttr)));
+    LoopOp strips = b.loop(lower, end, loop.getLength(), startReduction(), strip, {});
+    strips.setStep(cpu.tunedLanes(width));
     if (reduction)
-      loop.getInitArgsMutable().assign(finishReduction(totals));
-    loop.setLowerBound(end);
+      loop.getInitialMutable().assign(finishReduction(strips.getResults()));
+    loop.getLowerMutable().assign(end);
     if (isEqualConstantIntOrValue(end, upper)) {
-      loop->replaceAllUsesWith(loop.getInitArgs());
+      loop->replaceAllUsesWith(loop.getInitial());
       loop.erase();
     }
   }
@@ -80,7 +83,7 @@ private:
     if (!reduction)
       return {};
     if (reducesEachStrip)
-      return {loop.getInitArgs()[0]};
+      return {loop.getInitial()[0]};
     TypedAttr identity = *arith::getNeutralElement(reduction->update);
     // MLIR's is +0, which would lose the sign of a sum of negative zeros.
     if (isa<arith::AddFOp>(reduction->update))
@@ -108,18 +111,17 @@ private:
       return {};
     if (reducesEachStrip)
       return {state.back()};
-    return {lanes.reduce(reduction->kind, state.back(), loop.getInitArgs()[0], /*whole=*/true)};
+    return {lanes.reduce(reduction->kind, state.back(), loop.getInitial()[0], /*whole=*/true)};
   }
 
   /// The counter of a search at an index of the loop.
   Value searched(Value index) {
-    Value start = shape.analysis.start(reduction->search.getTrueValue());
-    return b.add(start, b.resize(index, start.getType()));
+    return b.add(searchStart, b.convert(index, searchStart.getType()));
   }
 
   Values unlessEmpty(function_ref<Values()> run) {
     Value runs = b.compare(Predicate::slt, lower, upper);
-    Values initial = reduction ? Values{loop.getInitArgs()[0]} : Values();
+    Values initial = reduction ? Values{loop.getInitial()[0]} : Values();
     if (reduction && reduction->search && constantOf(lower) != 0)
       runs = b.bitAnd(runs, b.compare(Predicate::sgt, initial[0], searched(lower)));
     return b.branch(runs, run, [&] { return initial; });
@@ -133,7 +135,7 @@ private:
 
   /// One strip of the lanes last taken. A search leaves the lane that it found, or -1.
   Values strip(ValueRange state) {
-    BodyWidener body(b, shape, lanes);
+    BodyWidener body(b, shape, strides, lanes);
     pointers->bind(b, state, [&](Value value, Value firstLane) { body.seed(value, firstLane); });
     body.run();
     Value reduced;
@@ -170,13 +172,13 @@ private:
       next.insert(next.begin(), {again, remaining, now[0]});
       return next;
     };
-    if (extentOf(loop) <= lanes.leastCount())
+    if (loop.getLength() <= CostModel::leastLanes(width))
       state = to_vector(llvm::drop_begin(step(state)));
     else
       state = b.doWhile(state, step);
     if (!searches)
       return finishReduction(state);
-    Value initial = loop.getInitArgs()[0], lane = state.back();
+    Value initial = loop.getInitial()[0], lane = state.back();
     Value found = b.minimum(initial, searched(b.add(b.sub(upper, state[1]), lane)));
     return {b.select(b.compare(Predicate::slt, lane, zero), initial, found)};
   }
@@ -208,21 +210,25 @@ private:
     return finishReduction(strip(state));
   }
 
-  scf::ForOp loop;
+  LoopOp loop;
   LoopShape &shape;
+  const CostModel &cpu;
+  Width width;
+  LinearTerms terms;
+  DenseMap<Value, Value> strides;
   Builder b;
   Lanes lanes;
   Reduction *reduction;
-  Value lower, upper;
+  Value lower, upper, searchStart;
   bool reducesEachStrip;
   std::optional<Pointers> pointers;
 };
 
 } // namespace
 
-void emitStrips(LoopShape &shape, const Target &target, Width width, bool isMajor) {
-  StripEmitter emitter(shape, target, width);
-  target.scalable ? emitter.emitScalable(isMajor) : emitter.emitFixed();
+void emitStrips(LoopShape &shape, const CostModel &cpu, Width width, bool isMajor) {
+  StripEmitter emitter(shape, cpu, width);
+  cpu.scalable ? emitter.emitScalable(isMajor) : emitter.emitFixed();
 }
 
 } // namespace mlir::trv

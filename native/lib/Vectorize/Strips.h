@@ -1,7 +1,7 @@
-#ifndef TRITON_RISCV_TRANSFORMS_STRIPS_H
-#define TRITON_RISCV_TRANSFORMS_STRIPS_H
+#ifndef TRITON_RISCV_VECTORIZE_STRIPS_H
+#define TRITON_RISCV_VECTORIZE_STRIPS_H
 
-#include "LoopShape.h"
+#include "Vectorize/LoopShape.h"
 
 namespace mlir::trv {
 
@@ -10,7 +10,7 @@ namespace mlir::trv {
 /// On RVV a strip is as long as `vsetvli` says, so the code suits any vector length. Other CPUs run
 /// full strips of a fixed width, and the scalar loop stays for what is left.
 /// A loop that does a major part of the kernel's work may have its body copied, to run faster.
-void emitStrips(LoopShape &shape, const Target &target, Width width, bool isMajor);
+void emitStrips(LoopShape &shape, const CostModel &cpu, Width width, bool isMajor);
 
 } // namespace mlir::trv
 

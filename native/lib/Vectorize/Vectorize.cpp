@@ -1,22 +1,25 @@
-// Widens each loop that the schedule marked, and gives the other block loops their final form.
-#include "Pointers.h"
-#include "Strips.h"
+#include "Rewriting/Simplify.h"
+#include "Target/TargetPass.h"
+#include "Vectorize/Lanes.h"
+#include "Vectorize/Pointers.h"
+#include "Vectorize/Strips.h"
+#include "triton-riscv/Vectorize/Passes.h"
 
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_VECTORIZE
-#include "triton-riscv/Transforms/Passes.h.inc"
+#include "triton-riscv/Vectorize/Passes.h.inc"
 
 namespace {
 using Predicate = arith::CmpIPredicate;
 
 /// Past a mask the elements are often all the same, and their reduction needs no loop.
-void foldUniformReduction(scf::ForOp loop) {
-  Value carried = loop.getRegionIterArg(0), next = loop.getYieldedValues()[0];
-  Value initial = loop.getInitArgs()[0], result = initial;
+void foldUniformReduction(LoopOp loop) {
+  Value carried = loop.getCarried()[0], next = loop.getYielded()[0];
+  Value initial = loop.getInitial()[0], result = initial;
   Builder b(loop);
-  Value runs = b.compare(Predicate::slt, loop.getLowerBound(), loop.getUpperBound());
+  Value runs = b.compare(Predicate::slt, loop.getLower(), loop.getUpper());
   if (!isInside(next, loop)) {
     result = b.select(runs, next, initial);
   } else if (next != carried) {
@@ -27,9 +30,9 @@ void foldUniformReduction(scf::ForOp loop) {
     Value element = otherOperand(update, carried);
     if (isInside(element, loop) || isa<arith::MulIOp, arith::MulFOp, arith::XOrIOp>(update))
       return;
-    Value count = b.sub(loop.getUpperBound(), loop.getLowerBound());
+    Value count = b.sub(loop.getUpper(), loop.getLower());
     if (isa<arith::AddIOp>(update))
-      element = b.mul(element, b.resize(count, element.getType()));
+      element = b.mul(element, b.convert(count, element.getType()));
     else if (isa<arith::AddFOp>(update) && !matchPattern(element, m_AnyZeroFloat()))
       element =
           arith::MulFOp::create(b, element, arith::SIToFPOp::create(b, element.getType(), count));
@@ -40,10 +43,10 @@ void foldUniformReduction(scf::ForOp loop) {
 }
 
 void reportSlowPaths(LoopShape &shape) {
-  if (shape.loop->hasAttr(kColdAttr))
+  if (shape.loop.getCold())
     return;
   shape.loop.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (op->hasAttr(kRareAttr) || !shape.isVarying(op))
+    if (isa<RepairOp>(op) || !shape.isVarying(op))
       return WalkResult::skip();
     bool loads = isa<LoadOp>(op);
     if (shape.goesLaneByLane(op)) {
@@ -52,66 +55,63 @@ void reportSlowPaths(LoopShape &shape) {
     }
     if (!addressOperand(op))
       return WalkResult::advance();
-    if (Value stride = shape.strides.lookup(op); !stride)
+    if (!shape.isStrided(op))
       emitRemark(op->getLoc(), loads ? "gather" : "scatter")
           << ": the addresses are not evenly spaced along the vector dimension";
-    else if (constantOf(stride) != accessBytes(op))
+    else if (shape.constantStride(op) != accessBytes(op))
       emitRemark(op->getLoc(), loads ? "strided load" : "strided store")
-          << (constantOf(stride) || op->hasAttr(kAcrossAttr)
+          << (shape.constantStride(op) || shape.runsAcross(op)
                   ? ": the elements are not adjacent along the vector dimension"
                   : ": the stride is known only at run time, and is tested there");
     return WalkResult::advance();
   });
 }
 
-struct Vectorize : impl::VectorizeBase<Vectorize> {
-  using Base::Base;
+/// What is left outside the vector loops takes upstream's form.
+void lowerScalarForm(Operation *op) {
+  Builder b(op);
+  if (auto step = dyn_cast<MultiplyAddOp>(op)) {
+    step.replaceAllUsesWith(plainMultiplyAdd(b, step.getLhs(), step.getRhs(), step.getAddend()));
+    step.erase();
+  } else if (auto repair = dyn_cast<RepairOp>(op)) {
+    repair.replaceAllUsesWith(b.branch(
+        repair.getCondition(), [&] { return b.repeat(repair.getRegion(), {}); },
+        [&] { return Values(repair.getUsual()); }));
+    repair.erase();
+  }
+}
+
+struct Vectorize : TargetPass<impl::VectorizeBase<Vectorize>> {
+  using TargetPass::TargetPass;
 
   void runOnOperation() override {
     func::FuncOp kernel = getOperation();
-    kernel.walk([](scf::ForOp loop) {
-      if (loop->hasAttr(kParallelAttr) && loop.getNumResults())
+    kernel.walk([](LoopOp loop) {
+      if (loop.getParallel() && loop.getNumResults())
         foldUniformReduction(loop);
     });
     simplify(kernel);
     int64_t largest = 0;
-    kernel.walk([&](scf::ForOp loop) { largest = std::max(largest, elementsOf(loop)); });
-    kernel.walk([&](scf::ForOp loop) {
-      if (loop->hasAttr(kVectorAttr))
-        vectorize(loop, elementsOf(loop) * 4 >= largest);
+    kernel.walk([&](LoopOp loop) { largest = std::max(largest, elementsOf(loop)); });
+    kernel.walk([&](LoopOp loop) {
+      if (loop.getVector())
+        vectorize(loop, CostModel::isMajor(elementsOf(loop), largest));
     });
     simplify(kernel);
 
-    // Outermost first, so that inner loops find their starts a constant apart.
-    SmallVector<scf::ForOp> blockLoops;
-    kernel.walk<WalkOrder::PreOrder>([&](scf::ForOp loop) {
-      if (loop->hasAttr(kExtentAttr))
-        blockLoops.push_back(loop);
-    });
-    for (scf::ForOp loop : blockLoops)
-      stepPointers(loop);
-
-    kernel.walk([](Operation *op) {
-      for (StringRef mark : {kAcrossAttr, kPlainSumAttr})
-        op->removeDiscardableAttr(mark);
-      if (auto step = dyn_cast<MultiplyAddOp>(op)) {
-        Builder b(op);
-        step.replaceAllUsesWith(
-            plainMultiplyAdd(b, step.getLhs(), step.getRhs(), step.getAddend()));
-        step.erase();
-      }
-    });
+    stepPointers(kernel);
+    kernel.walk(lowerScalarForm);
     simplify(kernel);
   }
 
-  void vectorize(scf::ForOp loop, bool isMajor) {
-    Target target{scalable, vectorBits, vectorRegisters, half};
-    LoopShape shape(loop, target);
+  void vectorize(LoopOp loop, bool isMajor) {
+    CostModel cpu = costModel();
+    LoopShape shape(loop, cpu);
     if (!shape.isValid())
       return;
     if (remarks)
       reportSlowPaths(shape);
-    emitStrips(shape, target, shape.chooseWidth(), isMajor);
+    emitStrips(shape, cpu, shape.chooseWidth(), isMajor);
   }
 };
 

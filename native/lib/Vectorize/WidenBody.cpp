@@ -1,12 +1,11 @@
-#include "WidenBody.h"
+#include "Vectorize/WidenBody.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace mlir::trv {
-using Values = Builder::Values;
 
 void BodyWidener::run() {
-  Value index = shape.loop.getInductionVar();
+  Value index = shape.loop.getIndex();
   if (shape.wide.contains(index))
     vectors[index] = counter(index);
   for (Operation &op : shape.loop.getBody()->without_terminator())
@@ -25,7 +24,7 @@ Value BodyWidener::either(Value value) {
 
 Value BodyWidener::counter(Value value) {
   Value steps = lanes.steps(value.getType());
-  steps = b.mul(steps, vector(shape.counters.lookup(value)));
+  steps = b.mul(steps, vector(strides.lookup(value)));
   return b.add(steps, lanes.splat(scalars.lookup(value)));
 }
 
@@ -47,12 +46,12 @@ void BodyWidener::keepFirstLane(Operation *op) {
 }
 
 Access BodyWidener::access(Operation *op, Value mask) {
-  Value address = addressOperand(op)->get(), stride = shape.strides.lookup(op);
+  Value address = addressOperand(op)->get(), stride = strides.lookup(address);
   mask = constantOf(mask).value_or(0) ? nullptr : vector(mask);
   if (!stride)
     return {vector(address), nullptr, mask, false};
   return {scalars.lookupOrDefault(address), scalars.lookupOrDefault(stride), mask,
-          !op->hasAttr(kAcrossAttr)};
+          !constantOf(stride) && !shape.runsAcross(op)};
 }
 
 void BodyWidener::widen(Operation *op) {
@@ -85,10 +84,12 @@ void BodyWidener::widen(Operation *op) {
   } else if (auto step = dyn_cast<MultiplyAddOp>(op)) {
     Value rhs = vector(step.getRhs()), addend = vector(step.getAddend());
     results = {lanes.multiplyAdd(either(step.getLhs()), rhs, addend, /*keep=*/false)};
-  } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
+  } else if (auto loop = dyn_cast<LoopOp>(op)) {
     results = widenLoop(loop);
   } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
     results = widenBranch(branch);
+  } else if (auto repair = dyn_cast<RepairOp>(op)) {
+    results = widenRepair(repair);
   } else {
     results = widenElementwise(op);
   }
@@ -112,17 +113,16 @@ Values BodyWidener::widenElementwise(Operation *op) {
   return wide->getResults();
 }
 
-Values BodyWidener::widenLoop(scf::ForOp op) {
+Values BodyWidener::widenLoop(LoopOp op) {
   Values initial =
-      llvm::map_to_vector(op.getInitArgs(), [&](Value value) { return vector(value); });
+      llvm::map_to_vector(op.getInitial(), [&](Value value) { return vector(value); });
   auto body = [&](Value index, ValueRange carried) {
-    scalars.map(op.getInductionVar(), index);
-    for (auto [argument, widened] : llvm::zip_equal(op.getRegionIterArgs(), carried))
+    scalars.map(op.getIndex(), index);
+    for (auto [argument, widened] : llvm::zip_equal(op.getCarried(), carried))
       vectors[argument] = widened;
     return widenBlock(*op.getBody());
   };
-  return b.loop(either(op.getLowerBound()), either(op.getUpperBound()), either(op.getStep()),
-                initial, body, b.getNamedAttr(kExtentAttr, op->getAttr(kExtentAttr)));
+  return b.loop(either(op.getLower()), either(op.getUpper()), op.getLength(), initial, body, {}).getResults();
 }
 
 Values BodyWidener::widenBranch(scf::IfOp op) {
@@ -133,26 +133,34 @@ Values BodyWidener::widenBranch(scf::IfOp op) {
     return b.branch(condition, ifTrue, ifFalse);
 
   Values usual = ifFalse();
+  return blend(condition, ifTrue(), usual);
+}
+
+Values BodyWidener::widenRepair(RepairOp op) {
+  Values usual = llvm::map_to_vector(op.getUsual(), [&](Value value) { return vector(value); });
+  bool varies = shape.analysis.varies(op.getCondition());
+  Value condition = either(op.getCondition());
   auto mend = [&] {
-    llvm::SaveAndRestore seldom(lanes.seldom, lanes.seldom || op->hasAttr(kRareAttr));
-    Values results = ifTrue();
-    for (auto [result, otherwise] : llvm::zip_equal(results, usual))
-      result = b.select(condition, result, otherwise);
-    return results;
+    llvm::SaveAndRestore seldom(lanes.seldom, true);
+    Values mended = widenBlock(*op.getBody());
+    return varies ? blend(condition, mended, usual) : mended;
   };
-  if (!op->hasAttr(kRareAttr))
-    return mend();
-  return b.branch(b.unlikely(lanes.any(condition)), mend, [&] { return usual; });
+  return b.branch(b.unlikely(varies ? lanes.any(condition) : condition), mend, [&] { return usual; });
+}
+
+Values BodyWidener::blend(Value condition, Values ifTrue, ValueRange ifFalse) {
+  for (auto [result, otherwise] : llvm::zip_equal(ifTrue, ifFalse))
+    result = b.select(condition, result, otherwise);
+  return ifTrue;
 }
 
 Values BodyWidener::repeatForEachLane(Operation *op) {
   Values initial;
   for (Type type : op->getResultTypes())
     initial.push_back(b.zero(lanes.type(type)));
-  Value first = b.i64(0);
-  return b.loop(first, lanes.length(), b.i64(1), initial, [&](Value lane, ValueRange sofar) {
+  return b.plainLoop(lanes.length(), initial, [&](Value lane, ValueRange sofar) {
     IRMapping mapping;
-    for (Value input : LoopShape::inputsOf(op)) {
+    for (Value input : inputsOf(op)) {
       Value value = either(input);
       mapping.map(input, shape.analysis.varies(input)
                              ? LLVM::ExtractElementOp::create(b, value, lane).getResult()

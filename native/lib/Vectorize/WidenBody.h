@@ -1,7 +1,8 @@
-#ifndef TRITON_RISCV_TRANSFORMS_WIDENBODY_H
-#define TRITON_RISCV_TRANSFORMS_WIDENBODY_H
+#ifndef TRITON_RISCV_VECTORIZE_WIDENBODY_H
+#define TRITON_RISCV_VECTORIZE_WIDENBODY_H
 
-#include "LoopShape.h"
+#include "Vectorize/Lanes.h"
+#include "Vectorize/LoopShape.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -10,7 +11,8 @@ namespace mlir::trv {
 /// Builds one strip of a vector loop: its body, for all the lanes in use at once.
 class BodyWidener {
 public:
-  BodyWidener(Builder &b, LoopShape &shape, Lanes &lanes) : b(b), shape(shape), lanes(lanes) {}
+  /// `strides` has the step of each counter, and of each strided address.
+  BodyWidener(Builder &b, LoopShape &shape, const DenseMap<Value, Value> &strides, Lanes &lanes) : b(b), shape(shape), strides(strides), lanes(lanes) {}
 
   /// Sets the first lane of the index, or of a linear value that the strip loop carries.
   void seed(Value value, Value firstLane) { scalars.map(value, firstLane); }
@@ -20,18 +22,21 @@ public:
   Value either(Value value);
 
 private:
-  Builder::Values widenBlock(Block &block);
+  Values widenBlock(Block &block);
   void widen(Operation *op);
   void keepFirstLane(Operation *op);
-  Builder::Values widenElementwise(Operation *op);
-  Builder::Values widenLoop(scf::ForOp op);
-  Builder::Values widenBranch(scf::IfOp op);
-  Builder::Values repeatForEachLane(Operation *op);
+  Values widenElementwise(Operation *op);
+  Values widenLoop(LoopOp op);
+  Values widenBranch(scf::IfOp op);
+  Values widenRepair(RepairOp op);
+  Values blend(Value condition, Values ifTrue, ValueRange ifFalse);
+  Values repeatForEachLane(Operation *op);
   Value counter(Value value);
   Access access(Operation *op, Value mask);
 
   Builder &b;
   LoopShape &shape;
+  const DenseMap<Value, Value> &strides;
   Lanes &lanes;
   /// Uniform values, and the first lane of linear ones.
   IRMapping scalars;

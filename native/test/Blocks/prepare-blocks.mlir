@@ -36,11 +36,3 @@ func.func @last_tie(%values: tensor<256xi8>, %indices: tensor<256xi32>) -> tenso
   }
   return %r#1 : tensor<i32>
 }
-
-// CHECK-LABEL: func @bytes(
-// CHECK: linalg.matmul ins({{.*}} : tensor<16x16xi16>, tensor<16x16xi16>)
-func.func @bytes(%a: tensor<16x16xi8>, %c: tensor<16x16xi32>) -> tensor<16x16xi32> {
-  %d = linalg.matmul ins(%a, %a : tensor<16x16xi8>, tensor<16x16xi8>)
-      outs(%c : tensor<16x16xi32>) -> tensor<16x16xi32>
-  return %d : tensor<16x16xi32>
-}

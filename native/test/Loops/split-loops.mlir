@@ -2,18 +2,20 @@
 
 // CHECK-LABEL: func @prefix(
 // CHECK: %[[COUNT:.*]] = arith.minui
-// CHECK: scf.for {{.*}} = %c0_i64 to %[[COUNT]]
+// CHECK: trv.loop %c0_i64 to %[[COUNT]]
 // CHECK: trv.store {{.*}} if %true
-// CHECK-NOT: scf.for
+// CHECK-NOT: trv.loop
 func.func @prefix(%p: i64, %n: i64, %v: i8) {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c64 = arith.constant 64 : i64
-  scf.for %j = %c0 to %c64 step %c1 : i64 {
+  trv.loop %c0 to %c64 of 64 {
+  ^bb0(%j: i64):
     %inside = arith.cmpi slt, %j, %n : i64
     %to = arith.addi %p, %j : i64
     trv.store %v to %to if %inside : i8
-  } {trv.extent = 64}
+    trv.yield
+  }
   return
 }
 
@@ -26,19 +28,21 @@ func.func @unaligned(%p: i64, %first: i64, %n: i64, %v: i8) {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c64 = arith.constant 64 : i64
-  scf.for %j = %c0 to %c64 step %c1 : i64 {
+  trv.loop %c0 to %c64 of 64 {
+  ^bb0(%j: i64):
     %counter = arith.addi %first, %j : i64
     %inside = arith.cmpi slt, %counter, %n : i64
     %to = arith.addi %p, %j : i64
     trv.store %v to %to if %inside : i8
-  } {trv.extent = 64}
+    trv.yield
+  }
   return
 }
 
 // CHECK-LABEL: func @wrap(
 // CHECK: scf.while
 // CHECK: arith.remsi
-// CHECK: scf.for
+// CHECK: trv.loop
 // CHECK-NOT: arith.remsi
 // CHECK: trv.store
 func.func @wrap(%p: i64, %m: i64, %v: i8) {
@@ -46,10 +50,12 @@ func.func @wrap(%p: i64, %m: i64, %v: i8) {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c64 = arith.constant 64 : i64
-  scf.for %j = %c0 to %c64 step %c1 : i64 {
+  trv.loop %c0 to %c64 of 64 independent vector {
+  ^bb0(%j: i64):
     %wrapped = arith.remsi %j, %m : i64
     %to = arith.addi %p, %wrapped : i64
     trv.store %v to %to if %true : i8
-  } {trv.extent = 64, trv.vector = 0}
+    trv.yield
+  }
   return
 }

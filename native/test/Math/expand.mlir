@@ -6,9 +6,9 @@
 // Only large arguments and NaN leave the usual path, and nothing is called.
 // CHECK-LABEL: func @exp(
 // CHECK-NOT: llvm.call
-// CHECK: scf.if
+// CHECK: trv.repair
 // CHECK-NOT: llvm.call
-// CHECK: } {trv.rare}
+// CHECK: trv.yield
 // CHECK-NOT: llvm.call
 // CHECK: arith.mulf {{.*}} fastmath<contract>
 // CHECK-NEXT: return
@@ -27,9 +27,9 @@ func.func @exp_of_negation(%x: f64) -> f64 {
 }
 
 // CHECK-LABEL: func @huge_angles_go_to_libm(
-// CHECK: scf.if
+// CHECK: trv.repair
 // CHECK-NEXT: llvm.call @sinf
-// CHECK: } {trv.rare}
+// CHECK: trv.yield
 func.func @huge_angles_go_to_libm(%x: f32) -> f32 {
   %y = math.sin %x : f32
   return %y : f32

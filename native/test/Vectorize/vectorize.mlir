@@ -17,15 +17,19 @@ func.func @columns(%p: i64, %stride: i64, %v: i32) {
   %c1 = arith.constant 1 : i64
   %c4 = arith.constant 4 : i64
   %c64 = arith.constant 64 : i64
-  scf.for %i = %c0 to %c64 step %c1 : i64 {
-    scf.for %j = %c0 to %c64 step %c1 : i64 {
+  trv.loop %c0 to %c64 of 64 parallel {
+  ^bb0(%i: i64):
+    trv.loop %c0 to %c64 of 64 parallel {
+    ^bb0(%j: i64):
       %down = arith.muli %i, %c4 : i64
       %across = arith.muli %j, %stride : i64
       %row = arith.addi %p, %down : i64
       %to = arith.addi %row, %across : i64
       trv.store %v to %to if %true : i32
-    } {trv.extent = 64, trv.parallel}
-  } {trv.extent = 64, trv.parallel}
+      trv.yield
+    }
+    trv.yield
+  }
   return
 }
 
@@ -39,14 +43,15 @@ func.func @sum(%p: i64, %zero: i32) -> i32 {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c1024 = arith.constant 1024 : i64
-  %total = scf.for %j = %c0 to %c1024 step %c1 iter_args(%sofar = %zero) -> i32 : i64 {
+  %total = trv.loop %c0 to %c1024 of 1024 parallel carries %zero : i32 -> i32 {
+  ^bb0(%j: i64, %sofar: i32):
     %square = arith.muli %j, %j : i64
     %from = arith.addi %p, %square : i64
     // expected-remark @below {{gather: the addresses are not evenly spaced}}
     %v = trv.load %from if %true else %zero : i32
     %next = arith.addi %sofar, %v : i32
-    scf.yield %next : i32
-  } {trv.extent = 1024, trv.parallel}
+    trv.yield %next : i32
+  }
   return %total : i32
 }
 
@@ -60,11 +65,13 @@ func.func @strided(%p: i64, %stride: i64, %v: i32) {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c64 = arith.constant 64 : i64
-  scf.for %j = %c0 to %c64 step %c1 : i64 {
+  trv.loop %c0 to %c64 of 64 parallel {
+  ^bb0(%j: i64):
     %offset = arith.muli %j, %stride : i64
     %to = arith.addi %p, %offset : i64
     // expected-remark @below {{strided store: the stride is known only at run time}}
     trv.store %v to %to if %true : i32
-  } {trv.extent = 64, trv.parallel}
+    trv.yield
+  }
   return
 }

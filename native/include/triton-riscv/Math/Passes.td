@@ -32,7 +32,7 @@ def LowerNarrowFloats : Pass<"trv-lower-narrow-floats", "::mlir::ModuleOp"> {
   }];
   let options = [Option<"half", "half", "bool", "true", "Whether the target handles f16 itself">];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
-                           "::mlir::tensor::TensorDialect"];
+                           "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
 }
 
 def ExpandMath : Pass<"trv-expand-math", "::mlir::ModuleOp"> {
@@ -61,5 +61,5 @@ def ExpandMath : Pass<"trv-expand-math", "::mlir::ModuleOp"> {
     ```
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
-                           "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
+                           "::mlir::math::MathDialect", "::mlir::trv::TrvDialect"];
 }

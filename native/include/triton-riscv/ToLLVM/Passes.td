@@ -30,6 +30,29 @@ def GuardDivision : Pass<"trv-guard-division", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect"];
 }
 
+def FreezeOpenResults : Pass<"trv-freeze-open-results", "::mlir::ModuleOp"> {
+  let summary = "Give a value to the results that Triton leaves open";
+  let description = [{
+    A float out of an integer's range, or a shift by the width or more, gives any value in Triton.
+    In LLVM it gives poison, which spreads even through `* 0` and `& false`, the ways in which a
+    kernel discards its masked lanes.
+
+    Before:
+    ```mlir
+    func.func @f(%x: f32) -> i32 {
+      %n = arith.fptosi %x : f32 to i32
+      return %n : i32
+    }
+    ```
+    After:
+    ```mlir
+    %open = arith.fptosi %x : f32 to i32
+    %n = llvm.freeze %open : i32
+    ```
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def LowerScalarAccess : Pass<"trv-lower-scalar-access", "::mlir::ModuleOp"> {
   let summary = "Turn trv.load and trv.store into LLVM's, under a branch if masked";
   let description = [{
@@ -55,6 +78,38 @@ def LowerScalarAccess : Pass<"trv-lower-scalar-access", "::mlir::ModuleOp"> {
     ```
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::LLVM::LLVMDialect"];
+}
+
+def OutlineLongCode : Pass<"trv-outline-long-code", "::mlir::ModuleOp"> {
+  let summary = "Cut a very long kernel into functions";
+  let description = [{
+    LLVM's time grows faster than a function's length, and `tl.static_range` makes long ones. So a
+    block of more than `longest` operations is cut into pieces of about `piece`, and each of these
+    becomes a private function.
+
+    Before:
+    ```mlir
+    // triton-riscv-opt --trv-outline-long-code="longest=3 piece=2"
+    func.func @f(%x: i32) -> i32 {
+      %a = arith.muli %x, %x : i32
+      %b = arith.muli %a, %a : i32
+      %c = arith.muli %b, %b : i32
+      %d = arith.muli %c, %c : i32
+      return %d : i32
+    }
+    ```
+    After:
+    ```mlir
+    %b = call @f.part0(%x) : (i32) -> i32
+    %d = call @f.part1(%b) : (i32) -> i32
+    ```
+  }];
+  let options = [
+    Option<"longest", "longest", "unsigned", "4000", "Most operations in a block that stays whole">,
+    Option<"piece", "piece", "unsigned", "1000", "Operations in a piece">
+  ];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
                            "::mlir::LLVM::LLVMDialect"];
 }
 

@@ -33,6 +33,41 @@ def LiftBranches : Pass<"trv-lift-branches", "ModuleOp"> {
                            "ub::UBDialect"];
 }
 
+def FlattenBranches : Pass<"trv-flatten-branches", "ModuleOp"> {
+  let summary = "Turn a very deep nest of branches into a row of shallower ones";
+  let description = [{
+    Each early return nests all that follows it, and MLIR's time grows with the depth of every
+    operation. So past `deepest` branches, each the last thing in the one before, the rest follows
+    the outermost behind a flag.
+
+    Before:
+    ```mlir
+    // triton-riscv-opt --trv-flatten-branches=deepest=2
+    tt.func public @f(%a: i1, %p: !tt.ptr<i1>) {
+      scf.if %a {
+        scf.if %a {
+          %b = tt.load %p : !tt.ptr<i1>
+          scf.if %b {
+            tt.store %p, %a : !tt.ptr<i1>
+          }
+        }
+      }
+      tt.return
+    }
+    ```
+    After:
+    ```mlir
+    %r:2 = scf.if %a -> (i1, i1) {
+      ...
+    }
+    scf.if %r#0 {
+      scf.if %r#1 {
+    ```
+  }];
+  let options = [Option<"deepest", "deepest", "unsigned", "32", "Most branches in one nest">];
+  let dependentDialects = ["arith::ArithDialect", "ub::UBDialect"];
+}
+
 def TritonToLinalg : Pass<"trv-triton-to-linalg", "ModuleOp"> {
   let summary = "Rewrite each kernel, with its calls inlined, as Linalg on tensors";
   let description = [{

@@ -1,5 +1,6 @@
 #include "triton-riscv/Dialect/Trv/Ops.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 
@@ -39,6 +40,28 @@ LogicalResult StoreOp::canonicalize(StoreOp op, PatternRewriter &rewriter) {
     return failure();
   rewriter.eraseOp(op);
   return success();
+}
+
+bool trv::isPureScalar(Operation *op) {
+  auto check = [](Operation *inner) {
+    // Only the math functions return a value; printing and asserting do not.
+    bool pure = isa<LLVM::CallOp>(inner)
+                    ? inner->getNumResults() > 0
+                    : inner->getNumRegions() > 0 || inner->hasTrait<OpTrait::IsTerminator>() ||
+                          isMemoryEffectFree(inner);
+    return pure ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return !op->walk(check).wasInterrupted();
+}
+
+bool trv::hasOrderedEffect(Operation *op) {
+  auto check = [](Operation *inner) {
+    auto load = dyn_cast<LoadOp>(inner);
+    bool ordered = load ? load.getIsVolatile()
+                        : !inner->getNumRegions() && !isa<StoreOp>(inner) && !isPureScalar(inner);
+    return ordered ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return op->walk(check).wasInterrupted();
 }
 
 Operation *trv::findCFunction(ModuleOp module, StringRef name) {

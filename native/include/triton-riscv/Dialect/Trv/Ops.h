@@ -30,9 +30,13 @@ Operation *findCFunction(ModuleOp module, StringRef name);
 /// On the kernel's function: the bytes of arena that one thread needs.
 constexpr llvm::StringLiteral kArenaBytesAttr = "trv.arena_bytes";
 
-/// On an `scf.if` without side effects whose condition seldom holds. A vector loop computes the
-/// `else` side, and the `then` side only when some lane needs it.
-constexpr llvm::StringLiteral kRareAttr = "trv.rare";
+/// No access to memory and no other effect. Unlike upstream's test it admits division, which is
+/// guarded later, and calls of math functions.
+bool isPureScalar(Operation *op);
+
+/// Whether `op` is, or holds, an atomic, a volatile load or a call with an effect: something whose
+/// place among the accesses around it matters.
+bool hasOrderedEffect(Operation *op);
 
 } // namespace mlir::trv
 

@@ -7,6 +7,7 @@ def Trv_Dialect : Dialect {
   let cppNamespace = "::mlir::trv";
   let summary = "What Linalg lacks for Triton, and the steps from Linalg to loops";
   let hasConstantMaterializer = 1;
+  let hasOperationAttrVerify = 1;
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
@@ -21,12 +22,14 @@ def Trv_LoadOp : Trv_Op<"load", [AllTypesMatch<["other", "result"]>,
   let summary = "One element from a byte address, or `other` without touching memory";
   let description = [{
     `scratch` marks an address in the arena, which no pointer of the kernel's aliases.
+    `plainSum` marks a float there that is never -0, so that adding either zero leaves it as it is.
   }];
   let arguments = (ins I64:$address, I1:$mask, Trv_Scalar:$other, UnitAttr:$isVolatile,
-                       UnitAttr:$scratch);
+                       UnitAttr:$scratch, UnitAttr:$plainSum);
   let results = (outs Trv_Scalar:$result);
   let assemblyFormat = "$address `if` $mask `else` $other attr-dict `:` type($result)";
   let hasFolder = 1;
+  let hasVerifier = 1;
 }
 
 def Trv_StoreOp : Trv_Op<"store", [MemoryEffects<[MemWrite]>]> {
@@ -53,6 +56,7 @@ def Trv_ReduceOp : Trv_Op<"reduce", [RecursiveMemoryEffects, SingleBlock]> {
   let assemblyFormat = [{
     $inputs `along` $axis attr-dict `:` functional-type($inputs, $results) $combiner
   }];
+  let hasRegionVerifier = 1;
 }
 
 def Trv_ScanOp : Trv_Op<"scan", [RecursiveMemoryEffects, SingleBlock]> {
@@ -66,6 +70,7 @@ def Trv_ScanOp : Trv_Op<"scan", [RecursiveMemoryEffects, SingleBlock]> {
   let assemblyFormat = [{
     $inputs `along` $axis attr-dict `:` functional-type($inputs, $results) $combiner
   }];
+  let hasRegionVerifier = 1;
 }
 
 def Trv_HistogramOp : Trv_Op<"histogram", [Pure]> {
@@ -75,7 +80,22 @@ def Trv_HistogramOp : Trv_Op<"histogram", [Pure]> {
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
 }
 
-//===--- From fusion on ---===//
+//===--- In the optimiser ---===//
+
+def Trv_RepairOp : Trv_Op<"repair", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "The usual values or, where a condition that seldom holds does, the region's";
+  let description = [{
+    A vector loop runs the region, for all its lanes, only when some lane needs it. So the region
+    may have no effect.
+  }];
+  let arguments = (ins I1:$condition, Variadic<Trv_Scalar>:$usual);
+  let results = (outs Variadic<Trv_Scalar>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $usual `if` $condition attr-dict `:` functional-type($usual, $results) $region
+  }];
+  let hasRegionVerifier = 1;
+}
 
 def Trv_BufferOp : Trv_Op<"buffer"> {
   let summary = "The address of some bytes in the arena, until placement gives it an offset";
@@ -89,12 +109,77 @@ def Trv_ViewOp : Trv_Op<"view", [MemoryEffects<[MemRead]>]> {
   let arguments = (ins I64:$buffer);
   let results = (outs AnyStaticShapeTensor:$result);
   let assemblyFormat = "$buffer attr-dict `:` type($result)";
+  let hasVerifier = 1;
 }
 
 def Trv_CommitOp : Trv_Op<"commit", [MemoryEffects<[MemWrite]>]> {
   let summary = "Puts a block in a buffer, to carry it along an edge of the control flow";
   let arguments = (ins AnyStaticShapeTensor:$block, I64:$buffer);
   let assemblyFormat = "$block `to` $buffer attr-dict `:` type($block)";
+  let hasVerifier = 1;
+}
+
+def Trv_LoopOp : Trv_Op<"loop", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "A loop over a part of one dimension of a block";
+  let description = [{
+    The index counts up from `lower` to `upper`, and always lies in [0, `extent`). Proofs that a
+    value does not wrap rest on that range, so a pass that widens it must first restate every
+    address in 64 bits. The region takes the index, then the carried values.
+
+    | Property | What it says |
+    |---|---|
+    | `independent` | No load reads what an earlier iteration stored, so iterations can share a vector. |
+    | `parallel` | Also, it may change places with another such loop. A carried value is a reduction. |
+    | `cold` | It seldom runs, so small code matters more than fast code. |
+    | `vector` | It is the one loop of its nest to widen. |
+    | `width` | Its vectors are this many registers of elements of this many bits. |
+    | `usually` | It seldom runs more iterations than this. |
+  }];
+  let arguments = (ins I64:$lower, I64:$upper, Variadic<AnyType>:$initial,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$extent,
+                       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$step,
+                       UnitAttr:$independent, UnitAttr:$parallel, UnitAttr:$cold, UnitAttr:$vector,
+                       OptionalAttr<DenseI32ArrayAttr>:$width, OptionalAttr<I64Attr>:$usually);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $lower `to` $upper `of` $extent
+    oilist(`step` $step | `independent` $independent | `parallel` $parallel | `cold` $cold
+           | `vector` $vector | `usually` $usually)
+    (`carries` $initial^ `:` type($initial) `->` type($results))? attr-dict-with-keyword $region
+  }];
+  let extraClassDeclaration = [{
+    Value getIndex() { return getBody()->getArgument(0); }
+    Block::BlockArgListType getCarried() { return getBody()->getArguments().drop_front(); }
+    OperandRange getYielded() { return getBody()->getTerminator()->getOperands(); }
+    int64_t getLength() { return getExtent(); }
+    bool isIndependent() { return getIndependent() || getParallel(); }
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Trv_DotOp : Trv_Op<"dot", [RecursiveMemoryEffects]> {
+  let summary = "A batch of matrix products, with the code that reaches each of their elements";
+  let description = [{
+    `extents` are those of the batch, the rows, the columns and the depth. Each region takes the
+    three indices of one element, the batch's first. `lhs`, `rhs` and `initial` yield that element,
+    from memory or computed, and write nothing. `epilogue` also takes the finished sum, and keeps
+    it; it may overwrite only what `initial` reads for the same element.
+
+    So a strategy is free to choose how often, and in which order, it runs the first three.
+  }];
+  let arguments = (ins ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<4>,
+                           DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$extents);
+  let regions = (region SizedRegion<1>:$lhs, SizedRegion<1>:$rhs, SizedRegion<1>:$initial,
+                        SizedRegion<1>:$epilogue);
+  let assemblyFormat = [{
+    $extents attr-dict-with-keyword `lhs` $lhs `rhs` $rhs `initial` $initial `epilogue` $epilogue
+  }];
+  let extraClassDeclaration = [{
+    enum Dimension : unsigned { Batch, Row, Column, Depth };
+    Type getSumType() { return getEpilogue().getArgument(3).getType(); }
+  }];
+  let hasRegionVerifier = 1;
 }
 
 def Trv_MultiplyAddOp : Trv_Op<"multiply_add", [Pure, AllTypesMatch<["lhs", "rhs"]>,
@@ -103,4 +188,5 @@ def Trv_MultiplyAddOp : Trv_Op<"multiply_add", [Pure, AllTypesMatch<["lhs", "rhs
   let arguments = (ins Trv_Scalar:$lhs, Trv_Scalar:$rhs, Trv_Scalar:$addend);
   let results = (outs Trv_Scalar:$result);
   let assemblyFormat = "$lhs `,` $rhs `,` $addend attr-dict `:` type($lhs) `->` type($result)";
+  let hasVerifier = 1;
 }

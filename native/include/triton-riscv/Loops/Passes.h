@@ -1,0 +1,14 @@
+#ifndef TRITON_RISCV_LOOPS_PASSES_H
+#define TRITON_RISCV_LOOPS_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::trv {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "triton-riscv/Loops/Passes.h.inc"
+
+} // namespace mlir::trv
+
+#endif

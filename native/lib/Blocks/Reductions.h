@@ -1,0 +1,20 @@
+// The rewrites of trv-prepare-blocks. Each replaces its operation if it applies.
+#ifndef TRITON_RISCV_BLOCKS_REDUCTIONS_H
+#define TRITON_RISCV_BLOCKS_REDUCTIONS_H
+
+#include "Builder/Builder.h"
+#include "Target/CostModel.h"
+
+namespace mlir::trv {
+
+/// A reduction that finds an extreme and its first position becomes two plain reductions.
+LogicalResult splitExtremeFromIndex(ReduceOp op);
+
+/// `for { acc = max(acc, term) }; max(acc)` becomes `for { all = max(all, max(term)) }` if the rows
+/// are long: a row then costs one reduction across the lanes, instead of a load and a store for
+/// every strip.
+void reduceInsideLoop(linalg::ReduceOp reduce, const CostModel &cpu);
+
+} // namespace mlir::trv
+
+#endif

@@ -1,0 +1,108 @@
+#include "Fusion/Footprints.h"
+
+#include "Analysis/IndexMaps.h"
+#include "Analysis/Masks.h"
+
+namespace mlir::trv {
+namespace {
+
+/// The address and the mask of an access, in a nest that is built only to be taken apart.
+struct Probe {
+  SmallVector<LoopOp> nest;
+  /// The dimension of each loop. Those of one element have none.
+  SmallVector<unsigned> dimensions;
+  /// The mask is null if it depends on data.
+  Value address, mask;
+};
+
+/// The free block that gives `op` its `element`, at the indices of `point`; else null.
+Value freeElement(Builder &b, linalg::GenericOp op, Value element, Point &point,
+                  Evaluator &evaluator) {
+  if (!isInside(element, op))
+    return element;
+  auto argument = dyn_cast<BlockArgument>(element);
+  OpOperand *input = argument ? op.getMatchingOpOperand(argument) : nullptr;
+  if (!input || !evaluator.isFree(input->get()))
+    return nullptr;
+  AffineMap own = ownIndices(b.getContext(), point.extents);
+  return evaluator.element(
+      b, input->get(), composeIndices(op.getMatchingIndexingMap(input), own, point.extents), point);
+}
+
+Probe buildProbe(Builder &b, linalg::GenericOp op, Operation *access, Evaluator &evaluator) {
+  Probe probe;
+  forEachPoint(b, iterationSpace(op), {}, [&](Point &point) {
+    probe.address = freeElement(b, op, addressOperand(access)->get(), point, evaluator);
+    probe.mask = freeElement(b, op, maskOf(access), point, evaluator);
+    for (auto [dimension, index] : llvm::enumerate(point.indices))
+      if (isa<BlockArgument>(index)) {
+        probe.nest.push_back(cast<LoopOp>(index.getParentRegion()->getParentOp()));
+        probe.dimensions.push_back(dimension);
+      }
+  });
+  return probe;
+}
+
+/// Tests at run time what the mask does not prove: that the lanes before the active ones, from
+/// which the footprint is reckoned, hold tame addresses. Null if there is no such test.
+Value buildDoubt(Builder &b, const Probe &probe, const LinearForm &addresses) {
+  // Larger strides could overflow the test of two footprints itself.
+  constexpr int64_t kLargestStride = int64_t(1) << 40;
+  Value doubt = b.boolean(false);
+  SetVector<Operation *> assumed;
+  Values lasts;
+  for (auto [loop, stride] : llvm::zip_equal(probe.nest, addresses.strides)) {
+    StrideAnalysis analysis(loop);
+    lasts.push_back(b.i64(analysis.loop.getLength() - 1));
+    if (probe.mask && isPrefixMask(probe.mask, analysis))
+      continue;
+    analysis.findAssumed(probe.address, assumed);
+    Value shifted = b.add(stride, b.i64(kLargestStride));
+    doubt = b.bitOr(doubt, b.compare(arith::CmpIPredicate::ugt, shifted, b.i64(2 * kLargestStride)));
+  }
+  for (Operation *extension : assumed) {
+    std::optional<LinearForm> offsets =
+        linearForm(extension->getOperand(0), probe.nest, StrideAnalysis::Exact);
+    if (!offsets)
+      return nullptr;
+    doubt = b.bitOr(doubt, overflows(b, *offsets, lasts));
+  }
+  return doubt;
+}
+
+std::optional<Footprint> takeApart(Builder &b, const Probe &probe, unsigned rank) {
+  std::optional<LinearForm> form =
+      probe.address ? linearForm(probe.address, probe.nest, StrideAnalysis::Assumed) : std::nullopt;
+  Value doubt = form ? buildDoubt(b, probe, *form) : nullptr;
+  if (!doubt)
+    return std::nullopt;
+  Footprint footprint{{form->base, Values(rank, b.i64(0))}, doubt};
+  for (auto [dimension, stride] : llvm::zip_equal(probe.dimensions, form->strides))
+    footprint.addresses.strides[dimension] = stride;
+  return footprint;
+}
+
+} // namespace
+
+Footprints buildFootprints(func::FuncOp kernel, Evaluator &evaluator) {
+  Footprints footprints;
+  kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    Builder b(op);
+    if (auto store = dyn_cast<StoreOp>(op))
+      footprints[op] = {{store.getAddress(), {}}, b.boolean(false)};
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    if (!generic)
+      return WalkResult::advance();
+    if (Operation *access = soleAccess(generic)) {
+      Probe probe = buildProbe(b, generic, access, evaluator);
+      if (std::optional<Footprint> footprint = takeApart(b, probe, generic.getNumLoops()))
+        footprints[op] = *footprint;
+      if (!probe.nest.empty())
+        probe.nest.front().erase();
+    }
+    return WalkResult::skip();
+  });
+  return footprints;
+}
+
+} // namespace mlir::trv

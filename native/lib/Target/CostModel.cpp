@@ -1,0 +1,115 @@
+#include "Target/CostModel.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "triton-riscv/Dialect/Trv/Ops.h"
+
+#include <numeric>
+
+namespace mlir::trv {
+namespace {
+
+/// The V extension promises this many bits in a register.
+constexpr unsigned kLeastVectorBits = 128;
+/// A division, a square root, or anything that goes lane by lane.
+constexpr unsigned kSlow = 8;
+/// Scalar instructions: those around each strip, and those that finish a reduction.
+constexpr double kStripOverhead = 4, kReductionOverhead = 10;
+
+} // namespace
+
+int64_t CostModel::leastLanes(Width width) {
+  return width.registers * kLeastVectorBits / width.bits;
+}
+
+Width CostModel::chooseWidth(unsigned bits, int64_t length, bool scattered,
+                             function_ref<bool(Width)> spills) const {
+  // Without RVV, LLVM takes a scattered access apart lane by lane.
+  Width width{scattered && !scalable ? 1 : mostRegisters(), bits};
+  while (width.registers > 1 && (tunedLanes(width) / 2 >= length || spills(width)))
+    width.registers /= 2;
+  // A fixed vector must be full, so it may have to be less than a register.
+  while (!scalable && vectorBits / width.bits > length)
+    width.bits *= 2;
+  return width;
+}
+
+unsigned CostModel::freeRegisters(Width width, bool masked) const {
+  // Masks go in the first register, which takes its whole group.
+  return vectorRegisters - (masked ? std::max(width.registers, 2u) : 0);
+}
+
+unsigned CostModel::costOf(Operation *op) {
+  if (isa<arith::ConstantOp, arith::BitcastOp>(op))
+    return 0;
+  return isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+             math::SqrtOp, tensor::ExtractOp, scf::IfOp, RepairOp>(op)
+             ? kSlow
+             : 1;
+}
+
+unsigned CostModel::costOfLoad(bool adjacent) { return adjacent ? 1 : kSlow; }
+
+int64_t CostModel::chunksOfRow(int64_t length, int64_t rows) {
+  constexpr int64_t kMostChunks = 32, kShortestChunk = 8, kFewestLanes = 8;
+  int64_t chunks = std::min(kMostChunks, length / kShortestChunk);
+  return rows >= kFewestLanes || chunks < kFewestLanes || length % chunks ? 0 : chunks;
+}
+
+bool CostModel::isWorthReducingEarly(int64_t rowBits) const {
+  return rowBits >= kFewStrips * vectorBits * mostRegisters();
+}
+
+Type CostModel::factorType(Type factor, Type sum) const {
+  // RVV multiplies into a sum of twice the width.
+  if (!scalable || !vectorBits || sum.getIntOrFloatBitWidth() != 32 ||
+      factor.getIntOrFloatBitWidth() >= 32)
+    return sum;
+  if (isa<IntegerType>(factor))
+    return IntegerType::get(factor.getContext(), 16);
+  return factor.isF16() && half ? factor : sum;
+}
+
+Tile CostModel::chooseTile(int64_t rows, int64_t columns, int64_t depth, unsigned sumBits) const {
+  constexpr int64_t kUnroll = 4, kScalarSide = 4, kMostRows = 12;
+  int64_t steps = std::gcd(depth, kUnroll);
+  if (!vectorBits || columns == 1)
+    return {std::min(rows, kScalarSide), std::gcd(columns, kScalarSide), steps, 0};
+  unsigned registers = std::clamp<uint64_t>(
+      llvm::bit_floor<uint64_t>(columns * sumBits / vectorBits), 1, vectorRegisters / 8);
+  // One group holds the right operand's row. Only RVV multiplies by a scalar with no broadcast.
+  int64_t spare = vectorRegisters - registers - !scalable;
+  int64_t most = std::min(spare / registers, kMostRows);
+  return {llvm::divideCeilSigned(rows, llvm::divideCeilSigned(rows, most)), 1, steps, registers};
+}
+
+double CostModel::lanesInUse(int64_t length) const {
+  return std::min(double(length), lanesPerRegister() * 8);
+}
+
+double CostModel::operationCost(int64_t length) const {
+  return std::max(1 / lanesPerRegister(), 1 / lanesInUse(length));
+}
+
+double CostModel::scalarCost(unsigned operations, unsigned accesses) {
+  return operations + 2.0 * accesses + 1;
+}
+
+double CostModel::arithmeticCost(unsigned operations, int64_t length) const {
+  return operations * operationCost(length) + kStripOverhead / lanesInUse(length);
+}
+
+double CostModel::accessCost(Spacing spacing, bool stores, int64_t length) const {
+  double cost = spacing == Spacing::Same       ? 1 / lanesInUse(length)
+                : spacing == Spacing::Adjacent ? operationCost(length)
+                                               : operationCost(length) * lanesPerRegister();
+  // Of two equal choices, prefer strided loads to strided stores.
+  return cost * (spacing == Spacing::Scattered ? 1.5 : stores ? 1.05 : 1);
+}
+
+double CostModel::reductionCost(int64_t length) const {
+  return (lanesInUse(length) * operationCost(length) + kReductionOverhead) / double(length);
+}
+
+} // namespace mlir::trv

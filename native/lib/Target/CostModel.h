@@ -1,0 +1,112 @@
+#ifndef TRITON_RISCV_TARGET_COSTMODEL_H
+#define TRITON_RISCV_TARGET_COSTMODEL_H
+
+#include "mlir/IR/Operation.h"
+#include "triton-riscv/Target.h"
+
+namespace mlir::trv {
+
+/// How wide a loop's vectors are: `registers` registers of `bits`-bit elements.
+struct Width {
+  unsigned registers, bits;
+};
+
+/// A dot's accumulators: `rows` by `columns` values, each of them `registers` vector registers, or
+/// scalars if that is 0. One iteration takes `depth` steps of the sum.
+struct Tile {
+  int64_t rows, columns, depth;
+  unsigned registers;
+};
+
+/// Where the lanes of an access lie.
+enum class Spacing : uint8_t { Same, Adjacent, Strided, Scattered };
+
+/// Every choice of the optimiser that is about speed or size, and none that is about meaning.
+/// Costs count plain vector operations, and lengths count elements.
+class CostModel : public Target {
+public:
+  explicit CostModel(const Target &target) : Target(target) {}
+
+  // Vectors.
+
+  /// The most registers that one vector spans.
+  unsigned mostRegisters() const { return scalable ? 8 : 4; }
+  /// The lanes at the length that the target is tuned for.
+  int64_t tunedLanes(Width width) const { return width.registers * vectorBits / width.bits; }
+  /// The lanes that any RVV core has.
+  static int64_t leastLanes(Width width);
+  /// The widest vectors of `bits`-bit elements that `length` of them fill, and that do not spill.
+  Width chooseWidth(unsigned bits, int64_t length, bool scattered,
+                    function_ref<bool(Width)> spills) const;
+  /// The registers that are left for values.
+  unsigned freeRegisters(Width width, bool masked) const;
+
+  // Fusion.
+
+  /// For one element of a block.
+  static unsigned costOf(Operation *op);
+  static unsigned costOfLoad(bool adjacent);
+  /// Keeping a block costs a store, and a load for each use. A block is recomputed instead if it
+  /// costs no more than this: for several uses, for a dot's first value, or for many repetitions.
+  static constexpr unsigned kWorthRecomputing = 2, kWorthRecomputingInDot = 3,
+                            kWorthBroadcasting = 1;
+  /// Each guard holds a copy of the load's loop.
+  static constexpr unsigned kMostGuards = 4;
+  /// Index arithmetic that is deeper than this is kept like any other block.
+  static constexpr unsigned kDeepestIndex = 48;
+  /// The most operations in one nest, where a load, which holds a register, counts as several.
+  /// LLVM's time grows faster than a loop's body.
+  static constexpr unsigned kLargestNest = 1024, kSizeOfLoad = 32;
+
+  // Reductions.
+
+  /// Into how many chunks to cut each of `rows` reductions that lanes cannot do; 0 for none.
+  static int64_t chunksOfRow(int64_t length, int64_t rows);
+  /// Whether a reduction across the lanes costs less than a load and a store for each strip.
+  bool isWorthReducingEarly(int64_t rowBits) const;
+  /// A reduction across the lanes costs little more than clearing an accumulator.
+  bool reducesEachStrip(int64_t length, Width width) const {
+    return length <= 2 * tunedLanes(width);
+  }
+
+  // Dots.
+
+  /// The type in which factors of type `factor` are multiplied into a `sum`.
+  Type factorType(Type factor, Type sum) const;
+  Tile chooseTile(int64_t rows, int64_t columns, int64_t depth, unsigned sumBits) const;
+
+  // Loops. The first four give roughly the issue slots that one element takes.
+
+  static double scalarCost(unsigned operations, unsigned accesses);
+  double arithmeticCost(unsigned operations, int64_t length) const;
+  double accessCost(Spacing spacing, bool stores, int64_t length) const;
+  double reductionCost(int64_t length) const;
+  /// Whether a vector loop goes around the loop over rows: the vector length is then set once, and
+  /// what all rows share stays in registers.
+  bool goesAroundRows(int64_t length) const { return scalable && length <= 256; }
+  /// Shorter runs between the wraps of an index are cheaper as gathers.
+  static constexpr int64_t kShortestRun = 16;
+  /// A longer body is not copied unless the copy is known to shrink.
+  static constexpr unsigned kLongestCopiedBody = 64;
+
+  // Strips.
+
+  /// Whether a loop does so much of the kernel's work that its body may be copied, to run faster.
+  static bool isMajor(int64_t elements, int64_t largest) { return elements * 4 >= largest; }
+  /// A loop of up to this many strips is written out, and one of more has full strips apart.
+  static constexpr int64_t kFewStrips = 4;
+  /// A shorter row of a larger nest is not worth more code.
+  static constexpr int64_t kLongRow = 512;
+  /// The most vector values in a body that is written out, and in one that is copied once.
+  static constexpr size_t kTinyBody = 8, kSmallBody = 48;
+
+private:
+  /// Of 32-bit elements.
+  double lanesPerRegister() const { return vectorBits / 32.0; }
+  double lanesInUse(int64_t length) const;
+  double operationCost(int64_t length) const;
+};
+
+} // namespace mlir::trv
+
+#endif

@@ -1,0 +1,232 @@
+// RUN: triton-riscv-opt %s -split-input-file -verify-diagnostics
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  %c32 = arith.constant 32 : i64
+  // expected-error @below {{runs outside its extent of 16}}
+  trv.loop %n to %c32 of 16 {
+  ^bb0(%i: i64):
+    trv.yield
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{runs outside its extent of 16}}
+  trv.loop %n to %n of 16 usually 17 {
+  ^bb0(%i: i64):
+    trv.yield
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{so its iterations are not independent}}
+  trv.loop %n to %n of 16 independent {
+  ^bb0(%i: i64):
+    %v = trv.load %p if %c else %x {isVolatile} : f32
+    trv.yield
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{can carry only one reduction, updated once}}
+  %r = trv.loop %n to %n of 16 parallel carries %x : f32 -> f32 {
+  ^bb0(%i: i64, %s: f32):
+    %next = arith.addf %s, %s : f32
+    trv.yield %next : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{must give the types that it carries}}
+  %r = trv.loop %n to %n of 16 carries %x : f32 -> i64 {
+  ^bb0(%i: i64, %s: f32):
+    trv.yield %i : i64
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{can be widened only if it is independent}}
+  trv.loop %n to %n of 16 vector {
+  ^bb0(%i: i64):
+    trv.yield
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{can have a width only if it is a vector loop}}
+  trv.loop %n to %n of 16 attributes {width = array<i32: 4, 32>} {
+  ^bb0(%i: i64):
+    trv.yield
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  trv.loop %n to %n of 16 parallel vector {
+  ^bb0(%i: i64):
+  // expected-error @below {{cannot be widened inside another vector loop}}
+  trv.loop %n to %n of 16 parallel vector {
+  ^bb0(%j: i64):
+    trv.yield
+  }
+  trv.yield
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{may run for lanes that do not need it}}
+  %r = trv.repair %x if %c : (f32) -> f32 {
+    trv.store %x to %p if %c : f32
+    trv.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{must give the types of its usual values}}
+  %r = trv.repair %x if %c : (f32) -> i64 {
+    trv.yield %n : i64
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{can know a plain sum only of a float in the arena}}
+  %v = trv.load %p if %c else %x {plainSum} : f32
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  %small = trv.buffer 16
+  // expected-error @below {{needs a trv.buffer of at least 32 bytes}}
+  %v = trv.view %small : tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xf32>, %p: i64) {
+  // expected-error @below {{needs a trv.buffer of at least 32 bytes}}
+  trv.commit %t to %p : tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{can have no effect but the stores of its epilogue}}
+  trv.dot [1, 1, 1, 1] lhs {
+  ^bb0(%b: i64, %i: i64, %j: i64):
+    trv.store %x to %p if %c : f32
+    trv.yield %x : f32
+  } rhs {
+  ^bb0(%b: i64, %i: i64, %j: i64):
+    trv.yield %x : f32
+  } initial {
+  ^bb0(%b: i64, %i: i64, %j: i64):
+    trv.yield %x : f32
+  } epilogue {
+  ^bb0(%b: i64, %i: i64, %j: i64, %sum: f32):
+    trv.yield
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: i64, %p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{cannot widen factors of 'f32' to a sum of 'i64'}}
+  trv.dot [1, 1, 1, 1] lhs {
+  ^bb0(%b: i64, %i: i64, %j: i64):
+    trv.yield %x : f32
+  } rhs {
+  ^bb0(%b: i64, %i: i64, %j: i64):
+    trv.yield %x : f32
+  } initial {
+  ^bb0(%b: i64, %i: i64, %j: i64):
+    trv.yield %n : i64
+  } epilogue {
+  ^bb0(%b: i64, %i: i64, %j: i64, %sum: i64):
+    trv.yield
+  }
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xf32>) {
+  // expected-error @below {{needs inputs of one shape, which has its axis}}
+  %r = trv.scan %t along 1 : (tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    trv.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xf32>) {
+  // expected-error @below {{must give ('tensor<f32>')}}
+  %r = trv.reduce %t along 0 : (tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    trv.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xf32>) {
+  // expected-error @below {{needs a region that takes ('f32', 'f32')}}
+  %r = trv.reduce %t along 0 : (tensor<8xf32>) -> tensor<f32> {
+  ^bb0(%a: f32):
+    trv.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xf32>) {
+  // expected-error @below {{needs a region that ends in a trv.yield of ('f32')}}
+  %r = trv.reduce %t along 0 : (tensor<8xf32>) -> tensor<f32> {
+  ^bb0(%a: f32, %b: f32):
+    trv.yield %a, %b : f32, f32
+  }
+  return
+}
+
+// -----
+
+// expected-error @below {{trv.arena_bytes must be a count of bytes}}
+func.func @f() attributes {trv.arena_bytes = -1} {
+  return
+}
