@@ -1,73 +1,34 @@
 """Runs a generated kernel under each lowering, and checks all of memory against NumPy."""
 
 import os
-import runpy
 from unittest.mock import patch
 
 import numpy as np
 import triton.language as tl
 
-from language.generator.helpers import Memory, cast
-from language.generator.program import FLOATS, REGION
+from language.generator.elements import cast
+from language.generator.guards import Guarded
+from language.generator.twins import Leeway, Memory
 from triton_riscv import compile_ttir, from_numpy
 
 
-def random_elements(rng, dtype, count):
-    if dtype in FLOATS:
-        numbers = rng.standard_normal(count) * 20
-        special = rng.choice([0, -0.0, 1, np.inf, -np.inf, np.nan, 1e-40, 6e-8, 65504], count)
-        return cast(np.where(rng.random(count) < 0.03, special, numbers), dtype)
-    if dtype == "int1":
-        return rng.random(count) < 0.6
-    anything = rng.integers(-(2**63), 2**63, count) >> rng.integers(0, 64, count)
-    return cast(np.where(rng.random(count) < 0.5, anything, rng.integers(-4, 9, count)), dtype)
-
-
-def initial_state(program):
-    """The storages by type, and the outputs by name."""
-    rng = np.random.default_rng(program.seed)
-    state = Memory()
-    for dtype in sorted({dtype for dtype, _ in program.pointers.values()}):
-        state[dtype] = np.resize(random_elements(rng, dtype, 4099), program.programs * REGION)
-    for name, x in program.outputs.items():
-        state[name] = cast(np.full((program.programs, *x.shape), 96), x.dtype)
-    return state
-
-
-def run_reference(program, reference, initial):
-    state = Memory({name: array.copy() for name, array in initial.items()})
-    offsets = [np.int64(offset) for _, offset in program.pointers.values()]
-    outputs = [state[name] for name in program.outputs]
-    for number in range(program.programs):
-        reference(state, number, *offsets, *outputs, *program.scalars.values())
-    return state
-
-
-def run_kernel(program, launch, initial):
-    types = {
-        name: program.outputs[name].dtype if name in program.outputs else name for name in initial
-    }
-    halved = [name for name in initial if types[name] == "bfloat16"]
-    state = {name: array.copy() for name, array in initial.items()}
-    state |= {name: (state[name].view(np.uint32) >> 16).astype(np.uint16) for name in halved}
-    views = [*program.pointers.values(), *((name, 0) for name in program.outputs)]
-    tensors = [from_numpy(state[name][start:], getattr(tl, types[name])) for name, start in views]
-    launch(*tensors, *program.scalars.values())
-    return state | {name: (state[name].astype(np.uint32) << 16).view(np.float32) for name in halved}
+class WrongResultError(AssertionError):
+    pass
 
 
 def compare(program, path, lowerings=("vector", "scalar")):
-    path.write_text(program.source())
-    functions = runpy.run_path(str(path))
-    with np.errstate(all="ignore"):
-        initial = initial_state(program)
-        expected = run_reference(program, functions["reference"], initial)
+    source, functions = program.source(), {"__name__": path.stem}
+    path.write_text(source)
+    exec(compile(source, path, "exec"), functions)
+    initial = _initial_memory(program)
     grid, compiled = (program.programs,), None
 
     def launch(*arguments):
         nonlocal compiled
         if compiled is None:
-            compiled = functions["kernel"][grid](*arguments, enable_fp_fusion=False)
+            # Triton would write out its checks for overflow, only to drop them again.
+            options = {"enable_fp_fusion": False, "sanitize_overflow": False}
+            compiled = functions["kernel"][grid](*arguments, **options)
             return
         # Triton's front end is slow, and need not run again.
         kinds = compiled.src.signature.values()
@@ -76,7 +37,61 @@ def compare(program, path, lowerings=("vector", "scalar")):
 
     for lowering in lowerings:
         with patch.dict(os.environ, TRITON_RISCV_LOWERING=lowering):
-            state = run_kernel(program, launch, initial)
-        for name, actual in state.items():
-            if not np.array_equal(actual, expected[name], equal_nan=True):
-                np.testing.assert_array_equal(actual, expected[name], f"{name}, {lowering}: {path}")
+            leeway = Leeway(_run_kernel(program, launch, initial, lowering))
+        expected = _run_reference(program, functions["reference"], initial, leeway)
+        for name, actual in leeway.actual.items():
+            check(actual, expected[name], leeway.zero_signs, f"{lowering}: tensor {name}")
+
+
+def check(actual, expected, any_zero, what):
+    """Bit for bit, but all NaNs are alike."""
+    if actual.tobytes() == expected.tobytes():
+        return
+    wrong = (actual != expected) & ((actual == actual) | (expected == expected))
+    if actual.dtype.kind == "f" and not any_zero:
+        wrong |= (expected == 0) & (np.signbit(actual) != np.signbit(expected))
+    if wrong.any():
+        places = np.flatnonzero(wrong)[:6]
+        raise WrongResultError(
+            f"{what} is wrong in {wrong.sum()} of {wrong.size} places: at {places.tolist()} "
+            f"it has {actual[places].tolist()}, not {expected[places].tolist()}"
+        )
+
+
+@np.errstate(all="ignore")
+def _initial_memory(program):
+    rng, memory = np.random.default_rng(program.seed), Memory()
+    for name, tensor in program.tensors.items():
+        count = program.programs * tensor.region
+        memory[name] = np.resize(cast(tensor.fill(rng, tensor.dtype, count), tensor.dtype), count)
+    return memory
+
+
+@np.errstate(all="ignore")
+def _run_reference(program, reference, initial, leeway):
+    memory = Memory({name: array.copy() for name, array in initial.items()})
+    offsets = [np.int64(offset) for _, offset in program.pointers.values()]
+    scalars = program.scalars().values()
+    for number in range(program.programs):
+        reference(memory, leeway, program.known, number, *offsets, *scalars)
+    return memory
+
+
+def _run_kernel(program, launch, initial, lowering):
+    rng, tensors = np.random.default_rng(program.seed), {}
+    halved = [name for name, tensor in program.tensors.items() if tensor.dtype == "bfloat16"]
+    for name, array in initial.items():
+        bits = (array.view(np.uint32) >> 16).astype(np.uint16) if name in halved else array
+        tensors[name] = Guarded(bits, fenced_at_end=rng.random() < 0.7)
+    pointers = [
+        from_numpy(tensors[name].array[start:], getattr(tl, program.tensors[name].dtype))
+        for name, start in program.pointers.values()
+    ]
+    launch(*pointers, *program.scalars().values())
+    memory = Memory()
+    for name, guarded in tensors.items():
+        if not guarded.is_intact():
+            raise WrongResultError(f"{lowering}: a store went outside tensor {name}")
+        bits = guarded.array
+        memory[name] = (bits.astype(np.uint32) << 16).view(np.float32) if name in halved else bits
+    return memory
