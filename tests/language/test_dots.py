@@ -113,3 +113,24 @@ def test_the_smallest_and_largest_scales_and_nan():
     b_scale = torch.tensor([[122]], dtype=torch.uint8)  # cancels the 32 terms
     launch_scaled((ones[:4], ones[0, :, None], a_scale, b_scale), out, ("e5m2", "e5m2"))
     check(out, [[2.0**-127], [2.0**-126], [2.0**127], [torch.nan]])
+
+
+@triton.jit
+def gathered_kernel(picks, out, WHICH: tl.constexpr):
+    i = tl.arange(0, 16)
+    table = i[:, None] * 3 + i[None, :]
+    gathered = tl.gather(table, read(picks, [16, 16]), 1)
+    if WHICH == "sum":
+        ones = tl.full((16, 16), 1, tl.int8)
+        write(out, tl.dot(ones, ones, gathered, out_dtype=tl.int32))
+    else:
+        write(out, tl.dot(gathered.to(tl.int8), table.to(tl.int8)))
+
+
+@pytest.mark.parametrize("which", ["sum", "factor"])
+def test_an_operand_gathered_from_index_arithmetic(which):
+    picks, out = torch.randint(16, (16, 16), dtype=torch.int32), output(16, 16, dtype=torch.int32)
+    table = torch.arange(16)[:, None] * 3 + torch.arange(16)
+    gathered = table.gather(1, picks.long())
+    gathered_kernel[(1,)](picks, out, which)
+    check(out, gathered + 16 if which == "sum" else gathered @ table)
