@@ -26,7 +26,6 @@ def test_kernels_survive_the_round_trip(seed, tmp_path, monkeypatch):
     compare(build(seed, range(4)), tmp_path / "kernel.py", ["buddy"])
 
     given = (tmp_path / "given.mlir").read_text()
-    assert (
-        {"linalg", "memref"} <= set(re.findall(r"^ +(?:%.*? = )?\"?(\w+)\.", given, re.M)) <= UPSTREAM
-    )
+    dialects = set(re.findall(r'^ +(?:%.*? = )?"(\w+)\.', given, re.M))
+    assert {"linalg", "memref"} <= dialects <= UPSTREAM
     assert "tensor<" not in given
