@@ -4,8 +4,10 @@ It needs the Python of an up-to-date toolchain, which has the compile commands.
 """
 
 import argparse
+import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -48,10 +50,14 @@ def host_target() -> str:
 def precompile() -> list[str]:
     """Flags with which MLIR's headers are parsed once: clang-tidy can write a module, if no PCH."""
     header, module_map = ROOT / "native/lib/Precompiled.h", CACHE / "module.modulemap"
-    if not module_map.exists():  # a newer file would outdate the module
-        CACHE.mkdir(parents=True, exist_ok=True)
-        relative = os.path.relpath(header, CACHE)
-        module_map.write_text(f'module Upstream {{ header "{relative}" export * }}\n')
+    # Each build has its own copy of the generated headers, so clang would not see them change.
+    definitions = b"".join(path.read_bytes() for path in sorted(ROOT.glob("native/**/Ops.td")))
+    text = f"// {hashlib.sha256(definitions).hexdigest()}\n"
+    text += f'module Upstream {{ header "{os.path.relpath(header, CACHE)}" export * }}\n'
+    if not module_map.exists() or module_map.read_text() != text:
+        shutil.rmtree(CACHE, ignore_errors=True)
+        CACHE.mkdir(parents=True)
+        module_map.write_text(text)
     return [
         *("-fmodules", "-fno-implicit-module-maps", f"-fmodule-map-file={module_map}"),
         f"-fmodules-cache-path={CACHE / 'modules'}",

@@ -29,3 +29,14 @@ def test_a_line_cannot_outlive_its_file_and_excuse_a_later_one(tidy, tmp_path):
     (tmp_path / "native/lib/A/Old.cpp").rename(tmp_path / "native/lib/Moved.cpp")
     with pytest.raises(SystemExit, match=r"move or remove: native/lib/A/Old\.cpp"):
         tidy["newer_files"]()
+
+
+def test_the_parsed_headers_are_kept_until_an_operation_changes(tidy, tmp_path):
+    write_files(tmp_path, {"native/include/Trv/Ops.td": "def Old;"})
+    flags = tidy["precompile"]()
+    assert all(flag.startswith("-f") for flag in flags)
+    (tidy["CACHE"] / "modules").mkdir()
+    assert tidy["precompile"]() == flags and (tidy["CACHE"] / "modules").exists()
+    write_files(tmp_path, {"native/include/Trv/Ops.td": "def New;"})
+    tidy["precompile"]()
+    assert not (tidy["CACHE"] / "modules").exists()
