@@ -30,6 +30,10 @@ def test_the_page_has_the_passes_that_the_tool_has():
     assert set(re.findall(r"--(trv-[\w-]+)", offered)) == set(pass_sections())
 
 
+def test_each_pass_has_a_before_and_after():
+    assert not [name for name, text in pass_sections().items() if not EXAMPLE.search(text)]
+
+
 def shows(excerpt, output):
     """`...` is anything, and each of the excerpt's names stands for one name throughout."""
     groups, pattern = {}, []
