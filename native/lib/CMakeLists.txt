@@ -4,10 +4,11 @@ add_dependencies(TritonRiscv TritonRiscvGenerated)
 target_include_directories(TritonRiscv PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 # Resolving libMLIR.so's symbols at start-up would be much of a small kernel's compile, so MLIR 21 is
-# linked from its archives. They refer to each other in cycles. Other releases use the library.
+# linked from its archives, as is the pinned MLIR of a cross build. They refer to each other in
+# cycles. Other releases use the library.
 file(GLOB archives ${MLIR_CMAKE_DIR}/../../libMLIR*.a)
 list(FILTER archives EXCLUDE REGEX "Test[^/]*$")
-if(archives AND LLVM_LINK_LLVM_DYLIB AND LLVM_VERSION_MAJOR EQUAL 21)
+if(archives AND LLVM_LINK_LLVM_DYLIB AND (LLVM_VERSION_MAJOR EQUAL 21 OR CMAKE_CROSSCOMPILING))
   target_link_libraries(TritonRiscv PUBLIC -Wl,--start-group ${archives} -Wl,--end-group LLVM)
   target_link_options(TritonRiscv INTERFACE -Wl,--gc-sections)
 else()
