@@ -9,6 +9,12 @@ debian:
     - https://mirrors.tuna.tsinghua.edu.cn/debian
   archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
 
+# What `bundle` chooses for another machine, so that it builds nothing.
+bundle:
+  riscv64:
+    without: [llvm, sysroot]
+    source: {native: portable, runtime: portable}
+
 components:
   llvm:
     version: 21.1.8
@@ -119,19 +125,50 @@ components:
       wheels: [pycotap==1.3.1]
       options: {verify: [bin/pkg-config.bin, --version]}
 
+  llvm-portable:
+    version: 22.1.8
+    optional: true
+    use: {riscv64: portable, default: none}
+    portable:
+      unavailable: &only-for-boards only a riscv64 board takes what a PC has cross-built
+      hosts:
+        riscv64:
+          unavailable: ""
+          evidence: partly run
+          debian-root: riscv64
+          debian:
+            - libmlir-22-dev
+            - libstdc++-14-dev
+            - lld-22
+            - llvm-22-dev
+            - mlir-22-tools
+          options: {built-with: [llvm, qemu]}
+
   native:
     version: 0.1.0
-    needs: llvm
+    use: source
+    portable:
+      unavailable: *only-for-boards
+      folder: native
+      ignore: test/*
+      hosts: &cross-built
+        riscv64: {unavailable: "", evidence: partly run, needs: llvm-portable}
     source:
       evidence: &x86-and-emulated {x86_64: run, riscv64: partly run, default: not run}
+      needs: llvm
       folder: native
       ignore: test/*
 
   runtime:
     version: 0.1.0
-    needs: [llvm, sysroot]
+    use: source
+    portable:
+      unavailable: *only-for-boards
+      folder: backend/runtime
+      hosts: *cross-built
     source:
       evidence: *x86-and-emulated
+      needs: [llvm, sysroot]
       folder: backend/runtime
 
   triton:
@@ -142,7 +179,7 @@ components:
       evidence: {x86_64: run, default: not run}
       wheels: ["triton=={version}"]
     portable:  # only the wheel's Python; backend/triton_riscv/frontend stands in for its library
-      evidence: {x86_64: run, default: not run}
+      evidence: *x86-and-emulated
       wheels: ["triton=={version}"]
       wheels-for: x86_64
     source:
@@ -318,9 +355,11 @@ components:
     prebuilt:
       evidence: *x86-and-emulated
       project-requirements: true
+      hosts:
+        riscv64: {recipe: bootstrap-packages-riscv}
       options:
         # Importing also leaves their bytecode in the store, which every later command gains by.
-        imports: [git, packaging.requirements, packaging.utils, pip, platformdirs, pydantic.main,
+        imports: [gitdb, packaging.requirements, packaging.utils, pip, platformdirs, pydantic.main,
                   pydantic.type_adapter, pydantic.types, requests, rich.progress, yaml]
     system:
       evidence: {riscv64: partly run, default: not run}

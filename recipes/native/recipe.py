@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from triton_riscv_bootstrap.building import base_recipes, cmake, compile_database, trees
+from triton_riscv_bootstrap.building import base_recipes, cmake, compile_database, cross, trees
 from triton_riscv_bootstrap.building.steps import Steps
 
 _KERNEL = """\
@@ -51,3 +51,14 @@ class Source(base_recipes.CMakeProject):
 
     def variables(self) -> dict[str, str | Path]:
         return {"TRITON_SHARED_OPT_PATH": self.prefix / "bin/triton-riscv-opt"}
+
+
+class Portable(cross.CrossBuilt, Source):
+    def cross_build(self, steps: Steps) -> None:
+        defines = {"CMAKE_INSTALL_BINDIR": "libexec", "CMAKE_SKIP_RPATH": "ON"}
+        cross.build_project(steps, self.prefix, defines)
+        for name in self.programs():
+            cross.write_starter(self, name, self.need("llvm-portable").result / "lib")
+
+    def compile_commands(self) -> list[dict[str, Any]]:
+        return []

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from triton_riscv_bootstrap.building import base_recipes, cmake, trees
+from triton_riscv_bootstrap.building.cross import CrossBuilt, build_project
 from triton_riscv_bootstrap.building.steps import Steps
 
 
@@ -45,3 +46,8 @@ class Source(base_recipes.CMakeProject):
 
     def tools(self) -> dict[str, Any]:
         return {"runtime": self.prefixes()}
+
+
+class Portable(CrossBuilt, Source):
+    def cross_build(self, steps: Steps) -> None:
+        build_project(steps, self.prefixes()["riscv64"], {})

@@ -40,13 +40,17 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     add("--offline", action="store_true", help="use no network")
 
 
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", "-j", type=_count, metavar="N", help="compile jobs (default: by cores and memory)"
+    )
+
+
 def add_building(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--dry-run", action="store_true", help="print the plan and its commands, and do nothing")
     add("--only", metavar="NAME", help="put one component and its needs in the store, and stop")
-    add(
-        "--jobs", "-j", type=_count, metavar="N", help="compile jobs (default: by cores and memory)"
-    )
+    add_jobs(parser)
     add("--launcher", metavar="PROGRAM", help="ccache (the default), distcc, sccache or none")
     add("--from", dest="bundle", type=Path, metavar="BUNDLE", help="take downloads from a bundle")
     add(

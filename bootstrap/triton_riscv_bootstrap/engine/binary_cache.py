@@ -200,7 +200,7 @@ def _write_entry(recipe: Recipe, folder: Path) -> None:
     empty = (Path(path) for path, *inside in os.walk(recipe.result) if not any(inside))
     names += sorted(str(path.relative_to(recipe.result)) for path in empty)
     with _draft(folder) as draft:
-        unpacked = _pack(recipe.result, names, draft)
+        unpacked = pack(recipe.result, names, draft)
         entry = Entry(
             format=FORMAT,
             name=recipe.name,
@@ -222,7 +222,7 @@ def _portable_target(recipe: Recipe, name: str, target: str) -> str:
     return target
 
 
-def _pack(root: Path, names: list[str], archive: Path) -> int:
+def pack(root: Path, names: list[str], archive: Path) -> int:
     """Returns the size of the tar file before compression, which bounds what it unpacks to."""
     with archive.open("wb") as file, gzip.GzipFile("", "wb", _COMPRESSION, file, 0) as compressed:
         with tarfile.open(fileobj=compressed, mode="w", dereference=True) as tar:

@@ -1,24 +1,29 @@
-"""Fetches all that a host needs, and writes it as a bundle."""
+"""Fetches or makes all that a host needs, and writes it as a bundle."""
 
 import io
 import shutil
 import tarfile
 import tomllib
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 
 from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.building import trees
+from triton_riscv_bootstrap.building.cross import CrossBuilt
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
-from triton_riscv_bootstrap.engine import execute
+from triton_riscv_bootstrap.engine import binary_cache, execute, status
+from triton_riscv_bootstrap.engine import plan as planning
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.fetch import bundle_reader, git_objects
 from triton_riscv_bootstrap.fetch.resolve import Resolver
 from triton_riscv_bootstrap.model import wheels
+from triton_riscv_bootstrap.model.environment_state import Choices
+from triton_riscv_bootstrap.model.host import choose_host
 from triton_riscv_bootstrap.model.lockfile import LockedFile
 from triton_riscv_bootstrap.model.manifest import Pin
-from triton_riscv_bootstrap.store import download_is_intact
+from triton_riscv_bootstrap.store import RECORDS, download_is_intact
 
 # With these, a checkout runs its sessions or is installed by pip on a machine with no network.
 _WAYS_IN = ["nox", "hatchling"]
@@ -50,7 +55,10 @@ def check_output(output: Path) -> None:
 
 def write(workspace: Workspace, plan: list[Recipe], output: Path) -> int:
     """Returns the bundle's size in bytes."""
-    fetched = _fetch_all(workspace, [(file, r.pin) for r in plan for file in r.files])
+    portable = [recipe for recipe in plan if recipe.kind == "portable"]
+    _make_portable(workspace, portable)
+    downloads = [(file, r.pin) for r in plan if r not in portable for file in r.files]
+    fetched = _fetch_all(workspace, downloads)
     installers = _installers(workspace, plan, fetched)
     fetched |= _fetch_all(workspace, [(file, Pin()) for file in installers])
     for_pip = {*installers, *(f for r in plan if r.pin.project_requirements for f in r.files)}
@@ -69,9 +77,13 @@ def write(workspace: Workspace, plan: list[Recipe], output: Path) -> int:
                 for recipe in plan
                 if recipe.pin.git and trees.fetched_tree(recipe)
             }
+            results = {recipe.name: _pack_result(recipe, draft) for recipe in portable}
+            for name, result in results.items():
+                members[result.sha256] = f"results/{name}.tar.gz"
+                sources[members[result.sha256]] = draft / f"{name}.tar.gz"
             names = {f"{recipe.name}/{recipe.kind}/{workspace.host.arch}" for recipe in plan}
             contents = bundle_reader.Contents(
-                format=bundle_reader.FORMAT,
+                format=bundle_reader.FORMAT if results else 1,
                 arch=workspace.host.arch,
                 python=workspace.host.python if any(r.uses_python for r in plan) else None,
                 choices=workspace.choices,
@@ -79,6 +91,7 @@ def write(workspace: Workspace, plan: list[Recipe], output: Path) -> int:
                 members=dict(sorted(members.items())),
                 installers=installers,
                 commits=commits,
+                results=results,
             )
             text = contents.model_dump_json(indent=1).encode()
             size = sum(path.stat().st_size for path in sources.values())
@@ -88,6 +101,31 @@ def write(workspace: Workspace, plan: list[Recipe], output: Path) -> int:
         finally:
             files.remove(draft)
     return size
+
+
+def _make_portable(workspace: Workspace, portable: list[Recipe]) -> None:
+    """Into this machine's store, after its own components that cross-build them."""
+    host = choose_host(None, None, workspace.environment)
+    pc = replace(workspace, host=host, choices=Choices())
+    crossed = [recipe for recipe in portable if isinstance(recipe, CrossBuilt)]
+    builders: dict[str, Recipe] = {}
+    if not workspace.host.is_local and any(status.assess(r, {}).needs_work for r in crossed):
+        for name in [name for recipe in crossed for name in recipe.list_option("built-with")]:
+            recipes = planning.make(pc, only=name, record_missing=True)
+            execute.run(pc, recipes, {})
+            builders[name] = recipes[-1]
+    for recipe in crossed:
+        recipe.pc = builders
+    execute.run(workspace, portable, {})
+
+
+def _pack_result(recipe: Recipe, draft: Path) -> bundle_reader.Result:
+    archive = draft / f"{recipe.name}.tar.gz"
+    names = list(files.read_json(recipe.result / RECORDS / "files.json"))
+    with recipe.workspace.reporter.progress(f"{recipe.name}: packing"):
+        binary_cache.pack(recipe.result, names, archive)
+    digest = files.file_digest(archive)
+    return bundle_reader.Result(key=recipe.key, inputs=recipe.key_inputs, sha256=digest)
 
 
 def _fetch_all(

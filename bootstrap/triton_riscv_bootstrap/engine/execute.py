@@ -15,7 +15,7 @@ from triton_riscv_bootstrap.building import patches
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
 from triton_riscv_bootstrap.building.workspace import Workspace
-from triton_riscv_bootstrap.engine import status
+from triton_riscv_bootstrap.engine import carried, status
 from triton_riscv_bootstrap.engine.binary_cache import BinaryCache, Hit
 from triton_riscv_bootstrap.engine.status import Status
 from triton_riscv_bootstrap.errors import BootstrapError, from_os_error
@@ -30,6 +30,7 @@ _DONE = {
     "build": "built",
     "repair": "repaired",
     "restore": "from cache",
+    "unpack": "from bundle",
 }
 
 
@@ -142,8 +143,11 @@ class _Scheduler:
         futures: list[Future[Any]] = []
         made: dict[str, Future[Outcome]] = {}
         for recipe in pending:
-            self.hits[recipe] = self.cache.find(recipe)
-            wanted = 0 if self.hits[recipe] else len(recipe.files)
+            self.hits[recipe] = [] if carried.is_in_bundle(recipe) else self.cache.find(recipe)
+            if not self.hits[recipe]:
+                carried.check_obtainable(recipe)
+        for recipe in pending:
+            wanted = 0 if self.hits[recipe] or carried.is_in_bundle(recipe) else len(recipe.files)
             fetched = [downloads.submit(_fetch, recipe, i) for i in range(wanted)]
             needed = [made[name] for name in recipe.needs if name in made]
             made[recipe.name] = workers.submit(self._make_when_ready, recipe, fetched, needed)
@@ -174,7 +178,8 @@ class _Scheduler:
                     return Outcome(_DONE["reuse"])
                 is_restored = _make(recipe, steps, self.cache, self.hits[recipe])
         action = "restore" if is_restored else self.statuses[recipe].action
-        outcome = Outcome(_DONE[action], seconds + time.monotonic() - start)
+        done = _DONE["unpack" if carried.is_in_bundle(recipe) else action]
+        outcome = Outcome(done, seconds + time.monotonic() - start)
         self.reporter.say(f"{recipe.name}: {outcome.action} in {outcome.seconds:.1f} s")
         self.cache.offer(recipe)
         return outcome
@@ -190,10 +195,15 @@ def _make(recipe: Recipe, steps: Steps, cache: BinaryCache, hits: list[Hit]) -> 
         recipe.prefix.mkdir(parents=True)
         is_restored = any(cache.restore(recipe, hit, steps) for hit in hits)
         if not is_restored:
-            for file in recipe.files if hits else []:  # these were put off
-                recipe.workspace.downloader.fetch(file, recipe.pin)
-            recipe.build(steps)
-            recipe.verify(steps)
+            if carried.is_in_bundle(recipe):
+                carried.unpack(recipe, steps)
+            else:
+                carried.check_obtainable(recipe)
+                for file in recipe.files if hits else []:  # these were put off
+                    recipe.workspace.downloader.fetch(file, recipe.pin)
+                recipe.build(steps)
+            if recipe.workspace.host.is_local:  # else it is for a bundle, whose taker verifies it
+                recipe.verify(steps)
         record = {"name": recipe.name, "key": recipe.key, "inputs": recipe.key_inputs}
         store.publish(recipe.result, record | {"prefix": str(recipe.result)})
     except Exception:
@@ -215,6 +225,9 @@ def print_plan(workspace: Workspace, plan: list[Recipe], state: dict[str, Any]) 
         if found.needs_work and recipe.pin.recipe:
             reporter.say(f"  by recipes/{recipe.pin.recipe}")
         if not found.needs_work:
+            continue
+        if carried.is_in_bundle(recipe):
+            reporter.say("  unpack it from the bundle")
             continue
         if host.is_local and (hits := cache.find(recipe)):
             reporter.say(f"  restore it from the binary cache {hits[0].location}")

@@ -23,7 +23,7 @@ class Status:
 def assess(recipe: Recipe, state: dict[str, Any]) -> Status:
     """Compares the component with the store, and with what the environment was last given."""
     before = state.get("components", {}).get(recipe.name, {}).get("inputs")
-    reason = "not installed" if before is None else _differences(before, recipe.key_inputs)
+    reason = "not installed" if before is None else differences(before, recipe.key_inputs)
     record = store.read_record(recipe.result)
     if record is None:
         return Status("build" if recipe.compiles else "install", reason or "not in the store")
@@ -49,7 +49,7 @@ def listing(items: list[str]) -> str:
     return ", ".join(items[:_NAMED_REASONS]) + (f" and {more} more" if more > 0 else "")
 
 
-def _differences(before: dict[str, str], now: dict[str, str]) -> str:
+def differences(before: dict[str, str], now: dict[str, str]) -> str:
     reasons = []
     for label in now | before:
         old, new = before.get(label), now.get(label)

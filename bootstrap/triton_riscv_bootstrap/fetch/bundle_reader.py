@@ -4,8 +4,10 @@
     wheels/NAME          what pip needs in order to install the bootstrapper or to build a wheel
     files/SHA256/NAME    every other download
     git/COMMIT.pack      one commit's objects
+    results/NAME.tar.gz  a `portable` component, ready to use, in place of its downloads
 
-Nothing in it is trusted: files are checked against the lock, and git checks objects by their names.
+Files are checked against the lock, and git checks objects by their names. A result is in no lock,
+so its digest guards only against damage.
 """
 
 import os
@@ -17,7 +19,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from triton_riscv_bootstrap import files
 from triton_riscv_bootstrap.errors import BootstrapError
@@ -26,11 +28,17 @@ from triton_riscv_bootstrap.model import wheels
 from triton_riscv_bootstrap.model.environment_state import Choices
 from triton_riscv_bootstrap.model.host import Host
 from triton_riscv_bootstrap.model.lockfile import Entry, LockedFile, Versioned
-from triton_riscv_bootstrap.model.manifest import Commit, RelativePath
+from triton_riscv_bootstrap.model.manifest import Commit, Name, RelativePath, Sha256
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no `results`
 CONTENTS = "bundle.json"
 _AGAIN = "Copy the bundle again, or make it anew with `triton-riscv bundle`."
+
+
+class Result(BaseModel):
+    key: str
+    inputs: dict[str, str]  # to say why a key differs
+    sha256: Sha256
 
 
 class Contents(Versioned):
@@ -41,6 +49,7 @@ class Contents(Versioned):
     members: dict[str, RelativePath]  # by sha256
     installers: list[LockedFile]  # for pip; the lock does not have them
     commits: dict[Commit, dict[RelativePath, Commit]]  # each with its submodules' commits, by path
+    results: dict[Name, Result] = Field(default_factory=dict)
 
 
 def pack_member(commit: str) -> str:
@@ -57,10 +66,10 @@ class Bundle:
         with self._open(CONTENTS) as file:
             text = file.read()
         try:
-            if (found := Versioned.model_validate_json(text).format) != FORMAT:
+            if (found := Versioned.model_validate_json(text).format) not in (1, FORMAT):
                 raise BootstrapError(
                     f"the bundle {self.path} has format {found}; "
-                    f"this triton-riscv reads format {FORMAT}",
+                    f"this triton-riscv reads formats 1 and {FORMAT}",
                     "Update triton-riscv.",
                 )
             self.contents = Contents.model_validate_json(text)
@@ -114,6 +123,16 @@ class Bundle:
             destination.unlink(missing_ok=True)
             raise
         return True
+
+    def holds_result(self, name: str, key: str) -> bool:
+        return name in self.contents.results and self.contents.results[name].key == key
+
+    def copy_result(self, name: str, folder: Path) -> Path:
+        """Returns the result's archive."""
+        sha256, archive = self.contents.results[name].sha256, folder / f"{name}.tar.gz"
+        if not self.copy(LockedFile("archive", name, "", archive.name, None, sha256), archive):
+            raise self._damaged(f"it lacks {archive.name}")
+        return archive
 
     def copy_installers(self, folder: Path) -> Path:
         for file in self.contents.installers:

@@ -207,9 +207,19 @@ class Debian(_Model):
     archive: Addresses = []  # keeps superseded files, so it is the last resort
 
 
+class BundleChoices(_Model):
+    without: Names = []
+    source: dict[Name, Kind] = {}
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.without, *self.source}
+
+
 class Manifest(_Model):
     format: int
     debian: Debian = Debian()
+    bundle: dict[Arch, BundleChoices] = {}
     components: dict[Name, Component]
     _document: yaml_reader.Document = PrivateAttr()
 
@@ -265,7 +275,7 @@ def _explain(error: ErrorDetails) -> str:
     keys = [key for key in error["loc"] if isinstance(key, str) and "[" not in key]
     parent = ".".join(keys[:-1]) or "the manifest"
     if error["type"] == "extra_forbidden":
-        models = (Manifest, Debian, Component, Pin, Archive, Git)
+        models = (Manifest, Debian, BundleChoices, Component, Pin, Archive, Git)
         known = [field.alias or "" for model in models for field in model.model_fields.values()]
         return f"unknown key {keys[-1]!r} in {parent}{did_you_mean(keys[-1], known)}"
     if error["type"] == "missing":
@@ -298,6 +308,10 @@ def _check_references(manifest: Manifest) -> None:
             if need not in manifest.components:
                 suggestion = did_you_mean(need, list(manifest.components))
                 raise manifest.error(location, f"{name} needs unknown {need!r}{suggestion}")
+    for arch, choices in manifest.bundle.items():
+        for name in sorted(choices.names - set(manifest.components)):
+            suggestion = did_you_mean(name, list(manifest.components))
+            raise manifest.error(("bundle", arch), f"bundle names unknown {name!r}{suggestion}")
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as error:

@@ -163,8 +163,8 @@ def test_damage_is_named_and_nothing_damaged_is_used(toy, tmp_path):
     assert "does not hold that commit" in refusal(pack, flip, "--only", "hello")
     cut = refusal(toy.root / "b.tar", lambda sound: sound[:9000], "--only", "data", name="b.tar")
     assert "cut short" in cut
-    newer = refusal(bundle / "bundle.json", lambda s: s.replace(b'"format": 1', b'"format": 2'))
-    assert "has format 2" in newer
+    newer = refusal(bundle / "bundle.json", lambda s: s.replace(b'"format": 1', b'"format": 3'))
+    assert "has format 3" in newer
     assert "there is no bundle" in toy.fail("bootstrap", "--from", "absent")
     offline(toy, "b")
     assert toy.use("hello").startswith("7 from")
