@@ -1,4 +1,4 @@
-# The emulated riscv64 host of `nox -s test-native`: a Debian system as a board would have it.
+# The emulated riscv64 hosts of `nox -s test-native`: Debian systems as boards would have them.
 # After an edit, run `nox -s lock -- --manifest ci/riscv64-host.yaml`.
 format: 1
 
@@ -37,3 +37,12 @@ components:
         - llvm-22-dev
         - mlir-22-tools
         - ninja-build
+
+  # Python and NumPy, with the shell and the basic commands that every system has.
+  riscv64-bare:
+    version: trixie
+    recipe: root
+    use: {x86_64: prebuilt, default: none}
+    prebuilt:
+      debian-root: riscv64
+      debian: [base-files, coreutils, dash, python3-numpy]

@@ -1,7 +1,7 @@
-"""Bootstraps inside an emulated riscv64 host, and runs the basic kernel tests there.
+"""Bootstraps inside emulated riscv64 hosts, and runs kernels there from `@triton.jit`.
 
-Triton would take days to build under emulation. So the tests first run here, which records each
-launch's TTIR, and then again inside, where that TTIR is compiled and launched in process.
+The compiler is cross-built once, for a bundle. A bare board takes all of that bundle; a full Debian
+host takes the compiler alone, makes the rest as a board does, and runs the acceptance tests.
 """
 
 import argparse
@@ -12,16 +12,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ci.native.host import CHECKOUT, EmulatedHost
+from ci.native.host import CHECKOUT, HOME, EmulatedHost, check_namespaces
 from triton_riscv.tools import installed_tools
-from triton_riscv_bootstrap import project
+from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
 
-TESTS = "tests/kernels/test_basics.py"
-# With the system's Python packages too, the host needs no network and no slow emulated pip.
-FROM_THE_SYSTEM = ("llvm", "torch", "pytest", "bootstrap-packages")
+SUBJECTS = ("basics", "arithmetic", "dot", "memory", "models", "reductions", "runtime", "shapes")
+ACCEPTANCE = [f"tests/kernels/test_{subject}.py" for subject in SUBJECTS]
+TESTS = {"vector": ACCEPTANCE, "scalar": ACCEPTANCE[:1]}  # by CPU
+PARTS = ("bare", *TESTS)
+PYTHON = "3.13"  # Debian's
+SHARED = Path("/shared")  # inside, the folder with the bundle and the binary cache
+BUNDLE, CACHE = "bundle.tar", "cache"
 
 
 def cpus() -> dict[str, str]:
@@ -39,42 +43,76 @@ def check(command: list[str], env: dict[str, str] | None = None) -> None:
         raise BootstrapError(f"this failed: {shlex.join(command)}", "Its output is above.")
 
 
+def make_bundle(shared: Path) -> None:
+    command = [sys.executable, "-m", "triton_riscv_bootstrap", "bundle", "--locked"]
+    command += ["--host=riscv64", f"--python={PYTHON}", "--without=torch"]
+    cache = {"TRITON_RISCV_BINARY_CACHE": str(shared / CACHE)}
+    check([*command, f"--output={shared / BUNDLE}"], cache)
+
+
+def try_bare_board(board: EmulatedHost) -> None:
+    for made in (board.checkout / ".venv", *board.checkout.parent.glob(".*")):
+        files.remove(made)
+    board.run(["python3", "bootstrap/start.py", "--offline", f"--from={SHARED / BUNDLE}"])
+    board.run([".venv/bin/python", "-P", "ci/native/softmax.py"], {"QEMU_CPU": cpus()["vector"]})
+
+
+def bootstrap(host: EmulatedHost, store: Store, *, build_native: bool) -> None:
+    """The community's torch is in no package registry, so Debian's stands in."""
+    host.binds[HOME / ".cache/triton-riscv/downloads"] = store.downloads
+    flags = ["--reset", "--offline", "--source=torch=system"]
+    flags.append(f"--launcher={host.add_cross_launcher()}")
+    if not build_native:
+        flags += ["--source=native=portable", f"--binary-cache={SHARED / CACHE}"]
+    command = ["python3", "-m", "triton_riscv_bootstrap", "bootstrap", *flags]
+    host.run(command, {"PYTHONPATH": str(CHECKOUT / "bootstrap")})
+
+
 def run(store: Store, reporter: Reporter, arguments: argparse.Namespace, extra: list[str]) -> None:
-    pytest = ["-m", "pytest", "-q", TESTS, *extra]
+    pytest = ["-m", "pytest", "-q", *extra]
     if platform.machine() == "riscv64":
         reporter.say("This host is riscv64 itself, so nothing is emulated.")
-        check([sys.executable, *pytest], {"TRITON_RISCV_TARGET": "native"})
+        check([sys.executable, *pytest, *ACCEPTANCE], {"TRITON_RISCV_TARGET": "native"})
         return
-    tools = installed_tools().entries
+    check_namespaces()
+    parts, shared = arguments.only or PARTS, store.builds / "riscv64-shared"
+
+    def prepare(name: str) -> EmulatedHost:
+        host = EmulatedHost.prepare(name, store, reporter, installed_tools().entries)
+        shared.mkdir(parents=True, exist_ok=True)
+        host.binds[SHARED] = shared
+        return host
+
     with store.lock("emulated-host", reporter):
-        host = EmulatedHost.prepare(store, reporter, tools)
         if arguments.shell:
+            host = prepare("riscv64-host")
+            host.add_cross_launcher()
             host.run(["/bin/sh"])
             return
-
-        reporter.say("Bootstrapping under riscv64 Python", "bold")
-        flags = [f"--source={name}=system" for name in FROM_THE_SYSTEM]
-        flags += ["--without=triton", "--offline", f"--launcher={host.cross_launcher}"]
-        bootstrap = ["python3", "-m", "triton_riscv_bootstrap", "bootstrap", *flags]
-        host.run(bootstrap, {"PYTHONPATH": str(CHECKOUT / "bootstrap")})
-
-        reporter.say("Making TTIR with this machine's Triton", "bold")
-        launches = Path("build/launches.json")
-        settings = {"LAUNCHES": str(host.checkout / launches), "TRITON_RISCV_TARGET": "native"}
-        check([sys.executable, *pytest, "-p", "ci.native.record"], settings)
-
-        for name, cpu in cpus().items():
-            reporter.say(f"Running the kernels on the {name} CPU ({cpu})", "bold")
-            settings = {"QEMU_CPU": cpu, "LAUNCHES": str(CHECKOUT / launches), "EXPECTED_CPU": name}
-            host.run([".venv/bin/python", *pytest, "-p", "ci.native.replay"], settings)
-    reporter.say("The kernels pass on the emulated riscv64 host, with and without V.", "green")
+        reporter.say("Making a bundle for riscv64", "bold")
+        make_bundle(shared)
+        if "bare" in parts:
+            reporter.say("Bootstrapping a board that has only Python and NumPy", "bold")
+            try_bare_board(prepare("riscv64-bare"))
+        if chosen := [name for name in TESTS if name in parts]:
+            reporter.say("Bootstrapping a board that has Debian's LLVM", "bold")
+            host = prepare("riscv64-host")
+            bootstrap(host, store, build_native=arguments.build_native)
+            for name in chosen:
+                reporter.say(f"Running the kernels on the {name} CPU ({cpus()[name]})", "bold")
+                command = [".venv/bin/python", *pytest, "-p", "ci.native.expected", *TESTS[name]]
+                host.run(command, {"QEMU_CPU": cpus()[name], "EXPECTED_CPU": name})
+    reporter.say(f"Passed on the emulated riscv64 hosts: {', '.join(parts)}", "green")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
-        prog="nox -s test-native --", epilog="The rest goes to pytest."
+        prog="nox -s test-native --", epilog="The rest goes to pytest.", allow_abbrev=False
     )
-    parser.add_argument("--shell", action="store_true", help="open a shell in the host instead")
+    add = parser.add_argument
+    add("--shell", action="store_true", help="open a shell in the host instead")
+    add("--only", action="append", choices=PARTS, help="run this part; may be repeated")
+    add("--build-native", action="store_true", help="let the host build the compiler too")
     store = Store()
     reporter = Reporter(store.logs)
     try:

@@ -1,7 +1,7 @@
 """The emulated host: Debian's riscv64 files as the root of a private namespace.
 
 It needs no root, and changes nothing outside the store: its mounts, and the rule that hands
-riscv64 programs to QEMU, exist only in that namespace.
+riscv64 programs to QEMU, exist only in that namespace. It has no network.
 """
 
 import json
@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,7 +28,7 @@ from triton_riscv_bootstrap.store import Store
 HOME = Path("/home/user")
 CHECKOUT = HOME / "triton-riscv"
 _CROSS = Path("/cross")
-_NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount"]
+_NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount", "--net"]
 
 
 @dataclass(frozen=True)
@@ -37,23 +37,21 @@ class EmulatedHost:
     folder: Path  # what lasts between runs: the home folder, with its own checkout and store
     qemu: Path
     llvm: Path  # this machine's, to compile with
-
-    cross_launcher = _CROSS / "bin/launcher"
+    binds: dict[Path, Path] = field(default_factory=dict)  # more folders, by their path inside
 
     @classmethod
-    def prepare(cls, store: Store, reporter: Reporter, tools: Mapping[str, Any]) -> Self:
-        _check_namespaces()
+    def prepare(cls, name: str, store: Store, reporter: Reporter, tools: Mapping[str, Any]) -> Self:
+        """`name` is a component of ci/riscv64-host.yaml."""
         pins = manifest.load(project.ROOT / "ci/riscv64-host.yaml")
         here = Path(sys.prefix)
         workspace = Workspace(pins, store, choose_host(None, None, here), reporter, here)
         with store.in_use(reporter):
-            recipes = plan.make(workspace, only="riscv64-host")
+            recipes = plan.make(workspace, only=name)
             execute.run(workspace, recipes, {})
         reporter.close()
         llvm = Path(tools["llvm_bin"]).resolve().parent
-        host = cls(recipes[-1].result, store.builds / "riscv64-host", Path(tools["qemu"]), llvm)
+        host = cls(recipes[-1].result, store.builds / name, Path(tools["qemu"]), llvm)
         host._copy_checkout()
-        host._write_cross_launcher()
         return host
 
     @property
@@ -73,7 +71,7 @@ class EmulatedHost:
                 (self.checkout / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(project.ROOT / name, self.checkout / name)
 
-    def _write_cross_launcher(self) -> None:
+    def add_cross_launcher(self) -> Path:
         """A compiler launcher that, like distcc, gives each job to a faster compiler: ours.
 
         Configuring, TableGen and linking stay with the host's own riscv64 programs.
@@ -92,6 +90,8 @@ class EmulatedHost:
         script = "#!/bin/sh\nname=${1##*/}\nshift\n"
         script += f'exec {start} {_CROSS}/llvm/bin/"$name" {flags} "$@"\n'
         files.write_atomically(cross / "bin/launcher", script, executable=True)
+        self.binds.update({_CROSS: cross, _CROSS / "llvm": self.llvm})
+        return _CROSS / "bin/launcher"
 
     def run(self, command: list[str], variables: Mapping[str, str] | None = None) -> None:
         description = {
@@ -101,8 +101,7 @@ class EmulatedHost:
             "binds": {
                 "/usr": str(self.system / "usr"),
                 str(HOME): str(self.folder / "home"),
-                str(_CROSS): str(self.folder / "cross"),
-                f"{_CROSS}/llvm": str(self.llvm),
+                **{str(inside): str(outside) for inside, outside in self.binds.items()},
                 "/dev": "/dev",
                 "/proc": "/proc",
                 "/sys": "/sys",  # torch counts the processors there
@@ -121,7 +120,7 @@ class EmulatedHost:
             )
 
 
-def _check_namespaces() -> None:
+def check_namespaces() -> None:
     trial = [*_NAMESPACE, "mount", "-t", "binfmt_misc", "none", "/proc/sys/fs/binfmt_misc"]
     try:
         process.run(trial)
