@@ -1,20 +1,20 @@
 // The order of the groups of passes, and the names under which triton-riscv-opt offers it.
 #include "triton-riscv/Pipelines.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "triton-riscv/Blocks/Passes.h"
+#include "triton-riscv/Dot/Passes.h"
 #include "triton-riscv/Emit/Machine.h"
 #include "triton-riscv/FrontEnd/Passes.h"
+#include "triton-riscv/Fusion/Passes.h"
+#include "triton-riscv/Loops/Passes.h"
 #include "triton-riscv/Math/Passes.h"
 #include "triton-riscv/Stock/Passes.h"
 #include "triton-riscv/ToLLVM/Passes.h"
-#include "triton-riscv/Blocks/Passes.h"
-#include "triton-riscv/Dot/Passes.h"
-#include "triton-riscv/Fusion/Passes.h"
-#include "triton-riscv/Loops/Passes.h"
-#include "triton-riscv/Vectorize/Passes.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
+#include "triton-riscv/Vectorize/Passes.h"
 
 using namespace mlir;
 using namespace mlir::trv;

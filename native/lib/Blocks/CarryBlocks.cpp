@@ -14,7 +14,8 @@ struct Advance {
   SmallVector<Value> steps;
 };
 
-/// The uniform amount that `op` adds to its one input, if that is all it does. It is built before `op`.
+/// The uniform amount that `op` adds to its one input, if that is all it does. It is built before
+/// `op`.
 Value stepOf(linalg::GenericOp op) {
   if (!op || op.getNumDpsInputs() != 1 || op.getNumResults() != 1 ||
       !op.getIndexingMapsArray().front().isIdentity())

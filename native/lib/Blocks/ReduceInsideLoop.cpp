@@ -60,7 +60,7 @@ void reduceInsideLoop(linalg::ReduceOp reduce, const CostModel &cpu) {
   Value term = update.getInputs()[update.getInputs()[0] == carried];
   if (choice)
     term = b.map({choice.getInputs()[0], term},
-                     [&](ValueRange in) { return b.select(in[0], in[1], neutral); });
+                 [&](ValueRange in) { return b.select(in[0], in[1], neutral); });
   term = reduced(term);
   carried.setType(reducedType);
   result.setType(reducedType);

@@ -28,7 +28,8 @@ public:
         hit = b.bitOr(hit, isNan(b, in[1]));
       return Values{b.select(hit, in[2], none)};
     };
-    Value hits = b.generic(shapeOf(values), {alongRow(extreme), values, indices}, indexIfExtreme)[0];
+    Value hits =
+        b.generic(shapeOf(values), {alongRow(extreme), values, indices}, indexIfExtreme)[0];
     Value index = b.reduce<arith::MinSIOp>(hits, axis);
     if (!is<arith::MaxNumFOp, arith::MinNumFOp>())
       return index;

@@ -13,8 +13,7 @@ static Value uniformElement(Value value) {
   return isBlock(value.getType()) ? Value() : value;
 }
 
-Values Builder::generic(ArrayRef<int64_t> shape, ArrayRef<Input> inputs, Body body,
-                             bool pure) {
+Values Builder::generic(ArrayRef<int64_t> shape, ArrayRef<Input> inputs, Body body, bool pure) {
   // Only the finished body tells its result types, so it is built in a temporary operation.
   auto holder = scf::ExecuteRegionOp::create(*this, TypeRange());
   Block *block = createBlock(&holder.getRegion());

@@ -135,7 +135,8 @@ void Builder::fill(Region &region, TypeRange arguments, function_ref<Values(Valu
 LoopOp Builder::loop(Value lower, Value upper, int64_t extent, ValueRange initial, Iteration body,
                      LoopFacts facts) {
   auto op = LoopOp::create(*this, initial.getTypes(), lower, upper, initial, extent, /*step=*/1,
-                           facts.independent && !facts.parallel, facts.parallel, facts.cold, /*vector=*/false,
+                           facts.independent && !facts.parallel, facts.parallel, facts.cold,
+                           /*vector=*/false,
                            /*width=*/nullptr, /*usually=*/nullptr);
   SmallVector<Type> types{getI64Type()};
   llvm::append_range(types, initial.getTypes());
@@ -168,7 +169,7 @@ Values Builder::doWhile(ValueRange initial, function_ref<Values(ValueRange)> bod
 }
 
 Values Builder::branch(Value condition, function_ref<Values()> ifTrue,
-                                function_ref<Values()> ifFalse) {
+                       function_ref<Values()> ifFalse) {
   if (std::optional<int64_t> known = constantOf(condition))
     return *known ? ifTrue() : ifFalse();
   return scf::IfOp::create(

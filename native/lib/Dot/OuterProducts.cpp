@@ -11,7 +11,8 @@ struct Corner {
 class TileEmitter {
 public:
   TileEmitter(DotOp dot, const CostModel &cpu)
-      : b(dot), dot(dot), extents(dot.getExtents()), sumBits(dot.getSumType().getIntOrFloatBitWidth()),
+      : b(dot), dot(dot), extents(dot.getExtents()),
+        sumBits(dot.getSumType().getIntOrFloatBitWidth()),
         tile(cpu.chooseTile(extents[DotOp::Row], extents[DotOp::Column], extents[DotOp::Depth],
                             sumBits)) {}
 

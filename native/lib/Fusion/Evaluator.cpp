@@ -74,8 +74,7 @@ Value Evaluator::compute(Builder &b, Value block, AffineMap indices, Point &poin
   return run(b, block.getDefiningOp<linalg::GenericOp>(), indices, point).front();
 }
 
-Values Evaluator::run(Builder &b, linalg::GenericOp op, AffineMap indices,
-                                  Point &point) {
+Values Evaluator::run(Builder &b, linalg::GenericOp op, AffineMap indices, Point &point) {
   IRMapping mapping;
   for (OpOperand *input : op.getDpsInputOperands()) {
     Value argument = op.getMatchingBlockArgument(input);

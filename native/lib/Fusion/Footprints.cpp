@@ -58,7 +58,8 @@ Value buildDoubt(Builder &b, const Probe &probe, const LinearForm &addresses) {
       continue;
     analysis.findAssumed(probe.address, assumed);
     Value shifted = b.add(stride, b.i64(kLargestStride));
-    doubt = b.bitOr(doubt, b.compare(arith::CmpIPredicate::ugt, shifted, b.i64(2 * kLargestStride)));
+    doubt =
+        b.bitOr(doubt, b.compare(arith::CmpIPredicate::ugt, shifted, b.i64(2 * kLargestStride)));
   }
   for (Operation *extension : assumed) {
     std::optional<LinearForm> offsets =

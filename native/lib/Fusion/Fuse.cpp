@@ -26,7 +26,8 @@ public:
         extents(iterationSpace(root)), own(ownIndices(root->getContext(), extents)) {}
 
   void emit() {
-    facts = LoopFacts().independently(!hasOrderedEffect(root)).inAnyOrder(!plan.serial.contains(root));
+    facts =
+        LoopFacts().independently(!hasOrderedEffect(root)).inAnyOrder(!plan.serial.contains(root));
     for (Value block : root->getResults())
       reserve(block);
     for (Rider rider : plan.riders.lookup(root))
@@ -95,8 +96,7 @@ private:
           return combine(b, combiner, elements, running);
         Values next = b.branch(
             b.compare(arith::CmpIPredicate::ne, count, b.i64(0)),
-            [&] { return combine(b, combiner, running, elements); },
-            [&] { return elements; });
+            [&] { return combine(b, combiner, running, elements); }, [&] { return elements; });
         if (scan)
           keep(next, root->getResults(), own, point);
         return next;
@@ -106,7 +106,8 @@ private:
         initial.push_back(withIdentity
                               ? evaluator.element(b, withIdentity.getInits()[0], others, point)
                               : b.zero(blockType(input).getElementType()));
-      Values last = b.blockLoop(length, initial, step, facts.inAnyOrder(facts.parallel && anyOrder));
+      Values last =
+          b.blockLoop(length, initial, step, facts.inAnyOrder(facts.parallel && anyOrder));
       if (!scan)
         keep(last, root->getResults(), others, point);
     };
@@ -118,7 +119,8 @@ private:
     Value result = root->getResult(0);
     bool batched = extents.size() == 3;
     int64_t depth = shapeOf(root->getOperand(0)).back();
-    auto dot = DotOp::create(b, {batched ? extents[0] : 1, extents[batched], extents.back(), depth});
+    auto dot =
+        DotOp::create(b, {batched ? extents[0] : 1, extents[batched], extents.back(), depth});
     auto indicesOf = [&](Value block) { return ownIndices(b.getContext(), shapeOf(block)); };
     auto pointIn = [&](Value block, ValueRange in) {
       return Point{Shape(shapeOf(block)), in.take_front(3).drop_front(!batched)};

@@ -120,7 +120,9 @@ void Planner::addUse(Value block, Use use) {
 void Planner::computeIn(Operation *op, Use use) {
   sizes[use.root] += BlockCosts::sizeOf(op);
   Shape extents = iterationSpace(use.root);
-  op->walk([&](tensor::ExtractOp gather) { addUse(gather.getTensor(), {use.root, {}, Wanted::Gathered}); });
+  op->walk([&](tensor::ExtractOp gather) {
+    addUse(gather.getTensor(), {use.root, {}, Wanted::Gathered});
+  });
   if (auto generic = dyn_cast<linalg::GenericOp>(op)) {
     for (OpOperand *input : generic.getDpsInputOperands())
       if (!generic.getMatchingBlockArgument(input).use_empty())
@@ -198,10 +200,12 @@ bool Planner::endsElementwise(Value block, Operation *write, ArrayRef<Use> wante
 bool Planner::guardLoad(linalg::GenericOp load, ArrayRef<Operation *> stores,
                         ArrayRef<Use> wanted) {
   auto isGuardable = [&](Operation *store) {
-    return store->getBlock() == load->getBlock() && !store->getNumResults() && footprints.contains(store);
+    return store->getBlock() == load->getBlock() && !store->getNumResults() &&
+           footprints.contains(store);
   };
   auto isFree = [&](Value input) { return evaluator.isFree(input); };
-  if (stores.size() > CostModel::kMostGuards || !llvm::all_of(load.getInputs(), isFree) || !footprints.contains(load) ||
+  if (stores.size() > CostModel::kMostGuards || !llvm::all_of(load.getInputs(), isFree) ||
+      !footprints.contains(load) ||
       !load.getBody()->getTerminator()->getOperand(0).getDefiningOp<LoadOp>() ||
       !llvm::all_of(stores, isGuardable))
     return false;
@@ -209,7 +213,7 @@ bool Planner::guardLoad(linalg::GenericOp load, ArrayRef<Operation *> stores,
     bool elementwise = iterationSpace(store) == iterationSpace(load) &&
                        endsElementwise(load.getResult(0), store, wanted);
     plan.guards[store].push_back(
- {load, footprints.lookup(load), footprints.lookup(store), elementwise});
+        {load, footprints.lookup(load), footprints.lookup(store), elementwise});
   }
   return true;
 }
@@ -267,9 +271,8 @@ bool Planner::worthRecomputing(Value block, ArrayRef<Use> wanted) {
 }
 
 std::optional<Use> Planner::findHost(Value block, ArrayRef<Use> wanted) {
-  Use first = *llvm::min_element(wanted, [&](Use a, Use b) {
-    return positionOf(a.root) < positionOf(b.root);
-  });
+  Use first = *llvm::min_element(
+      wanted, [&](Use a, Use b) { return positionOf(a.root) < positionOf(b.root); });
   Operation *root = first.root;
   bool usedOnce = llvm::count_if(wanted, [&](Use use) { return use.root == root; }) == 1;
   if (usedOnce && root->getBlock() == block.getParentBlock() && !isContraction(root) &&
@@ -301,7 +304,8 @@ void Planner::decideBlock(Operation *op) {
       return makeRoot(op);
     for (Use use : wanted)
       computeIn(op, use);
-  } else if (std::optional<Use> host = findHost(block, wanted); host && hasRoom(op, *host) && canDefer(op, *host)) {
+  } else if (std::optional<Use> host = findHost(block, wanted);
+             host && hasRoom(op, *host) && canDefer(op, *host)) {
     plan.riders[host->root].push_back({block, host->indices});
     computeIn(op, *host);
   } else {
@@ -323,7 +327,8 @@ void Planner::decide(Operation *op) {
 
 } // namespace
 
-FusionPlan planFusion(func::FuncOp kernel, const Evaluator &evaluator, const Footprints &footprints, const CostModel &cpu) {
+FusionPlan planFusion(func::FuncOp kernel, const Evaluator &evaluator, const Footprints &footprints,
+                      const CostModel &cpu) {
   return Planner(evaluator, footprints).run(kernel, cpu);
 }
 

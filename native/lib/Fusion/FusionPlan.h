@@ -36,7 +36,7 @@ struct FusionPlan {
 };
 
 FusionPlan planFusion(func::FuncOp kernel, const Evaluator &evaluator, const Footprints &footprints,
- const CostModel &cpu);
+                      const CostModel &cpu);
 
 } // namespace mlir::trv
 

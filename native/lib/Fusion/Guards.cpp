@@ -65,7 +65,8 @@ void emitGuard(Builder &b, Operation *store, const Guard &guard, Evaluator &eval
   auto earlier = evaluator.redirected.find(load);
   bool isFirst = earlier == evaluator.redirected.end();
   LinearForm loaded = isFirst ? guard.loaded.addresses : earlier->second;
-  Value doubtful = b.bitOr(guard.stored.doubtful, isFirst ? guard.loaded.doubtful : b.boolean(false));
+  Value doubtful =
+      b.bitOr(guard.stored.doubtful, isFirst ? guard.loaded.doubtful : b.boolean(false));
   Shape extents = iterationSpace(load);
   int64_t bytes = elementBytes(load);
 
@@ -96,8 +97,7 @@ void emitGuard(Builder &b, Operation *store, const Guard &guard, Evaluator &eval
   };
   Value unsafe = b.bitOr(mayClobber(b, store, guard, loaded), doubtful);
   Values chosen = b.branch(
-      b.unlikely(unsafe), [&] { return makeCopy(), listed(copy); },
-      [&] { return listed(loaded); });
+      b.unlikely(unsafe), [&] { return makeCopy(), listed(copy); }, [&] { return listed(loaded); });
   loaded.base = chosen.pop_back_val();
   for (auto [stride, ofCopy, either] : llvm::zip_equal(loaded.strides, copy.strides, chosen))
     if (!constantOf(stride) || constantOf(stride) != constantOf(ofCopy))

@@ -99,7 +99,8 @@ Spacing spacingOf(Operation *access, StrideAnalysis &analysis) {
   std::optional<int64_t> step = analysis.constantStride(address, StrideAnalysis::Estimate);
   if (step == 0 || step == accessBytes(access))
     return step == 0 ? Spacing::Same : Spacing::Adjacent;
-  return analysis.isLinear(address, StrideAnalysis::Estimate) ? Spacing::Strided : Spacing::Scattered;
+  return analysis.isLinear(address, StrideAnalysis::Estimate) ? Spacing::Strided
+                                                              : Spacing::Scattered;
 }
 
 /// Of one element, if `loop` is widened.
@@ -109,7 +110,8 @@ double vectorCost(LoopOp loop, Nest &nest, const CostModel &cpu) {
   for (Operation *access : nest.accesses) {
     if (!loop->isAncestor(access))
       continue;
-    double each = cpu.accessCost(spacingOf(access, analysis), isa<StoreOp>(access), loop.getLength());
+    double each =
+        cpu.accessCost(spacingOf(access, analysis), isa<StoreOp>(access), loop.getLength());
     cost += nest.fold && !nest.fold->isAncestor(access) ? each / nest.fold.getLength() : each;
   }
   return cost + (loop == nest.fold ? cpu.reductionCost(loop.getLength()) : 0);

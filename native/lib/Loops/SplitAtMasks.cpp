@@ -90,7 +90,8 @@ void splitLoop(LoopOp loop, StrideAnalysis *lanes) {
   auto isDecided = [&](const Conditions &mask) {
     return shared(mask, prefixes) % prefixes.size() == 0;
   };
-  if (prefixes.empty() || (size > CostModel::kLongestCopiedBody && !(exact && llvm::all_of(masks, isDecided))))
+  if (prefixes.empty() ||
+      (size > CostModel::kLongestCopiedBody && !(exact && llvm::all_of(masks, isDecided))))
     return;
 
   if (constantOf(count) != loop.getLength()) {

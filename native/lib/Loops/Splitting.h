@@ -11,12 +11,12 @@ namespace mlir::trv {
 /// Cuts each block loop in `block` where its prefix masks stop holding.
 void splitAtMasks(Block &block);
 
-/// Cuts a vector loop wherever `(first + j) % m` or `(first + j) / m` steps. In each run it then sees
-/// a counter or a uniform value in their place.
+/// Cuts a vector loop wherever `(first + j) % m` or `(first + j) / m` steps. In each run it then
+/// sees a counter or a uniform value in their place.
 void splitAtWraps(LoopOp loop);
 
-/// If a vector loop has addresses that are linear unless an offset overflows in a masked lane, tests
-/// for that at run time. The loop takes one element at a time until no overflow lies ahead.
+/// If a vector loop has addresses that are linear unless an offset overflows in a masked lane,
+/// tests for that at run time. The loop takes one element at a time until no overflow lies ahead.
 void splitAtOverflows(LoopOp loop);
 
 } // namespace mlir::trv

@@ -58,7 +58,8 @@ Exprs unlessRare(Expr condition, const Exprs &usual, function_ref<Exprs()> repai
   Builder &builder = *condition.builder;
   Values values = llvm::to_vector_of<Value>(usual);
   auto branch = RepairOp::create(builder, TypeRange(ValueRange(values)), condition, values);
-  builder.fill(branch.getRegion(), {}, [&](ValueRange) { return llvm::to_vector_of<Value>(repair()); });
+  builder.fill(branch.getRegion(), {},
+               [&](ValueRange) { return llvm::to_vector_of<Value>(repair()); });
   return llvm::map_to_vector<2>(branch.getResults(), [&](Value v) { return Expr(builder, v); });
 }
 

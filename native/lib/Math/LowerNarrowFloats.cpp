@@ -27,8 +27,7 @@ bool hasHalfInstruction(Operation *op) {
 
 class Rewriter {
 public:
-  Rewriter(const FloatCodec &codec, Operation *op)
-      : codec(codec), op(op), builder(op) {}
+  Rewriter(const FloatCodec &codec, Operation *op) : codec(codec), op(op), builder(op) {}
 
   /// What replaces the operation's result, or null if it can stay.
   Value rewrite() {

@@ -20,8 +20,8 @@ Value LinearTerms::computeStride(Operation *op) {
     return b.convert(stride(lhs), op->getResult(0).getType());
   Value rhs = op->getOperand(1);
   bool adds = isa<arith::AddIOp, arith::SubIOp>(op);
-  return b.repeat(op, {adds || varies(lhs) ? stride(lhs) : lhs,
-                       adds || varies(rhs) ? stride(rhs) : rhs});
+  return b.repeat(
+      op, {adds || varies(lhs) ? stride(lhs) : lhs, adds || varies(rhs) ? stride(rhs) : rhs});
 }
 
 Value LinearTerms::at(Value value, Value index) {

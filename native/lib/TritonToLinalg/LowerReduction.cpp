@@ -52,8 +52,9 @@ static void lowerCombiner(Lowering &b, Operation *from, Operation *to) {
                 [&](ValueRange results) { YieldOp::create(b, results); });
 }
 
-/// Triton's argmax keeps the earlier pair if `x > y`, perhaps `or (x == y and i < j)`; argmin is alike.
-/// Every order of the elements then treats NaN differently, and Triton means it to be passed over.
+/// Triton's argmax keeps the earlier pair if `x > y`, perhaps `or (x == y and i < j)`; argmin is
+/// alike. Every order of the elements then treats NaN differently, and Triton means it to be passed
+/// over.
 static void passOverNan(ReduceOp op) {
   Block &body = op.getCombiner().front();
   if (op.getNumResults() != 2)

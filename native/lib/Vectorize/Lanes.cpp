@@ -138,9 +138,10 @@ Value Lanes::load(Type element, const Access &access) {
                             : pointers(access);
     if (cpu.scalable && access.stride && !contiguous)
       return {callAccess("experimental.vp.strided.load", result,
-                   {from, access.stride, mask, explicitLength()}, 0, bytes)};
+                         {from, access.stride, mask, explicitLength()}, 0, bytes)};
     if (cpu.scalable)
-      return {callAccess(contiguous ? "vp.load" : "vp.gather", result, {from, mask, explicitLength()}, 0, bytes)};
+      return {callAccess(contiguous ? "vp.load" : "vp.gather", result,
+                         {from, mask, explicitLength()}, 0, bytes)};
     if (!contiguous)
       return {LLVM::masked_gather::create(b, result, from, mask, ValueRange(), bytes)};
     if (access.mask)
@@ -162,9 +163,10 @@ void Lanes::store(Value values, const Access &access) {
                           : pointers(access);
     if (cpu.scalable && access.stride && !contiguous)
       callAccess("experimental.vp.strided.store", {},
-           {values, to, access.stride, mask, explicitLength()}, 1, bytes);
+                 {values, to, access.stride, mask, explicitLength()}, 1, bytes);
     else if (cpu.scalable)
-      callAccess(contiguous ? "vp.store" : "vp.scatter", {}, {values, to, mask, explicitLength()}, 1, bytes);
+      callAccess(contiguous ? "vp.store" : "vp.scatter", {}, {values, to, mask, explicitLength()},
+                 1, bytes);
     else if (!contiguous)
       LLVM::masked_scatter::create(b, values, to, mask, bytes);
     else if (access.mask)

@@ -52,7 +52,8 @@ public:
 private:
   Value call(StringRef intrinsic, Type result, ValueRange operands);
   /// A call that loads or stores elements of `bytes` bytes, through its operand `pointer`.
-  Value callAccess(StringRef intrinsic, Type result, ValueRange operands, unsigned pointer, int64_t bytes);
+  Value callAccess(StringRef intrinsic, Type result, ValueRange operands, unsigned pointer,
+                   int64_t bytes);
   Value pointers(const Access &access);
   Value maskOrAll(Value mask);
   Value explicitLength();

@@ -120,8 +120,6 @@ static void stepPointersIn(Region &region) {
     stepPointers(loop);
 }
 
-void stepPointers(func::FuncOp kernel) {
-  stepPointersIn(kernel.getBody());
-}
+void stepPointers(func::FuncOp kernel) { stepPointersIn(kernel.getBody()); }
 
 } // namespace mlir::trv

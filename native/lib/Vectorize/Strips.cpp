@@ -12,9 +12,9 @@ using Predicate = arith::CmpIPredicate;
 class StripEmitter {
 public:
   StripEmitter(LoopShape &shape, const CostModel &cpu, Width width)
-      : loop(shape.loop), shape(shape), cpu(cpu), width(width), terms(shape.loop), b(shape.loop), lanes(b, cpu, width),
-        reduction(shape.reduction ? &*shape.reduction : nullptr), lower(loop.getLower()),
-        upper(loop.getUpper()) {
+      : loop(shape.loop), shape(shape), cpu(cpu), width(width), terms(shape.loop), b(shape.loop),
+        lanes(b, cpu, width), reduction(shape.reduction ? &*shape.reduction : nullptr),
+        lower(loop.getLower()), upper(loop.getUpper()) {
     lanes.seldom = loop.getCold();
     for (Value counter : shape.counters)
       strides[counter] = terms.stride(counter);
@@ -35,16 +35,18 @@ public:
     Value count = b.sub(upper, lower);
     int64_t strips = llvm::divideCeilSigned(shape.usualLength(), cpu.tunedLanes(width));
     // What lies past a mask is seldom worth more code, nor is a short row of a larger nest.
-    bool isShortRow = elementsOf(loop) > loop.getLength() && shape.usualLength() < CostModel::kLongRow;
+    bool isShortRow =
+        elementsOf(loop) > loop.getLength() && shape.usualLength() < CostModel::kLongRow;
     bool copyable = isMajor && !lanes.seldom && constantOf(lower) == 0 && !isShortRow &&
                     !(reduction && reduction->search);
     auto general = [&] {
-      bool apart =
-          copyable && strips >= CostModel::kFewStrips && !reducesEachStrip && shape.isFlat(CostModel::kSmallBody);
+      bool apart = copyable && strips >= CostModel::kFewStrips && !reducesEachStrip &&
+                   shape.isFlat(CostModel::kSmallBody);
       return unlessEmpty([&] { return apart ? fullStripsApart(count) : stripLoop(count); });
     };
     Values results;
-    if (copyable && strips > 1 && strips <= CostModel::kFewStrips && shape.isFlat(CostModel::kTinyBody)) {
+    if (copyable && strips > 1 && strips <= CostModel::kFewStrips &&
+        shape.isFlat(CostModel::kTinyBody)) {
       Value length = lanes.takeAll(), covered = b.mul(length, b.i64(strips - 1));
       Value differs = b.compare(Predicate::ne, wholeStrips(count, length), covered);
       auto looped = [&] { return unlessEmpty([&] { return stripLoop(count); }); };

@@ -114,15 +114,15 @@ Values BodyWidener::widenElementwise(Operation *op) {
 }
 
 Values BodyWidener::widenLoop(LoopOp op) {
-  Values initial =
-      llvm::map_to_vector(op.getInitial(), [&](Value value) { return vector(value); });
+  Values initial = llvm::map_to_vector(op.getInitial(), [&](Value value) { return vector(value); });
   auto body = [&](Value index, ValueRange carried) {
     scalars.map(op.getIndex(), index);
     for (auto [argument, widened] : llvm::zip_equal(op.getCarried(), carried))
       vectors[argument] = widened;
     return widenBlock(*op.getBody());
   };
-  return b.loop(either(op.getLower()), either(op.getUpper()), op.getLength(), initial, body, {}).getResults();
+  return b.loop(either(op.getLower()), either(op.getUpper()), op.getLength(), initial, body, {})
+      .getResults();
 }
 
 Values BodyWidener::widenBranch(scf::IfOp op) {
@@ -145,7 +145,8 @@ Values BodyWidener::widenRepair(RepairOp op) {
     Values mended = widenBlock(*op.getBody());
     return varies ? blend(condition, mended, usual) : mended;
   };
-  return b.branch(b.unlikely(varies ? lanes.any(condition) : condition), mend, [&] { return usual; });
+  return b.branch(b.unlikely(varies ? lanes.any(condition) : condition), mend,
+                  [&] { return usual; });
 }
 
 Values BodyWidener::blend(Value condition, Values ifTrue, ValueRange ifFalse) {

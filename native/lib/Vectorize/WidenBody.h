@@ -12,7 +12,8 @@ namespace mlir::trv {
 class BodyWidener {
 public:
   /// `strides` has the step of each counter, and of each strided address.
-  BodyWidener(Builder &b, LoopShape &shape, const DenseMap<Value, Value> &strides, Lanes &lanes) : b(b), shape(shape), strides(strides), lanes(lanes) {}
+  BodyWidener(Builder &b, LoopShape &shape, const DenseMap<Value, Value> &strides, Lanes &lanes)
+      : b(b), shape(shape), strides(strides), lanes(lanes) {}
 
   /// Sets the first lane of the index, or of a linear value that the strip loop carries.
   void seed(Value value, Value firstLane) { scalars.map(value, firstLane); }

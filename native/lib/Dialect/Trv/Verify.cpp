@@ -86,7 +86,8 @@ static LogicalResult verifyVectorChoice(LoopOp loop) {
     return success();
   if (!loop.isIndependent() || loop.getStep() != 1)
     return loop.emitOpError("can be widened only if it is independent and steps by one");
-  for (auto outer = loop->getParentOfType<LoopOp>(); outer; outer = outer->getParentOfType<LoopOp>())
+  for (auto outer = loop->getParentOfType<LoopOp>(); outer;
+       outer = outer->getParentOfType<LoopOp>())
     if (outer.getVector())
       return loop.emitOpError("cannot be widened inside another vector loop");
   return success();
