@@ -21,8 +21,8 @@ INTERNAL = {
     "steps": "spread_data",
     "Steps": "aliases reporter",
     "trees": "fetched_tree file_digests folder_digests inputs",
-    "patches": "applied_series edit_inputs folder_of inputs installed_tree own_tree_inputs "
-    "rescue_edits series_of takes_patches",
+    "patches": "applied_series edit_inputs folder_of inputs installed_tree is_package "
+    "own_tree_inputs rescue_edits series_of takes_patches",
     "CMakeBuild": "recipe source steps tools",
     "component": "PlannedComponent",
     "errors": "Cancelled ManifestError from_os_error redact",
