@@ -73,6 +73,8 @@ def test_comments_messages_and_moves_change_no_key(toy, checkout):
     checkout.edit("building/base_recipes.py", "import cmake, trees", "import trees")
     moved = "from triton_riscv_bootstrap.fetch import ninja as cmake\n\nclass Files("
     checkout.edit("building/base_recipes.py", "class Files(", moved)
+    also = "import trees\nfrom triton_riscv_bootstrap.fetch import ninja as cmake"
+    checkout.edit("building/cross.py", "import cmake, trees", also)
     assert changed(before, report(toy)) == set()
 
 
