@@ -167,7 +167,9 @@ def _contents(workspace: Workspace, plan: list[Recipe], root: Path) -> Contents:
     for recipe in plan:
         contents[str(project.SHARE / recipe.name)] = recipe.result
         programs |= _console_scripts(recipe) | recipe.programs()
-    if commands := [command for recipe in plan for command in recipe.compile_commands()]:
+    # Nobody edits a wheel's sources, and their path differs between two copies of the command.
+    commands = [command for recipe in plan for command in recipe.compile_commands()]
+    if commands := [c for c in commands if project.PACKAGE not in Path(c["file"]).parents]:
         contents[str(_COMPILE_COMMANDS)] = json.dumps(commands, indent=1) + "\n"
     for name, content in programs.items():
         if _is_ours(workspace, root / "bin" / name):
