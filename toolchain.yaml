@@ -322,6 +322,21 @@ components:
         [filelock, fsspec, jinja2, networkx, setuptools>=77.0.3, sympy>=1.13.3, typing-extensions]
       options: {imports: [filelock, fsspec, jinja2, typing_extensions]}
 
+  # For models from Hugging Face. Its numpy is the component's version, so that there is only one.
+  transformers:
+    version: 5.27.1
+    recipe: wheels
+    optional: true
+    needs: torch
+    use: {riscv64: system, default: prebuilt}
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      requirements: ["transformers=={version}", numpy==2.4.6]
+      options: {imports: [transformers, safetensors, tokenizers]}
+    system:
+      evidence: not run
+      options: {imports: transformers}
+
   numpy:
     version: 2.4.6
     recipe: wheels

@@ -4,6 +4,7 @@ A test may take EVERYWHERE for granted. For any other program it calls `need`, w
 test out where the program is missing. CI fails instead, and has nothing else on its PATH.
 """
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -61,6 +62,9 @@ PROGRAMS = {
     ),
 }
 
+# Optional components of the manifest, and the Python package that each brings.
+COMPONENTS = {"transformers": "transformers"}
+
 _USERS_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin"
 _folder = tempfile.TemporaryDirectory(prefix="triton-riscv-programs-")
 # A PATH that holds EVERYWHERE, `python3`, and what the running test has declared.
@@ -87,11 +91,19 @@ def need(name):
     return found
 
 
+def need_component(name):
+    """Leaves the test out unless this one of COMPONENTS is installed. CI fails instead."""
+    if not importlib.util.find_spec(COMPONENTS[name]):
+        (pytest.fail if in_ci() else pytest.skip)(_lack(name))
+
+
 def _works(path, trial):
     return not trial or subprocess.run([path, *trial], capture_output=True).returncode == 0
 
 
 def _lack(name):
+    if name in COMPONENTS:
+        return f"needs {name}: run: nox -s bootstrap -- --with {name}"
     return f"needs {name}: {PROGRAMS[name].remedy}"
 
 
@@ -102,7 +114,7 @@ def forget_needs():
 
 def left_out(skipped_reports):
     """Lines that name each missing program, its remedy and its tests."""
-    for lack in map(_lack, PROGRAMS):
+    for lack in map(_lack, [*PROGRAMS, *COMPONENTS]):
         tests = [r.nodeid for r in skipped_reports if r.longrepr[2].endswith(lack)]
         if tests:
             yield lack
