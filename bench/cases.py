@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from . import workloads
 from .results import BenchError
-from .workloads import Problem, Sizes
+from .problem import Problem, Sizes
 
 
 @dataclass(frozen=True)

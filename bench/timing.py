@@ -14,7 +14,7 @@ from .c_versions import CVersions, clang
 from .cases import Case
 from .machine import launch_seconds, on_board, real_machine, settings, shortest_seconds
 from .results import BenchError, Figure, Table
-from .workloads import Problem
+from .problem import Problem
 
 COMPUTE_BOUND = ("silu", "matmul_f32", "matmul_i8", "attention")
 BATCH = 20  # of tiny launches, as one is too short for the clock
