@@ -7,6 +7,7 @@ import platform
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +20,10 @@ from triton_riscv.settings import current_settings
 
 from . import compiling, front_ends, hot_loops, speed, timing, unrolling
 from .c_versions import CVersions
-from .cases import VARIANTS, WORKLOADS, YARDSTICK, Case, parse_case
+from .cases import FIELD, VARIANTS, WORKLOADS, YARDSTICK, Case, parse_case
 from .chart import bar_chart
 from .counting import counting_emulator
-from .machine import on_board
+from .machine import VLEN, on_board
 from .results import BenchError, Table
 
 
@@ -33,6 +34,11 @@ class Row(NamedTuple):
     """None if the row has kernels of its own."""
     possible: bool = True
     counts: bool = False
+
+
+def _field_row(summary: str, *, vlen: int = VLEN, march: str = "") -> Row:
+    run = partial(speed.field, vlen=vlen, march=march)
+    return Row(summary, run, FIELD, possible=not HOST_IS_RISCV, counts=True)
 
 
 ROWS = {
@@ -48,6 +54,13 @@ ROWS = {
         VARIANTS,
         counts=not HOST_IS_RISCV,
     ),
+    "field": _field_row("the kernels of model libraries and Inductor: beats over their floors"),
+    "rva23": _field_row("the same for RVA23", march="rva23u64"),
+    "rva23-half": _field_row(
+        "the same with its optional 16-bit arithmetic", march="rva23u64_zfh_zvfh_zvfbfwma"
+    ),
+    "vlen128": _field_row("the same at VLEN 128", vlen=128),
+    "vlen1024": _field_row("the same at VLEN 1024", vlen=1024),
     "mca": Row(
         "the hot loops under llvm-mca, for two cores",
         hot_loops.report,
@@ -55,7 +68,7 @@ ROWS = {
         possible=platform.machine() == "x86_64",  # tools.yaml has llvm-mca for no other
         counts=True,
     ),
-    "calls": Row("calls of malloc or scalar libm", compiling.calls, YARDSTICK + VARIANTS),
+    "calls": Row("calls of malloc or scalar libm", compiling.calls, YARDSTICK + VARIANTS + FIELD),
     "scaling": Row("code size and compile time by block size", compiling.scaling, YARDSTICK),
     "length": Row(
         "compile time of 640 unrolled steps over 64", lambda cases, c: unrolling.growth(), None
@@ -80,6 +93,7 @@ ROWS = {
         [WORKLOADS[name] for name in timing.COMPUTE_BOUND],
     ),
 }
+BASELINE_ROWS = {"yardstick": YARDSTICK, "variants": VARIANTS, "field": FIELD}
 BOARD_ROWS = ("yardstick", "variants", "threads")
 
 
@@ -88,9 +102,9 @@ def _parser() -> argparse.ArgumentParser:
         prog="python -m bench",
         description=__doc__,
         epilog="rows:\n"
-        + "".join(f"  {name:<11}{row.summary}\n" for name, row in ROWS.items())
+        + "".join(f"  {name:<12}{row.summary}\n" for name, row in ROWS.items())
         + "\nworkloads, as NAME:SHAPE:BLOCKS:\n"
-        + "".join(f"  {case}\n" for case in YARDSTICK),
+        + "".join(f"  {case}\n" for case in WORKLOADS.values()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
@@ -121,6 +135,9 @@ def _selected(cases: list[Case], names: list[str]) -> list[Case]:
     if not words:
         return cases
     own = [parse_case(word) for word in words if word not in WORKLOADS]
+    # A case of the user's goes with the rows of its own set, whose references differ.
+    in_field = {WORKLOADS[case.name] in FIELD for case in cases}
+    own = [case for case in own if (WORKLOADS[case.name] in FIELD) in in_field]
     return [case for case in cases if case.name in words] + own
 
 
@@ -128,12 +145,13 @@ def _measure(options: argparse.Namespace, c: CVersions) -> dict[str, list[Table]
     names = options.names
     if unknown := [n for n in names if n not in ROWS and n.partition(":")[0] not in WORKLOADS]:
         raise BenchError(f"{unknown[0]} is not one of {', '.join([*ROWS, *WORKLOADS])}")
-    counted = _selected(YARDSTICK + VARIANTS, names)
     if options.write_reference:
-        c.store_missing(counted)
+        c.store_missing(_selected(YARDSTICK + VARIANTS, names))
         return {}
     if options.check or options.write_baseline:
         counting_emulator()
+        sets = [name for name in BASELINE_ROWS if name in names] or list(BASELINE_ROWS)
+        counted = _selected([case for name in sets for case in BASELINE_ROWS[name]], names)
         return {"baseline": [speed.against_baseline(counted, rewrite=options.write_baseline)]}
     rows = {name: ROWS[name] for name in names if name in ROWS}
     timed_there = {name: ROWS[name] for name in BOARD_ROWS if on_board()}

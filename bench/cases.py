@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass
 
 from . import workloads
-from .results import BenchError
+from .field import inductor, layers, products, sequences
 from .problem import Problem, Sizes
+from .results import BenchError
+
+_MODULES = (workloads, products, sequences, layers, inductor)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class Case:
         return f"{self.name}:{_joined(self.shape)}"
 
     def prepare(self) -> Problem:
-        problem: Problem = getattr(workloads, self.name)(*self.shape, *self.blocks)
+        module = next(module for module in _MODULES if hasattr(module, self.name))
+        problem: Problem = getattr(module, self.name)(*self.shape, *self.blocks)
         return problem
 
 
@@ -73,7 +77,33 @@ VARIANTS = _cases("""
     attention:3x190x32:32x32            attention:1x256x128:128x64
 """)
 
-WORKLOADS = {case.name: case for case in YARDSTICK}
+FIELD = _cases("""
+    linear_f32:128x192x576:64x64x32
+    linear_bf16:128x192x576:64x64x32
+    linear_ragged_f16:72x200x576:128x128x64
+    linear_one_token:1x1536x576:16x64x64
+    int4_one_token:1x1536x576:16x64x64
+    int8_one_token:1536x576:8x128
+    split_k:64x128x512:4x32
+    conv_3x3:28x64:64x32
+    causal_attention:384x64:64
+    paged_attention:500x9x64:16
+    recurrent_attention:200:32x32
+    cumsum:100x950:1024
+    rope:100x9x64:16
+    rms_norm_bf16:200x576:1024
+    cross_entropy:4x50257:32768
+    quantise:4096x32:16
+    top_k:512x64x8:16
+    sort:16:512
+    scatter_add:200x576x50:1024
+    batch_norm:2x256x14:1024
+    max_pool:56x64:1024
+    split_heads:100x12x64:1024
+    welford:128x768:2x256
+""")
+
+WORKLOADS = {case.name: case for case in YARDSTICK + FIELD}
 
 
 def parse_case(text: str) -> Case:

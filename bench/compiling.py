@@ -105,5 +105,5 @@ def compile_time(cases: list[Case], c: CVersions) -> list[Table]:
     with riscv_code():
         for case in cases:
             table.measure(case, compare, case)
-    table.aim_at_mean(2.5)
+    table.aim_at_mean(1)
     return [table]

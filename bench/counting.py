@@ -27,7 +27,7 @@ def counting_emulator() -> Path:
     return installed_tools().path("qemu_plugins")
 
 
-def records(kind: str, action: Callable[[], object], **more: str) -> list[str]:
+def records(kind: str, action: Callable[[], object], **more: object) -> list[str]:
     """The plugin's lines of that kind, "out" or "sites", from every emulator that `action` runs."""
     plugin = installed_tools().runtime(cross=False) / "lib/libtriton_riscv_count.so"
     with tempfile.NamedTemporaryFile("r", prefix="triton-riscv-") as log:
@@ -42,11 +42,11 @@ def records(kind: str, action: Callable[[], object], **more: str) -> list[str]:
         return log.read().splitlines()
 
 
-def count_one_launch(launch: Callable[[int], object]) -> Count:
+def count_one_launch(launch: Callable[[int], object], vlen: int = VLEN) -> Count:
     """Two launches minus one, so that start-up cancels. `launch` takes their number."""
 
     def total(launches: int) -> list[int]:
-        lines = [line.split() for line in records("out", lambda: launch(launches))]
+        lines = [line.split() for line in records("out", lambda: launch(launches), vlen=vlen)]
         return [sum(int(line[column]) for line in lines) for column in range(len(Count._fields))]
 
     count = Count(*(two - one for one, two in zip(total(1), total(2), strict=True)))

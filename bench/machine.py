@@ -69,9 +69,9 @@ def launch_seconds(launch: Callable[[], object], *, seconds: float) -> float:
 
 
 @contextmanager
-def riscv_code() -> Iterator[None]:
+def riscv_code(vlen: int = VLEN) -> Iterator[None]:
     """Kernels are RISC-V code on one thread: emulated, unless this is a RISC-V machine."""
-    with settings(target="native" if HOST_IS_RISCV else "qemu", vlen=VLEN, qemu_cpu="", threads=1):
+    with settings(target="native" if HOST_IS_RISCV else "qemu", vlen=vlen, qemu_cpu="", threads=1):
         yield
 
 

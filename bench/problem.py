@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import triton.language as tl
 from numpy.typing import NDArray
 
 from triton_riscv import from_numpy
@@ -14,6 +15,7 @@ from .results import BenchError
 Array = NDArray[Any]
 Sizes = tuple[int, ...]
 
+BFLOAT16 = np.uint16  # NumPy has none, so such an array holds the bits
 _ALIGNMENT = 64  # as torch allocates
 
 
@@ -26,23 +28,30 @@ class Problem:
     arguments: tuple[Any, ...]
     """The arrays come first, and the last of them is the output."""
     expected: Callable[[], Array]
-    eager: Callable[..., object]
+    eager: Callable[..., object] | None = None
     """Takes the torch module, and then the arrays as tensors."""
     rtol: float = 0.0
     atol: float = 0.0
+    floor: float | None = None
+    """The operations on 32-bit elements that no version avoids."""
+    accumulates: bool = False
+    """The kernel adds to its output, which is therefore cleared first."""
 
     def __post_init__(self) -> None:
         self.arrays = [value for value in self.arguments if isinstance(value, np.ndarray)]
-        self._values = [*map(from_numpy, self.arrays), *self.arguments[len(self.arrays) :]]
+        shared = [from_numpy(a, tl.bfloat16 if a.dtype == BFLOAT16 else None) for a in self.arrays]
+        self._values = [*shared, *self.arguments[len(self.arrays) :]]
 
     def launch(self) -> Any:
+        if self.accumulates:
+            self.arrays[-1].fill(0)
         return self.kernel[self.grid](*self._values)
 
     def compile(self) -> Any:
         return self.kernel.run(*self._values, grid=self.grid, warmup=True)
 
     def check(self) -> None:
-        out, expected = self.arrays[-1], self.expected()
+        out, expected = double(self.arrays[-1]), self.expected()
         wrong = np.flatnonzero(~np.isclose(out, expected, self.rtol, self.atol))
         if wrong.size:
             first = wrong[0]
@@ -58,8 +67,21 @@ def aligned(values: Array, dtype: Any = np.float32) -> Array:
     return array
 
 
-def normal(seed: int, *shape: int, scale: float = 1, mean: float = 0) -> Array:
-    return aligned(np.random.default_rng(seed).standard_normal(shape, np.float32) * scale + mean)
+def stored_as(values: Array, dtype: Any) -> Array:
+    """For bfloat16, values are cut short, not rounded."""
+    bits = values.astype(np.float32).view(np.uint32) >> 16 if dtype == BFLOAT16 else values
+    return aligned(bits, dtype)
+
+
+def normal(
+    seed: int, *shape: int, scale: float = 1, mean: float = 0, dtype: Any = np.float32
+) -> Array:
+    values = np.random.default_rng(seed).standard_normal(shape, np.float32)
+    return stored_as(values * scale + mean, dtype)
+
+
+def uniform(seed: int, *shape: int, dtype: Any = np.float32) -> Array:
+    return stored_as(np.random.default_rng(seed).random(shape, np.float32), dtype)
 
 
 def integers(seed: int, low: int, high: int, *shape: int, dtype: Any) -> Array:
@@ -68,11 +90,13 @@ def integers(seed: int, low: int, high: int, *shape: int, dtype: Any) -> Array:
 
 def unwritten(*shape: int, dtype: Any = np.float32) -> Array:
     """An output in which any element that a kernel skips fails the check."""
-    return aligned(np.full(shape, np.nan if dtype == np.float32 else np.iinfo(dtype).min), dtype)
+    is_integer = np.issubdtype(dtype, np.signedinteger)
+    return stored_as(np.full(shape, np.iinfo(dtype).min if is_integer else np.nan), dtype)
 
 
 def double(x: Array) -> Array:
-    return x.astype(np.float64)
+    values = (x.astype(np.uint32) << 16).view(np.float32) if x.dtype == BFLOAT16 else x
+    return values.astype(np.float64)
 
 
 def row_softmax(x: Array) -> Array:

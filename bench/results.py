@@ -29,14 +29,19 @@ class Figure:
 class Goal:
     label: str
     value: float
-    limit: float
+    limit: float | None
+    """None for a summary that has no target."""
     at_least: bool = False
 
     @property
     def met(self) -> bool:
+        if self.limit is None:
+            return True
         return self.value >= self.limit if self.at_least else self.value <= self.limit
 
     def __str__(self) -> str:
+        if self.limit is None:
+            return f"{self.label} {self.value:.3g}"
         target = f"{self.limit:g} or {'more' if self.at_least else 'less'}"
         return f"{self.label} {self.value:.3g} (target {target}: {'met' if self.met else 'MISSED'})"
 
@@ -75,7 +80,7 @@ class Table:
         self,
         label: str,
         summary: Callable[[list[float]], float],
-        limit: float,
+        limit: float | None,
         *,
         workloads: Collection[str] = (),
         at_least: bool = False,
@@ -90,7 +95,7 @@ class Table:
             self.goals.append(Goal(label, summary(ratios), limit, at_least))
             print(f"  {self.goals[-1]}", flush=True)
 
-    def aim_at_mean(self, limit: float) -> None:
+    def aim_at_mean(self, limit: float | None) -> None:
         self.aim("geometric mean", statistics.geometric_mean, limit)
 
     def as_json(self) -> dict[str, Any]:
@@ -113,5 +118,5 @@ def _numbers(figure: Figure) -> tuple[float, float, float]:
 
 
 def _print_line(label: str, *cells: str, note: str = "") -> None:
-    line = f"  {label:<36}" + "".join(f"{cell:>16}" for cell in cells)
+    line = f"  {label:<42}" + "".join(f"{cell:>16}" for cell in cells)
     print(f"{line}  {note}".rstrip(), flush=True)

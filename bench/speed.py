@@ -11,27 +11,30 @@ from triton_riscv.settings import current_settings
 from .c_versions import CVersions
 from .cases import Case
 from .counting import Count, count_one_launch
-from .machine import VLEN, launch_seconds, on_board, real_machine, riscv_code
+from .machine import VLEN, launch_seconds, on_board, real_machine, riscv_code, settings
+from .problem import Problem
 from .results import BenchError, Figure, Table
 
 BASELINE = Path(__file__).with_name("baseline.json")
 TOLERATED_LOSS = 1.03
 
 
-def count(case: Case) -> Count:
-    problem = case.prepare()
-    with riscv_code():
-        counted = count_one_launch(lambda launches: [problem.launch() for _ in range(launches)])
+def count(problem: Problem, vlen: int = VLEN) -> Count:
+    with riscv_code(vlen):
+        counted = count_one_launch(lambda times: [problem.launch() for _ in range(times)], vlen)
     problem.check()
     return counted
 
 
-def in_beats(case: Case, c: CVersions) -> Figure:
-    counted = count(case)
+def over(counted: Count, reference: int) -> Figure:
     details: dict[str, object] = {"instructions": counted.instructions}
     if counted.guessed:
         details["note"] = f"{counted.guessed} instructions after vsetvl were charged the worst case"
-    return Figure(counted.beats, c.beats("intrinsics", case), details)
+    return Figure(counted.beats, reference, details)
+
+
+def in_beats(case: Case, c: CVersions) -> Figure:
+    return over(count(case.prepare()), c.beats("intrinsics", case))
 
 
 def in_microseconds(case: Case, c: CVersions, version: str) -> Figure:
@@ -59,18 +62,32 @@ def _against_c(what: str, cases: list[Case], c: CVersions) -> Table:
 
 def yardstick(cases: list[Case], c: CVersions) -> list[Table]:
     table = _against_c("Yardstick", cases, c)
-    table.aim_at_mean(1.35)
-    table.aim("worst", max, 2.2)
-    streaming = ("add", "saxpy_select", "embedding")
-    table.aim("worst of add, saxpy_select and embedding", max, 1.15, workloads=streaming)
-    table.aim("worst matmul", max, 1.3, workloads=("matmul_f32", "matmul_i8"))
+    table.aim_at_mean(1.15)
+    table.aim("worst", max, 1.5)
     return [table]
 
 
 def variants(cases: list[Case], c: CVersions) -> list[Table]:
     table = _against_c("Other blocks and shapes", cases, c)
-    table.aim_at_mean(1.6)
-    table.aim("worst", max, 2.8)
+    table.aim_at_mean(1.3)
+    table.aim("worst", max, 1.8)
+    return [table]
+
+
+def field(cases: list[Case], c: CVersions, *, vlen: int = VLEN, march: str = "") -> list[Table]:
+    def over_floor(case: Case) -> Figure:
+        problem = case.prepare()
+        assert problem.floor
+        return over(count(problem, vlen), max(1, round(problem.floor * 32 / vlen)))
+
+    isa = f" for {march}" if march else ""
+    table = Table(f"Field set{isa}: beats at VLEN {vlen}, over the floor", ("beats", "floor"))
+    with settings(**{"march": march} if march else {}):
+        for case in cases:
+            table.measure(case, over_floor, case)
+    has_targets = vlen == VLEN and not march
+    table.aim_at_mean(2.4 if has_targets else None)
+    table.aim("worst", max, 6 if has_targets else None)
     return [table]
 
 
@@ -79,7 +96,7 @@ def against_baseline(
     *,
     rewrite: bool,
     baseline: Path = BASELINE,
-    beats: Callable[[Case], int] = lambda case: count(case).beats,
+    beats: Callable[[Case], int] = lambda case: count(case.prepare()).beats,
 ) -> Table:
     """A loss of over 3% on any case is an error, unless the baseline is being rewritten."""
     document = json.loads(baseline.read_bytes())

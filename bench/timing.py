@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from triton_riscv.remote import board
@@ -13,8 +14,8 @@ from . import kernels
 from .c_versions import CVersions, clang
 from .cases import Case
 from .machine import launch_seconds, on_board, real_machine, settings, shortest_seconds
-from .results import BenchError, Figure, Table
 from .problem import Problem
+from .results import BenchError, Figure, Table
 
 COMPUTE_BOUND = ("silu", "matmul_f32", "matmul_i8", "attention")
 BATCH = 20  # of tiny launches, as one is too short for the clock
@@ -80,8 +81,9 @@ def against_torch(cases: list[Case], c: CVersions) -> list[Table]:
 
     def compare(case: Case) -> Figure:
         problem = _checked(case)
-        tensors = list(map(torch.from_numpy, problem.arrays))
-        eager = lambda: problem.eager(torch, *tensors)  # noqa: E731
+        if not problem.eager:
+            raise BenchError("it has no version in eager torch")
+        eager = partial(problem.eager, torch, *map(torch.from_numpy, problem.arrays))
         ours, theirs = shortest_seconds(problem.launch, eager, seconds=1.2)
         return Figure(1e6 * ours, 1e6 * theirs)
 
