@@ -21,6 +21,25 @@ using Features = std::vector<std::string>;
 /// RVV code runs at any length; tiles and unrolling are chosen for this one.
 constexpr unsigned kTunedVlen = 256;
 
+namespace {
+/// A core that our oldest LLVM does not know. Its ISA has only the standard extensions that help.
+struct NewerCore {
+  StringLiteral name, isa, tunedAs;
+};
+} // namespace
+
+constexpr NewerCore kNewerCores[] = {
+    {"spacemit-a100", "rva23u64_zfh_zvfh_zvfbfwma_zvl1024b", "spacemit-x60"},
+    {"spacemit-x100", "rva23u64_zfh_zvfh_zvfbfwma_zvl256b", "generic-ooo"},
+    {"tt-ascalon-x", "rva23u64_zfh_zvfh_zvfbfwma_zvl256b", "generic-ooo"},
+    {"xt-c908", "rv64gc_zba_zbb_zbs_zfh", "generic"},
+    {"xt-c908v", "rv64gcv_zba_zbb_zbs_zfh_zvfh", "generic"},
+    {"xt-c910", "rv64gc", "generic-ooo"},
+    {"xt-c910v2", "rvb23u64_zfh_zfbfmin", "generic-ooo"},
+    {"xt-c920", "rv64gc", "generic-ooo"}, // Its vector unit is the draft 0.7.1.
+    {"xt-c920v2", "rvb23u64_v_zfh_zvfh_zvfbfwma", "generic-ooo"},
+};
+
 static Error refuse(const Twine &reason) { return createStringError(reason); }
 
 static void initializeBackEnds(const Triple &triple) {
@@ -62,6 +81,14 @@ static Expected<Features> isaFeatures(StringRef march) {
   return (*isa)->toFeatures();
 }
 
+/// Null if LLVM knows the core, and so has a better model of it, or if nobody does.
+static const NewerCore *findNewerCore(StringRef cpu, const Triple &triple) {
+  if (!triple.isRISCV() || RISCV::parseCPU(cpu, /*IsRV64=*/true))
+    return nullptr;
+  const NewerCore *core = find_if(kNewerCores, [&](auto &entry) { return entry.name == cpu; });
+  return core == std::end(kNewerCores) ? nullptr : core;
+}
+
 static Error checkCpu(StringRef cpu, const Triple &triple, const MCSubtargetInfo &known) {
   if (!triple.isRISCV())
     return known.isCPUStringValid(cpu) ? Error::success()
@@ -70,6 +97,10 @@ static Error checkCpu(StringRef cpu, const Triple &triple, const MCSubtargetInfo
     return Error::success();
   SmallVector<StringRef> names;
   RISCV::fillValidCPUArchList(names, /*IsRV64=*/true);
+  for (const NewerCore &core : kNewerCores)
+    if (!is_contained(names, core.name))
+      names.push_back(core.name);
+  sort(names);
   return refuse("unknown 64-bit RISC-V CPU '" + cpu + "'; choose from " + join(names, ", "));
 }
 
@@ -159,13 +190,18 @@ Expected<Machine> Machine::create(const MachineRequest &request) {
     if (!triple.isRISCV())
       cpu = sys::getHostCPUName().str();
   }
-  if (!request.mcpu.empty()) {
+  StringRef march = request.march;
+  if (const NewerCore *core = findNewerCore(request.mcpu, triple)) {
+    machine.tuneCpu = core->tunedAs;
+    if (march.empty())
+      march = core->isa;
+  } else if (!request.mcpu.empty()) {
     if (Error error = checkCpu(request.mcpu, triple, known))
       return error;
     (request.march.empty() ? cpu : machine.tuneCpu) = request.mcpu;
   }
-  if (!request.march.empty())
-    if (Error error = isaFeatures(request.march).moveInto(features))
+  if (!march.empty())
+    if (Error error = isaFeatures(march).moveInto(features))
       return error;
   if (Error error = appendFeatures(features, request.mattr, known))
     return error;
