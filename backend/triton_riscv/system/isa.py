@@ -23,9 +23,17 @@ _PROBED = {
     "zvfhmin": 31,
     "zfa": 32,
     "zicond": 35,
+    "zfbfmin": 52,
+    "zvfbfmin": 53,
+    "zvfbfwma": 54,
 }
-_FIRST_BIT_OF_LINUX_6_8 = 7
-_IMPLIED = {"b": ("zba", "zbb", "zbs"), "zfh": ("zfhmin",), "zvfh": ("zvfhmin", "zfhmin")}
+_FIRST_BIT_OF_LINUX_6_8, _FIRST_BIT_OF_LINUX_6_15 = 7, 50
+_IMPLIED = {
+    "b": ("zba", "zbb", "zbs"),
+    "zfh": ("zfhmin",),
+    "zvfh": ("zvfhmin", "zfhmin"),
+    "zvfbfwma": ("zvfbfmin", "zfbfmin"),
+}
 _PROFILES = {
     "rva20u64": "c",
     "rva22u64": "c zba zbb zbs zfhmin",
@@ -81,9 +89,10 @@ class Cores(NamedTuple):
 def detect(hwprobe: int, vlen: int, cpuinfo: str) -> Cores:
     """From the runtime's two probes and /proc/cpuinfo. `hwprobe` is negative if it is missing."""
     known = {"v"}
-    if hwprobe >= 0:  # A kernel that sets none of the bits of Linux 6.8 may not know them.
-        is_recent = hwprobe >> _FIRST_BIT_OF_LINUX_6_8
-        known |= {n for n, bit in _PROBED.items() if is_recent or bit < _FIRST_BIT_OF_LINUX_6_8}
+    if hwprobe >= 0:  # A kernel that sets none of a later release's bits may not know them.
+        releases = (_FIRST_BIT_OF_LINUX_6_8, _FIRST_BIT_OF_LINUX_6_15)
+        unknown_from = next((first for first in releases if not hwprobe >> first), 64)
+        known |= {name for name, bit in _PROBED.items() if bit < unknown_from}
     vector = 1 << _PROBED["v"]
     probed = from_hwprobe(max(hwprobe, 0) & ~vector | (vector if vlen else 0))
     present = _usable({*probed, *from_cpuinfo(cpuinfo, has_vectors=vlen > 0) - known})
@@ -96,8 +105,9 @@ def _usable(names: set[str]) -> frozenset[str]:
 
 
 def lacking(march: str, present: frozenset[str]) -> list[str]:
-    """The extensions of `march` that a CPU is known to lack."""
-    return sorted((extensions(march) & _PROBED.keys()) - present)
+    """The extensions of `march` that a CPU is known to lack. QEMU's hwprobe is an older one."""
+    reported = {name for name, bit in _PROBED.items() if bit < _FIRST_BIT_OF_LINUX_6_15}
+    return sorted((extensions(march) & reported) - present)
 
 
 @functools.cache

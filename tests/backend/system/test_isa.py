@@ -18,6 +18,7 @@ from triton_riscv.system import isa
         ("rv64i2p1_m2p0_a_f_d_c2p0_v_zicsr_zve64d", "c v zve64d"),
         ("rv64gcbzfh", "c zba zbb zbs zfh zfhmin"),
         ("rva22u64_v", "c v zba zbb zbs zfhmin"),
+        ("rv64gcv_zvfbfwma", "c v zfbfmin zvfbfmin zvfbfwma"),
     ],
 )
 def test_extensions(march, names):
@@ -82,6 +83,28 @@ NEW_NAMES = "zfa zfh zfhmin zicond zvbb zvfh zvfhmin"
 def test_probes_and_cpuinfo_together(hwprobe, vlen, text, march, absent):
     cores = isa.detect(hwprobe, vlen, text)
     assert (isa.march_of(cores.present), cores.absent) == (march, set(absent.split()))
+
+
+BFLOAT16 = {"zfbfmin", "zvfbfmin", "zvfbfwma"}
+LISTS_BFLOAT16 = cpuinfo("rv64imafdcv_zve64d_zvbb_zvfbfwma", 0x710)
+
+
+@pytest.mark.parametrize(
+    ("hwprobe", "vlen", "text", "present", "absent"),
+    [
+        (OLD_BITS | 1 << 17 | 0b111 << 52, 256, "", {"zvbb", *BFLOAT16}, set()),
+        (OLD_BITS | 1 << 53, 256, "", {"zvfbfmin"}, {"zvbb", "zfbfmin", "zvfbfwma"}),
+        (OLD_BITS | 1 << 17 | 1 << 50, 256, LISTS_BFLOAT16, {"zvbb"}, BFLOAT16),
+        (OLD_BITS | 1 << 17, 256, LISTS_BFLOAT16, {"zvbb", *BFLOAT16}, set()),
+        (OLD_BITS | 1 << 17, 256, "", {"zvbb"}, set()),
+        (-1, 256, LISTS_BFLOAT16, {"zvbb", *BFLOAT16}, set()),
+        (-1, 0, LISTS_BFLOAT16, {"zfbfmin"}, set()),
+    ],
+    ids=["all", "conversions", "denied", "vendor's 6.12", "unknown", "no hwprobe", "V off"],
+)
+def test_newer_extensions_are_found_on_each_kind_of_kernel(hwprobe, vlen, text, present, absent):
+    cores, newer = isa.detect(hwprobe, vlen, text), {"zvbb", *BFLOAT16}
+    assert (cores.present & newer, cores.absent & newer) == (present, absent)
 
 
 def be_a_board(monkeypatch, cores):
