@@ -34,7 +34,9 @@ def test_every_case_has_a_reference_and_a_baseline():
     assert {c.problem_name for c in every} == set(
         json.loads(c_versions.FIGURES.read_text())["cases"]
     )
-    assert set(map(str, every + cases.FIELD)) == set(json.loads(speed.BASELINE.read_text())["beats"])
+    assert set(map(str, every + cases.FIELD)) == set(
+        json.loads(speed.BASELINE.read_text())["beats"]
+    )
 
 
 def test_a_failure_leaves_no_mean_and_shows_in_the_chart():

@@ -82,7 +82,7 @@ _start:
     ecall
     .bss
     .balign 64
-buffer: .zero 4096
+buffer: .zero 1 << 21
 """
 FRAME = 5
 
@@ -93,15 +93,15 @@ SPIN_LENGTH = 1 + 2 * (25 << 12)
 
 
 @pytest.fixture
-def count(tmp_path):
-    """The instructions, beats and guessed instructions of `body` alone."""
+def records(tmp_path):
+    """The rows of numbers that the plugin writes for a program with that body."""
     qemu, tools = need("qemu_plugins"), installed_tools()
 
     def run(*command):
         # Reading its output to the end also waits for a forked child.
         subprocess.check_output(command, cwd=tmp_path)
 
-    def count(body, vlen=256):
+    def records(body, options, vlen=256):
         (tmp_path / "test.s").write_text(PROGRAM.format(body=body))
         (tmp_path / "counts").write_text("")
         run(
@@ -114,9 +114,19 @@ def count(tmp_path):
         )
         plugin = tools.runtime(cross=False) / "lib/libtriton_riscv_count.so"
         cpu = f"rv64,v=true,vlen={vlen},vext_spec=v1.0"
-        run(qemu, "-cpu", cpu, "-plugin", f"{plugin},out=counts,vlen={vlen}", "test")
-        rows = [map(int, row.split()) for row in (tmp_path / "counts").read_text().splitlines()]
-        instructions, beats, guessed = map(sum, zip(*rows))
+        run(qemu, "-cpu", cpu, "-plugin", f"{plugin},{options},vlen={vlen}", "test")
+        lines = (tmp_path / "counts").read_text().splitlines()
+        return [list(map(int, line.split())) for line in lines]
+
+    return records
+
+
+@pytest.fixture
+def count(records):
+    """The instructions, beats and guessed instructions of `body` alone."""
+
+    def count(body, vlen=256):
+        instructions, beats, guessed = map(sum, zip(*records(body, "out=counts", vlen)))
         return instructions - FRAME, beats - FRAME, guessed
 
     return count
@@ -150,3 +160,46 @@ def test_other_vlen(count):
 def test_both_sides_of_a_clone_count_once(flags, setup, count):
     expected = setup + 2 * SPIN_LENGTH + 3
     assert count(f"{CLONE.format(flags=flags)}; {SPIN}") == (expected, expected, 0)
+
+
+def twice(lines, stride=64):
+    """Reads that many lines, and then the same again."""
+    return f"""li t2, 2; li t3, {stride}
+        2: mv t0, a0; li t1, {lines}
+        1: ld t4, (t0); add t0, t0, t3; addi t1, t1, -1; bnez t1, 1b
+        addi t2, t2, -1; bnez t2, 2b"""
+
+
+WHOLE = "vsetvli t1, zero, e32, m8, ta, ma"  # 64 elements
+MISSES = {
+    "fills L1": (twice(512), 512, 512),
+    "fills L2": (twice(8192), 16384, 8192),
+    "overflows L2": (twice(8192 + 512), 17408, 17408),
+    "fills a set of L1": (twice(4, 8192), 4, 4),
+    "overflows a set of L1": (twice(5, 8192), 10, 5),
+    "overflows a set of L2": (twice(17, 32768), 34, 34),
+    "a write allocates": ("sd zero, (a0); ld t0, 8(a0)", 1, 1),
+    "across two lines": ("ld t0, 60(a0)", 2, 2),
+    "to a line's end": ("lw t0, 60(a0)", 1, 1),
+    "vector load": (f"{WHOLE}; vle32.v v8, (a0)", 4, 4),
+    "vector store": (f"{WHOLE}; vse32.v v8, (a0)", 4, 4),
+    "short vector": ("vsetivli zero, 17, e32, m8, ta, ma; vle32.v v8, (a0)", 2, 2),
+    "masked off": (f"{WHOLE}; vmclr.m v0; vle32.v v8, (a0), v0.t", 0, 0),
+    "whole registers": (f"{WHOLE}; vl8re32.v v8, (a0)", 4, 4),
+    "strided": (f"{WHOLE}; li t0, 128; vlse32.v v8, (a0), t0", 64, 64),
+    "indexed": (f"{WHOLE}; vid.v v16; vsll.vi v16, v16, 5; vluxei32.v v8, (a0), v16", 32, 32),
+}
+
+
+@pytest.mark.parametrize(("body", "l1", "l2"), MISSES.values(), ids=MISSES)
+def test_misses(body, l1, l2, records):
+    (row,) = records(body, "out=counts,caches=on")
+    assert row[3:] == [l1, l2]
+
+
+def test_a_lap_ends_at_each_write_to_standard_output(records):
+    def write(file):
+        return f"li a0, {file}; lla a1, buffer; li a2, 0; li a7, 64; ecall"  # 6 instructions
+
+    first, second = records(f"{write(1)}; {SPIN}; {write(2)}; {write(1)}", "laps=counts")
+    assert second[1] - first[1] == SPIN_LENGTH + 12

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.programs import need
+from triton_riscv.inspection.costs import Cost, read_costs
 from triton_riscv.tools import installed_tools
 
 SCRIPT = """\
@@ -67,16 +68,25 @@ def test_counts_by_kernel_and_line(command, script):
     # Eight beats to divide each register of eight lanes, and one to load it.
     assert line(once["divide"], DIVISION_LINE)["vector_beats"] == pytest.approx(9 * 512, rel=0.03)
     assert line(narrow["divide"], DIVISION_LINE)["vector_beats"] == pytest.approx(9216, rel=0.03)
+    # Two arrays of 256 lines, give or take their alignment. Only the first launch finds L2 cold.
+    assert line(once["divide"], DIVISION_LINE)["l1_misses"] == pytest.approx(256, abs=2)
+    assert 512 <= once["divide"]["l2_misses"] <= thrice["divide"]["l2_misses"] < 560
     # The C library's work counts on the line that called it.
     assert line(once["report"], PRINT_LINE)["instructions"] > 500
     assert once["report"]["vector_share"] < 0.05 < 0.2 < once["divide"]["vector_share"]
 
 
 def test_table_is_shown_also_when_the_script_fails(command, script):
-    done = command("profile", script, 1, 3)
+    done = command("profile", "--no-misses", script, 1, 3)
+    assert "misses" not in done.stdout
     assert done.returncode == 3 and "ended with status 3" in done.stderr
     assert "instructions" in done.stdout and "vector share" in done.stdout
     assert f"script.py:{DIVISION_LINE}  y = x / tl.load(y_ptr + offsets)" in done.stdout
+
+
+def test_records_open_with_and_without_misses():
+    (kernel,) = read_costs(b"16 1 2 3 4 /no 5/k.0.so\n20 1 2 3 4 5 6 /no 5/k.0.so\n")
+    assert (kernel.variants, kernel.total) == (1, Cost(2, 4, 6, 8, 5, 6))
 
 
 def test_missing_plugin_support_says_what_to_install(command, tmp_path):

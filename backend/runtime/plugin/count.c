@@ -4,9 +4,12 @@
  *
  * out=FILE     At exit each process appends "INSTRUCTIONS BEATS GUESSED". GUESSED counts the vector
  *              instructions that were charged the worst case, as their vtype was unknown.
- * sites=FILE   At exit each process appends the cost of each instruction (sites.h) ...
+ * laps=FILE    The same, so far, at each write to standard output, by which a program marks a
+ * phase. sites=FILE   At exit each process appends the cost of each instruction (sites.h) ...
  * files=GLOB   ... in the shared libraries whose path matches.
+ * caches=on    Each of those lines also has "L1_MISSES L2_MISSES" (caches.c). This is slower.
  */
+#include "caches.h"
 #include "cost.h"
 #include "qemu.h"
 #include "sites.h"
@@ -30,14 +33,15 @@ __attribute__((constructor)) static void choose_version(void) {
 
 /* Each guest thread is a host thread and owns one record. */
 struct thread {
-  uint64_t instructions, beats, guessed;
+  uint64_t instructions, beats, guessed, l1_misses, l2_misses;
   struct vtype vtype;
   struct thread *next;
 };
 
 static struct thread *_Atomic threads;
 static _Thread_local struct thread *self;
-static const char *out_path, *sites_path, *pattern = "*";
+static const char *out_path, *laps_path, *sites_path, *pattern = "*";
+static bool counts_misses;
 static int api_version;
 
 static struct thread *this_thread(void) {
@@ -64,6 +68,25 @@ static void on_vector(unsigned vcpu, void *word) {
   t->guessed += cost.guessed;
 }
 
+static void count_access(uint64_t address) {
+  struct misses misses = touch(address);
+  if (!misses.l1)
+    return;
+  struct thread *t = this_thread();
+  t->l1_misses += misses.l1;
+  t->l2_misses += misses.l2;
+  if (sites_path)
+    charge_misses(misses);
+}
+
+/* QEMU reports each element of a vector access, so none is wider than 8 bytes. */
+static void on_memory(unsigned vcpu, uint32_t access, uint64_t address, void *data) {
+  count_access(address);
+  unsigned room = LINE_BYTES - address % LINE_BYTES;
+  if (room < 8 && room < 1u << qemu_plugin_mem_size_shift(access))
+    count_access(address + room);
+}
+
 static uint32_t read_word(const struct insn *insn) {
   uint32_t word = 0;
   size_t size = qemu_plugin_insn_size(insn) < sizeof word ? 2 : sizeof word;
@@ -82,6 +105,8 @@ static void on_translate(uint64_t id, struct tb *block) {
     words[i] = read_word(insn);
     if (is_vector(words[i]))
       qemu_plugin_register_vcpu_insn_exec_cb(insn, on_vector, 0, (void *)(uintptr_t)words[i]);
+    if (counts_misses)
+      qemu_plugin_register_vcpu_mem_cb(insn, on_memory, 0, READS_AND_WRITES, NULL);
   }
   if (sites_path)
     watch_sites(block, words, pattern);
@@ -90,19 +115,26 @@ static void on_translate(uint64_t id, struct tb *block) {
 /* The parent reports what ran before the fork. */
 static void on_fork_child(void) {
   for (struct thread *t = threads; t; t = t->next)
-    t->instructions = t->beats = t->guessed = 0;
+    t->instructions = t->beats = t->guessed = t->l1_misses = t->l2_misses = 0;
   reset_sites();
 }
 
 static void write_totals(FILE *out) {
-  uint64_t instructions = 0, beats = 0, guessed = 0;
+  uint64_t instructions = 0, beats = 0, guessed = 0, l1_misses = 0, l2_misses = 0;
   for (struct thread *t = threads; t; t = t->next) {
     instructions += t->instructions;
     beats += t->beats;
     guessed += t->guessed;
+    l1_misses += t->l1_misses;
+    l2_misses += t->l2_misses;
   }
-  fprintf(out, "%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", instructions, beats, guessed);
+  fprintf(out, "%" PRIu64 " %" PRIu64 " %" PRIu64, instructions, beats, guessed);
+  if (counts_misses)
+    fprintf(out, " %" PRIu64 " %" PRIu64, l1_misses, l2_misses);
+  fputc('\n', out);
 }
+
+static void write_all_sites(FILE *out) { write_sites(out, counts_misses); }
 
 static void append(const char *path, void (*write)(FILE *)) {
   FILE *out = fopen(path, "a");
@@ -115,11 +147,19 @@ static void append(const char *path, void (*write)(FILE *)) {
   fclose(out);
 }
 
+static void on_syscall(uint64_t id, unsigned vcpu, int64_t number, uint64_t file, uint64_t a1,
+                       uint64_t a2, uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6,
+                       uint64_t a7) {
+  enum { WRITE = 64, WRITEV = 66, STANDARD_OUTPUT = 1 };
+  if ((number == WRITE || number == WRITEV) && file == STANDARD_OUTPUT)
+    append(laps_path, write_totals);
+}
+
 static void on_process_exit(uint64_t id, void *data) {
   if (out_path)
     append(out_path, write_totals);
   if (sites_path)
-    append(sites_path, write_sites);
+    append(sites_path, write_all_sites);
 }
 
 static bool take(const char *argument, const char *prefix, const char **value) {
@@ -130,20 +170,27 @@ static bool take(const char *argument, const char *prefix, const char **value) {
 }
 
 EXPORTED int qemu_plugin_install(uint64_t id, const struct info *info, int argc, char **argv) {
-  const char *vlen = "256";
+  const char *vlen = "256", *caches = "off";
   bool valid = true;
   for (int i = 0; i < argc; i++)
     valid &= take(argv[i], "out=", &out_path) || take(argv[i], "vlen=", &vlen) ||
-             take(argv[i], "sites=", &sites_path) || take(argv[i], "files=", &pattern);
+             take(argv[i], "sites=", &sites_path) || take(argv[i], "files=", &pattern) ||
+             take(argv[i], "laps=", &laps_path) || take(argv[i], "caches=", &caches);
+  counts_misses = !strcmp(caches, "on");
+  valid &= counts_misses || !strcmp(caches, "off");
   int bits = atoi(vlen);
-  if (!valid || !(out_path || sites_path) || bits < 64 || bits & (bits - 1)) {
-    fputs("count: expected out=FILE or sites=FILE[,files=GLOB], and vlen=POWER_OF_TWO\n", stderr);
+  if (!valid || !(out_path || laps_path || sites_path) || bits < 64 || bits & (bits - 1)) {
+    fputs("count: expected out=FILE, laps=FILE or sites=FILE[,files=GLOB]; vlen=POWER_OF_TWO; and "
+          "caches=on or off\n",
+          stderr);
     return 1;
   }
   set_vlen(bits);
   api_version = info->version;
   pthread_atfork(NULL, NULL, on_fork_child);
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
+  if (laps_path)
+    qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
   qemu_plugin_register_atexit_cb(id, on_process_exit, NULL);
   return 0;
 }

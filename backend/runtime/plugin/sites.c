@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INSTRUCTIONS, BEATS, VECTOR_INSTRUCTIONS, VECTOR_BEATS, COLUMNS };
+enum { INSTRUCTIONS, BEATS, VECTOR_INSTRUCTIONS, VECTOR_BEATS, L1_MISSES, L2_MISSES, COLUMNS };
 enum { JAL = 0x6f, JALR = 0x67, C_JALR = 0x9002, ECALL = 0x73, RA = 1 };
 
 struct site {
@@ -23,7 +23,7 @@ struct site {
 };
 
 static struct site *_Atomic sites;
-static _Thread_local struct site *caller;
+static _Thread_local struct site *caller, *charged;
 static _Thread_local struct vtype vtype;
 
 static bool is_call(uint32_t word, size_t size) {
@@ -43,7 +43,7 @@ static void on_instruction(unsigned vcpu, void *data) {
     caller = NULL;
   bool vector = is_vector(site->word);
   unsigned beats = vector ? execute_vector(site->word, &vtype).beats : 1;
-  struct site *charged = caller ? caller : site;
+  charged = caller ? caller : site;
   if (!charged->path)
     return;
   add(charged, INSTRUCTIONS, 1);
@@ -54,6 +54,11 @@ static void on_instruction(unsigned vcpu, void *data) {
   }
   if (charged->return_pc)
     caller = charged;
+}
+
+void charge_misses(struct misses misses) {
+  add(charged, L1_MISSES, misses.l1);
+  add(charged, L2_MISSES, misses.l2);
 }
 
 /* The path of the file mapped at `host`, if it matches `pattern`, and where that file begins. */
@@ -115,12 +120,12 @@ void reset_sites(void) {
       site->counts[column] = 0;
 }
 
-void write_sites(FILE *out) {
+void write_sites(FILE *out, bool with_misses) {
   for (struct site *site = sites; site; site = site->next) {
     if (!site->counts[INSTRUCTIONS])
       continue;
     fprintf(out, "%" PRIu64, site->address);
-    for (int column = 0; column < COLUMNS; column++)
+    for (int column = 0; column < (with_misses ? COLUMNS : L1_MISSES); column++)
       fprintf(out, " %" PRIu64, (uint64_t)site->counts[column]);
     fprintf(out, " %s\n", site->path);
   }

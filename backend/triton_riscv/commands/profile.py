@@ -26,13 +26,19 @@ _QEMU_DEFAULT_VLEN = 128
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="triton-riscv profile",
-        description="Run a script on the qemu target, and count the instructions and beats of "
-        "each kernel and source line. Beats are a cost model, not time.",
+        description="Run a script on the qemu target, and count the instructions, beats and "
+        "cache misses of each kernel and source line. Beats and caches are models, not time.",
     )
     parser.add_argument(
         "--json",
         action="store_true",
         help="print the counts as JSON; the script's output goes to standard error",
+    )
+    parser.add_argument(
+        "--no-misses",
+        dest="misses",
+        action="store_false",
+        help="leave out the model of the caches, which is faster",
     )
     parser.add_argument("script", type=Path, metavar="SCRIPT.py")
     rest = parser.add_argument("arguments", nargs=argparse.REMAINDER, help="for the script")
@@ -48,7 +54,7 @@ def main(argv: Sequence[str]) -> int:
         os.environ["TRITON_RISCV_TARGET"] = "qemu"
         settings = current_settings()
         command = [sys.executable, str(options.script.absolute()), *options.arguments]
-        status, kernels = _count(command, settings, quiet=options.json)
+        status, kernels = _count(command, settings, quiet=options.json, misses=options.misses)
     except TritonRiscvError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
@@ -57,20 +63,23 @@ def main(argv: Sequence[str]) -> int:
     elif not kernels:
         print(f"error: {options.script} launched no kernel on the qemu target", file=sys.stderr)
     if kernels and options.json:
-        report = {"format": 1, "vlen": _vlen(settings), "kernels": list(map(_as_json, kernels))}
-        print(json.dumps(report, indent=2))
+        listed = [_as_json(kernel, misses=options.misses) for kernel in kernels]
+        print(json.dumps({"format": 1, "vlen": _vlen(settings), "kernels": listed}, indent=2))
     elif kernels:
-        print("\n".join(_as_table(kernels, _vlen(settings))))
+        print("\n".join(_as_table(kernels, _vlen(settings), misses=options.misses)))
     return status or int(not kernels)
 
 
-def _count(command: list[str], settings: Settings, *, quiet: bool) -> tuple[int, list[KernelCost]]:
+def _count(
+    command: list[str], settings: Settings, *, quiet: bool, misses: bool
+) -> tuple[int, list[KernelCost]]:
     qemu = _emulator_with_plugins(settings)
     plugin = installed_tools().runtime(cross=False) / "lib" / "libtriton_riscv_count.so"
     with programs.scratch_folder() as scratch:
         records = scratch / "sites"
         records.touch()
         fields = {"file": plugin, "sites": records, "files": KERNEL_FILES, "vlen": _vlen(settings)}
+        fields["caches"] = "on" if misses else "off"
         # In QEMU's options, a comma is written twice.
         option = ",".join(f"{key}={str(value).replace(',', ',,')}" for key, value in fields.items())
         environment = os.environ | {"TRITON_RISCV_QEMU": qemu, "QEMU_PLUGIN": option}
@@ -110,9 +119,10 @@ def _in_source_order(kernel: KernelCost) -> list[tuple[Origin | None, Cost]]:
     return sorted(kernel.lines.items(), key=lambda item: (item[0] is None, item[0]))
 
 
-def _as_json(kernel: KernelCost) -> dict[str, object]:
+def _as_json(kernel: KernelCost, *, misses: bool) -> dict[str, object]:
     def counts(cost: Cost) -> dict[str, float]:
-        return asdict(cost) | {"vector_share": cost.vector_share}
+        counted = {name: n for name, n in asdict(cost).items() if misses or "misses" not in name}
+        return counted | {"vector_share": cost.vector_share}
 
     lines = [
         {"file": origin and origin.file, "line": origin and origin.line, **counts(cost)}
@@ -126,17 +136,20 @@ def _as_json(kernel: KernelCost) -> dict[str, object]:
     }
 
 
-def _as_table(kernels: Sequence[KernelCost], vlen: int) -> Iterator[str]:
+def _as_table(kernels: Sequence[KernelCost], vlen: int, *, misses: bool) -> Iterator[str]:
     all_beats = sum(kernel.total.beats for kernel in kernels)
 
     def row(cost: Cost, label: str) -> str:
+        missed = f" {cost.l1_misses:>12,} {cost.l2_misses:>12,}" if misses else ""
         return (
             f"{cost.instructions:>15,} {cost.beats:>15,} {cost.beats / all_beats:>7.1%} "
-            f"{cost.vector_share:>13.1%}  {label}"
+            f"{cost.vector_share:>13.1%}{missed}  {label}"
         )
 
     yield f"\nSummed over all launches, emulated at VLEN {vlen}.\n"
-    yield f"{'instructions':>15} {'beats':>15} {'of all':>7} {'vector share':>13}  kernel and line"
+    heading = f"{'instructions':>15} {'beats':>15} {'of all':>7} {'vector share':>13}"
+    heading += f" {'L1 misses':>12} {'L2 misses':>12}" if misses else ""
+    yield f"{heading}  kernel and line"
     for kernel in kernels:
         variants = f" ({kernel.variants} variants)" if kernel.variants > 1 else ""
         yield row(kernel.total, kernel.name + variants)

@@ -19,6 +19,8 @@ class Cost:
     beats: int = 0
     vector_instructions: int = 0
     vector_beats: int = 0
+    l1_misses: int = 0
+    l2_misses: int = 0
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -45,8 +47,9 @@ def read_costs(records: bytes) -> list[KernelCost]:
     """The most expensive kernel first."""
     libraries: dict[Path, dict[int, Cost]] = defaultdict(lambda: defaultdict(Cost))
     for record in records.splitlines():
-        address, *counts, path = record.split(b" ", 5)
-        libraries[Path(os.fsdecode(path))][int(address)] += Cost(*map(int, counts))
+        numbers, root, rest = record.partition(b"/")
+        address, *counts = map(int, numbers.split())  # the misses may be absent
+        libraries[Path(os.fsdecode(root + rest))][address] += Cost(*counts)
 
     kernels: dict[str, KernelCost] = {}
     for library, costs in libraries.items():
