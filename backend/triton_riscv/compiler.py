@@ -57,7 +57,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
         parts = (
             (_sources_digest(), installed_tools().fingerprint(), self._cpu.fingerprint()),
             (self._remote, settings.board, settings.lowering, settings.remarks, self.binary_ext),
-            (_override_files(), cache_salt()),
+            (_override_files(), cache_salt(), settings.check_bounds),
             sys.prefix,  # code names its source files, and Triton's own key leaves their paths out
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()
@@ -79,7 +79,8 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
 
         if language is Language.GLUON:
             raise CompileError("Gluon's layouts describe a GPU; write the kernel with @triton.jit")
-        pipeline = Pipeline(self._cpu, self._settings, options.enable_fp_fusion)
+        settings, fuse = self._settings, options.enable_fp_fusion
+        pipeline = Pipeline(self._cpu, settings, fuse, check_bounds=settings.check_bounds)
         stages.update(Stages(pipeline).table(self.binary_ext, remote=self._remote))
         if hook := knobs.runtime.add_stages_inspection_hook:
             hook(self, stages, options, language, None)

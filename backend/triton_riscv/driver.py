@@ -74,7 +74,7 @@ def _device_of(settings: Settings) -> int:
     key = (
         *(settings.emulated, settings.march, settings.emulated and settings.qemu_cpu),
         *(settings.board, settings.board and settings.ssh),
-        *(settings.lowering, settings.remarks, settings.tools),
+        *(settings.lowering, settings.remarks, settings.tools, settings.check_bounds),
     )
     return _devices.setdefault(key, len(_devices))
 

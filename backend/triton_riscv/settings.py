@@ -25,6 +25,7 @@ _NAMES = (
     "LOWERING",
     "REMARKS",
     "TOOLS",
+    "CHECK",
 )
 _KEYS = tuple(f"TRITON_RISCV_{name}".encode() for name in _NAMES)
 _FLAGS = {"0": False, "false": False, "off": False, "no": False}
@@ -49,6 +50,7 @@ class Settings:
     lowering: str
     remarks: bool
     tools: str | None
+    check_bounds: bool = False
 
     @property
     def remote(self) -> bool:
@@ -98,6 +100,7 @@ def _parse(raw: tuple[bytes | None, ...]) -> Settings:
         lowering=choice("LOWERING", *LOWERINGS),
         remarks=_FLAGS[choice("REMARKS", *_FLAGS)],
         tools=values["TOOLS"] or None,
+        check_bounds=choice("CHECK", "none", "bounds") == "bounds",
     )
 
 

@@ -21,7 +21,7 @@ using namespace mlir::trv;
 
 static void buildLinalgStage(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createExpandDescriptors()); // The backend has done so, but a file may have some.
-  buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd);
+  buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd, options.checkBounds);
 }
 
 /// From Linalg on blocks to vector loops over memory and the arena.

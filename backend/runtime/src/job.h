@@ -2,6 +2,9 @@
 #ifndef TRITON_RISCV_JOB_H
 #define TRITON_RISCV_JOB_H
 
+/* Its longjmp takes a jump from a waiting program's stack to the thread's for a fault. */
+#undef _FORTIFY_SOURCE
+
 #include "launch.h"
 
 #include <setjmp.h>
@@ -15,6 +18,8 @@ struct thread {
   void *arena;
   uint64_t arena_bytes;
   struct job *job;
+  uint64_t claim, claim_end; /* The programs that it has taken. */
+  struct turns *turns;       /* Set while it runs a kernel that may wait. */
   /* In a kernel's own code a thread holds no lock, and may leave through `escape` at any time. */
   volatile sig_atomic_t in_kernel, signalled;
   jmp_buf escape;
@@ -33,6 +38,8 @@ struct job {
   char *error;
   _Atomic triton_riscv_status status;
   _Atomic uint64_t next, busy_nanoseconds;
+  /* Of a kernel that may wait: its programs under way, those in a wait, and a count of events. */
+  _Atomic uint64_t begun, waiting, progress;
 };
 
 extern _Thread_local struct thread triton_riscv_this_thread;
@@ -40,6 +47,10 @@ extern _Thread_local struct thread triton_riscv_this_thread;
 triton_riscv_status triton_riscv_run_job(struct job *job, int32_t threads);
 void triton_riscv_run_claims(void *job);
 void triton_riscv_release_arena(void *thread);
+
+/* The first failure is the one reported. No further programs are dealt out. */
+__attribute__((format(printf, 3, 4))) void
+triton_riscv_fail(struct job *job, triton_riscv_status status, const char *format, ...);
 
 #pragma GCC visibility pop
 

@@ -42,9 +42,7 @@ static bool grow_arena(struct thread *thread, uint64_t bytes) {
   return true;
 }
 
-/* The first failure is the one reported. No further programs are dealt out. */
-__attribute__((format(printf, 3, 4))) static void fail(struct job *job, triton_riscv_status status,
-                                                       const char *format, ...) {
+void triton_riscv_fail(struct job *job, triton_riscv_status status, const char *format, ...) {
   triton_riscv_status expected = TRITON_RISCV_OK;
   job->next = job->programs;
   if (!atomic_compare_exchange_strong(&job->status, &expected, status))
@@ -58,7 +56,8 @@ __attribute__((format(printf, 3, 4))) static void fail(struct job *job, triton_r
 void triton_riscv_assert_fail(const char *message, int32_t x, int32_t y, int32_t z) {
   struct thread *thread = &triton_riscv_this_thread;
   thread->in_kernel = false;
-  fail(thread->job, TRITON_RISCV_ASSERTION_FAILED, "program (%d, %d, %d): %s", x, y, z, message);
+  triton_riscv_fail(thread->job, TRITON_RISCV_ASSERTION_FAILED, "program (%d, %d, %d): %s", x, y, z,
+                    message);
   _longjmp(thread->escape, 1);
 }
 
@@ -84,10 +83,12 @@ static void run(struct job *job, uint64_t first, uint64_t count) {
   struct thread *thread = &triton_riscv_this_thread;
   uint64_t bytes = job->function->arena_bytes;
   if (thread->arena_bytes < bytes && !grow_arena(thread, bytes)) {
-    fail(job, TRITON_RISCV_OUT_OF_MEMORY, "no memory for an arena of %" PRIu64 " bytes", bytes);
+    triton_riscv_fail(job, TRITON_RISCV_OUT_OF_MEMORY,
+                      "no memory for an arena of %" PRIu64 " bytes", bytes);
     return;
   }
   thread->job = job;
+  thread->claim = first, thread->claim_end = first + count, thread->turns = NULL;
   if (!_setjmp(thread->escape))
     if (enter_kernel(thread))
       run_rows(job, thread->arena, first, count);
@@ -138,17 +139,22 @@ static void run_on_threads(struct job *job, int threads) {
   __atomic_store_n(estimate, measured > before / 2 ? measured : before / 2, __ATOMIC_RELAXED);
 }
 
+static void run_alone(struct job *job) {
+  atomic_store_explicit(&job->next, job->programs, memory_order_relaxed);
+  run(job, 0, job->programs);
+}
+
 triton_riscv_status triton_riscv_run_job(struct job *job, int32_t threads) {
   const int32_t *grid = job->grid;
   job->error = triton_riscv_this_thread.error;
   if ((grid[0] | grid[1] | grid[2]) < 0 ||
       __builtin_mul_overflow((uint64_t)grid[0] * grid[1], (uint64_t)grid[2], &job->programs))
-    fail(job, TRITON_RISCV_BAD_GRID, "the grid (%d, %d, %d) is negative or too large", grid[0],
-         grid[1], grid[2]);
+    triton_riscv_fail(job, TRITON_RISCV_BAD_GRID, "the grid (%d, %d, %d) is negative or too large",
+                      grid[0], grid[1], grid[2]);
   else if (threads > 1 && job->programs > 1)
     run_on_threads(job, threads);
   else if (job->programs)
-    run(job, 0, job->programs);
+    run_alone(job);
   return job->status;
 }
 

@@ -21,6 +21,8 @@ static const char USAGE[] = "usage: %s [--repeat N] [--threads N] [--print] [--s
                             "  --print        print each buffer after the launch\n"
                             "  --save FOLDER  write each buffer as FOLDER/NAME.npy\n";
 
+static const char CHECK_HINT[] = "Build it with TRITON_RISCV_CHECK=bounds to learn the line.\n";
+
 static triton_riscv_program *const program = &triton_riscv_this_program;
 
 struct options {
@@ -80,7 +82,34 @@ static void on_crash(int signal, siginfo_t *info, void *context) {
     if (region_is_beside(program->buffers[i].region, info->si_addr))
       fprintf(stderr, ", just outside the buffer %s", program->buffers[i].name);
   fputc('\n', stderr);
+  if (signal == SIGSEGV && !program->storages)
+    fputs(CHECK_HINT, stderr);
   _exit(128 + signal);
+}
+
+static void point_at_buffers(void) {
+  for (int i = 0; i < program->buffer_count; i++) {
+    const triton_riscv_buffer *buffer = &program->buffers[i];
+    uintptr_t start = (uintptr_t)buffer->region->memory;
+    program->arguments[buffer->slot] = start + buffer->offset;
+    if (!program->storages)
+      continue;
+    triton_riscv_storage *storage = &program->storages[i];
+    *storage = (triton_riscv_storage){start, start + buffer->region->bytes, start + buffer->offset,
+                                      buffer->slot, ""};
+    snprintf(storage->name, sizeof storage->name, "%s", buffer->name);
+  }
+  if (program->storages)
+    program->arguments[program->storages_slot] = (uintptr_t)program->storages;
+}
+
+static bool stayed_inside(const triton_riscv_buffer *buffer) {
+  const char *stray = find_stray_store(buffer->region);
+  if (stray)
+    fprintf(stderr, "error: kernel %s wrote just outside the buffer %s, at its byte %td\n%s",
+            program->name, buffer->name, stray - (buffer->region->memory + buffer->offset),
+            CHECK_HINT);
+  return !stray;
 }
 
 static void prepare(void) {
@@ -90,8 +119,8 @@ static void prepare(void) {
       fprintf(stderr, "error: no memory for the buffer %s\n", buffer->name);
       exit(FAILED);
     }
-    program->arguments[buffer->slot] = (uintptr_t)(buffer->region->memory + buffer->offset);
   }
+  point_at_buffers();
   struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO};
   sigaction(SIGSEGV, &action, NULL);
   sigaction(SIGBUS, &action, NULL);
@@ -107,9 +136,11 @@ static double launch(void) {
       triton_riscv_launch(&program->function, program->arguments, program->grid, threads);
   clock_gettime(CLOCK_MONOTONIC, &end);
   if (status) {
-    fprintf(stderr, "error: %s kernel %s: %s\n",
-            status == TRITON_RISCV_ASSERTION_FAILED ? "device_assert failed in" : "cannot launch",
-            program->name, triton_riscv_error());
+    const char *what = status == TRITON_RISCV_ASSERTION_FAILED ? "device_assert failed in"
+                       : status == TRITON_RISCV_OUT_OF_BOUNDS  ? "out of bounds in"
+                       : status == TRITON_RISCV_TOO_MANY_WAIT  ? "cannot finish"
+                                                               : "cannot launch";
+    fprintf(stderr, "error: %s kernel %s: %s\n", what, program->name, triton_riscv_error());
     exit(FAILED);
   }
   return (end.tv_sec - start.tv_sec) * 1e3 + (end.tv_nsec - start.tv_nsec) * 1e-6;
@@ -128,8 +159,11 @@ static void time_launches(int count) {
     exit(FAILED);
   }
   bool changed[program->region_count + 1];
-  for (int i = 0; i < program->region_count; i++)
+  for (int i = 0; i < program->region_count; i++) {
     changed[i] = region_has_changed(&program->regions[i]);
+    align_region(&program->regions[i]);
+  }
+  point_at_buffers();
   for (int done = 0; done < count; done++) {
     for (int i = 0; i < program->region_count; i++)
       if (changed[i])
@@ -158,6 +192,7 @@ int main(int argc, char **argv) {
       print_buffer(buffer);
     if (options.folder)
       passed &= save_buffer(buffer, options.folder);
+    passed &= stayed_inside(buffer);
     passed &= verify_buffer(buffer, program->atol, program->rtol);
   }
   if (!passed)

@@ -5,8 +5,15 @@
 
 #include <stdbool.h>
 
-/* Allocates and fills the region, between two pages that cannot be touched. */
+/* Allocates and fills the region. It ends where a page that cannot be touched begins, as nearly as
+ * its alignment allows, and a pattern fills the room back to another such page. */
 bool map_region(triton_riscv_region *region);
+
+/* A byte of that pattern that has changed, or NULL. */
+const char *find_stray_store(const triton_riscv_region *region);
+
+/* Moves it to the start of a cache line, where a program's own buffers would be, and resets it. */
+void align_region(triton_riscv_region *region);
 
 bool region_has_changed(const triton_riscv_region *region);
 void reset_region(const triton_riscv_region *region);

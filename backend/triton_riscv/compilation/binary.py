@@ -11,8 +11,11 @@ from typing import Any
 
 from ..errors import DeviceAssertionError, LaunchError
 
-_METADATA = ("name", "symbol", "arena_bytes", "march", "remote", "prints", "converts_pointers")
-_ASSERTION_FAILED = 1  # of triton_riscv_status
+_METADATA = (
+    *("name", "symbol", "arena_bytes", "march", "remote"),
+    *("prints", "converts_pointers", "checks_bounds"),
+)
+_ASSERTION_FAILED, _OUT_OF_BOUNDS, _TOO_MANY_WAIT = 1, 5, 6  # of triton_riscv_status
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,8 @@ class Binary:
     """Whether it may take an integer or loaded value for an address, or the reverse."""
     folder: Path | None = None
     """Where to keep the file, for debuggers and profilers. Without one, it goes once loaded."""
+    checks_bounds: bool = False
+    """Whether it needs a table of storages after its arguments."""
 
     def metadata(self) -> dict[str, Any]:
         """What Triton keeps in its cache beside the code."""
@@ -63,4 +68,8 @@ class Binary:
         text = cause.decode(errors="replace")
         if status == _ASSERTION_FAILED:
             return DeviceAssertionError(f"device_assert failed in kernel {self.name}, {text}")
+        if status == _OUT_OF_BOUNDS:
+            return LaunchError(f"out of bounds in kernel {self.name}, {text}")
+        if status == _TOO_MANY_WAIT:
+            return LaunchError(f"cannot finish kernel {self.name}: {text}")
         return LaunchError(f"cannot launch kernel {self.name}: {text}")

@@ -39,6 +39,11 @@ class Compiled:
         return b"triton_riscv_print" in self.object_code
 
     @property
+    def checks_bounds(self) -> bool:
+        """If so, it takes a table of storages after its arguments."""
+        return b"triton_riscv_check_access" in self.object_code
+
+    @property
     def converts_pointers(self) -> bool:
         """After TTIR all pointers are integers, so a kernel that began later may."""
         ttir = self.texts.get("ttir")
@@ -56,6 +61,8 @@ class Pipeline:
     """The entry's, in place of NAME_programs."""
     source_root: Path | None = None
     """Source files outside the project's folder are named from here, if it holds them."""
+    check_bounds: bool = False
+    """Whether the kernel takes one more argument, and checks each access against that table."""
 
     def compile(self, text: str, stage: str = "ttir") -> Compiled:
         """Takes the text of `stage` through all later ones, in one process."""
@@ -91,6 +98,7 @@ class Pipeline:
             remote=remote,
             prints=compiled.prints,
             converts_pointers=compiled.converts_pointers,
+            checks_bounds=compiled.checks_bounds,
         )
 
     def _options(self) -> list[str]:
@@ -103,6 +111,8 @@ class Pipeline:
             options.append(f"--buddy-opt={installed_tools().path('buddy_opt')}")
         if not self.fp_fusion:
             options.append("--no-fp-fusion")
+        if self.check_bounds:
+            options.append("--check-bounds")
         if self.settings.remarks:
             options.append("--remarks")
         return options

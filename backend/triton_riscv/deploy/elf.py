@@ -11,6 +11,7 @@ import numpy as np
 from triton.errors import TritonError
 
 from ..errors import InputError, TritonRiscvError
+from ..settings import current_settings
 from ..system.programs import StrPath, scratch_folder
 from .data import like
 from .elf_tools import dump_assembly, run_qemu
@@ -32,7 +33,8 @@ class KernelRun(subprocess.CompletedProcess[str]):
 def _build(job: Job, output: Path, toolchain: RiscvToolchain, repeat: int = 0) -> Path:
     cpu, cc = toolchain.cpu(), toolchain.c_compiler()
     with replacing(output) as executable, scratch_folder() as folder:
-        kernel = job.signature.compile(cpu, "triton_riscv_kernel_programs")
+        checks = current_settings().check_bounds
+        kernel = job.signature.compile(cpu, "triton_riscv_kernel_programs", check_bounds=checks)
         (folder / "kernel.o").write_bytes(kernel.object_code)
         source = write_program(job, kernel, str(cpu), repeat, folder)
         inputs = [Path(source.name), Path("kernel.o")]

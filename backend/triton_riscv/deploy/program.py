@@ -85,7 +85,12 @@ def write_program(job: Job, kernel: Compiled, cpu: str, repeat: int, folder: Pat
     regions, buffers = [], {}
     for index, region in enumerate(_regions(job.buffers)):
         contents = region.contents()
-        regions.append(f"{{{blobs.add(contents if contents.any() else None)}, {contents.size}}}")
+        alignment = max(
+            16 if job.signature.types[name].is_multiple_of_16 else buffer.array.itemsize
+            for name, buffer in region.buffers.items()
+        )
+        initial = blobs.add(contents if contents.any() else None)
+        regions.append(f"{{{initial}, {contents.size}, {alignment}}}")
         for name, buffer in region.buffers.items():
             array, element = buffer.array, buffer.element
             header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
@@ -97,6 +102,7 @@ def write_program(job: Job, kernel: Compiled, cpu: str, repeat: int, folder: Pat
                 *(blobs.add(buffer.expected), c_string(repr(header))),
             )
             buffers[name] = f"{{{', '.join(map(str, fields))}}}"
+    storages = f"(triton_riscv_storage[{len(buffers) + 1}]){{0}}" if kernel.checks_bounds else "0"
     source = folder / "program.c"  # each list has a spare entry, as C has no empty arrays
     source.write_text(f"""#include "triton_riscv/standalone.h"
 {"".join(blobs.declarations)}
@@ -111,6 +117,7 @@ triton_riscv_program triton_riscv_this_program = {{
   .arguments = arguments, .regions = regions, .buffers = buffers,
   .region_count = {len(regions)}, .buffer_count = {len(buffers)}, .repeat = {repeat},
   .atol = {job.atol.hex()}, .rtol = {job.rtol.hex()},
+  .storages = {storages}, .storages_slot = {len(slots)},
 }};
 """)
     return source

@@ -89,7 +89,7 @@ class Signature:
         refuse_unknown(function, constants, where)
         return cls(function, {}, constants, options)
 
-    def compile(self, cpu: Cpu, symbol: str) -> Compiled:
+    def compile(self, cpu: Cpu, symbol: str, *, check_bounds: bool = False) -> Compiled:
         """Always RISC-V, whatever TRITON_RISCV_TARGET says."""
         function, settings = self.function, current_settings()
         target = GPUTarget("cpu", cpu.isa, 32)
@@ -111,7 +111,8 @@ class Signature:
         builders = backend.get_codegen_implementation(options)
         module = source.make_ir(target, options, builders, backend.get_module_map(), context)
         folder = Path(function.fn.__code__.co_filename).parent
-        pipeline = Pipeline(cpu.target, settings, options.enable_fp_fusion, symbol, folder)
+        fuse = options.enable_fp_fusion
+        pipeline = Pipeline(cpu.target, settings, fuse, symbol, folder, check_bounds)
         compiled = Stages(pipeline).compile(module)
         sys.stderr.write(compiled.remarks)
         return compiled

@@ -29,7 +29,8 @@ class FastLaunch:
             return
         self._planned_for = kernel, variable
         halves = any(slot.is_narrow_float for slot in kernel.packer.slots)
-        if not kernel.native or kernel.binary.prints or halves or len(variable) >= 8:
+        needs_python = kernel.binary.prints or kernel.binary.checks_bounds or halves
+        if not kernel.native or needs_python or len(variable) >= 8:
             return
         pairs = zip(kernel.parameters, kernel.packer.slots, strict=True)
         slots = [_SLOT.pack(p.place, slot.kind.encode(), slot.bits) for p, slot in pairs]

@@ -48,6 +48,12 @@ class Kernel:
         function = self.native.address if self.native else 0
         threads = settings.threads if self.native else launch_threads(settings)
         packed = self.packer.pack(function, x, y, z, threads, values)
+        table = None
+        if self.binary.checks_bounds:
+            from .bounds import storage_table  # it needs NumPy, which most launches do not
+
+            table = storage_table(self.parameters, values, self.binary.converts_pointers)
+            packed += table.ctypes.data.to_bytes(8, "little")
         if self.binary.prints and sys.stdout:
             sys.stdout.flush()  # keeps Python's lines and the kernel's in order
         if self.native:
@@ -57,7 +63,7 @@ class Kernel:
             from ..remote import board
 
             arguments = [board.Argument(values[p.place], p.type) for p in self.parameters]
-            board.launch(self.binary, settings, packed, arguments)
+            board.launch(self.binary, settings, packed, arguments, table)
         else:
             spans = [span(values[parameter.place]) for parameter in self.parameters]
             emulator.launch(self.binary, settings, packed, spans)
@@ -72,9 +78,11 @@ def compile_ttir(text: str, *, enable_fp_fusion: bool = True) -> Kernel:
     Constant arguments are already part of that text, so a launch passes only the others.
     """
     settings = current_settings()
-    pipeline = Pipeline(launch_target(settings), settings, enable_fp_fusion)
+    checks = settings.check_bounds
+    pipeline = Pipeline(launch_target(settings), settings, enable_fp_fusion, check_bounds=checks)
     compiled = pipeline.compile(text)
     sys.stderr.write(compiled.remarks)
     binary = pipeline.link(compiled, remote=settings.remote)
-    parameters = [Parameter(str(i), kind, i) for i, kind in enumerate(compiled.arguments)]
+    kinds = compiled.arguments[:-1] if checks else compiled.arguments
+    parameters = [Parameter(str(i), kind, i) for i, kind in enumerate(kinds)]
     return Kernel(binary, parameters, compiled.texts)

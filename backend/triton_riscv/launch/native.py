@@ -25,7 +25,7 @@ class NativeFunction:
     """A kernel in this process's memory."""
 
     def __init__(self, binary: Binary) -> None:
-        runtime()  # which the kernel needs
+        runtime().triton_riscv_explain_crashes()  # also loads what the kernel needs
         if "torch" in sys.modules and not _is_forked_child():
             runtime().triton_riscv_borrow_openmp()
         try:

@@ -5,16 +5,18 @@ import os
 import struct
 from collections.abc import Sequence
 from itertools import chain
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..compilation.binary import Binary
 from ..errors import KernelCrashError, LaunchError
 from ..settings import Settings
 from . import clock
 from .board_process import BoardProcess, Description, Request
-from .crashes import crash_error
+from .crashes import CHECK_HINT, crash_error
 from .keeper import Keeper
 from .placement import ROOM, Placement
 from .replies import Kind, Reply, show
@@ -62,13 +64,26 @@ def describe(settings: Settings) -> Description:
 
 
 def launch(
-    binary: Binary, settings: Settings, packed: bytes, arguments: Sequence[Argument]
+    binary: Binary,
+    settings: Settings,
+    packed: bytes,
+    arguments: Sequence[Argument],
+    table: NDArray[np.void] | None = None,
 ) -> None:
-    """Fills in the function of the `packed` launch, moves its pointers, and runs it."""
+    """Fills in the function of the `packed` launch, moves its pointers, and runs it.
+
+    A kernel that checks its bounds has the `table` of storages in its last slot.
+    """
+    if table is not None:
+        whole = SimpleNamespace(data=table, data_ptr=lambda: table.ctypes.data)
+        arguments = [*arguments, Argument(whole, "*u8")]
     first_slot = len(packed) - 8 * len(arguments)
     with _board.turn():
         guest = _connected(settings)
         placement, words = _place(binary, arguments, packed[first_slot:])
+        if table is not None:
+            for field in ("start", "end", "pointer"):
+                table[field] = placement.to_board(table[field])
         limit = min(guest.description.memory_bytes // 2, ROOM)  # the board holds each byte twice
         if (needed := sum(region.length for region in placement.regions)) > limit:
             raise LaunchError(
@@ -133,7 +148,7 @@ def _run(guest: _Guest, binary: Binary, placement: Placement, packed: bytes) -> 
         if (stray := guest.shadow.stray_store(placement, changes)) is not None:
             raise KernelCrashError(
                 f"kernel {binary.name} wrote to {stray:#x}, which is read-only or outside its "
-                f"tensors\n{_WHAT_IT_SEES}"
+                f"tensors\n{CHECK_HINT}\n{_WHAT_IT_SEES}"
             )
         guest.shadow.write_back(placement, changes)
     return reply

@@ -9,6 +9,8 @@ from ..errors import KernelCrashError, SettingError
 from ..system import isa
 from .replies import Kind, Reply
 
+CHECK_HINT = "Run with TRITON_RISCV_CHECK=bounds to find the first access outside its tensors."
+
 
 def crash_error(
     binary: Binary, reply: Reply, loaded: Reply | None, extensions: frozenset[str] | None
@@ -22,7 +24,10 @@ def crash_error(
             missing = ", ".join(isa.lacking(binary.march, extensions))
             cause += missing and f"; it is {binary.march} code, but the CPU lacks {missing}"
     line = _source_line(binary, counter - loaded.address) if loaded else ""
-    return KernelCrashError(f"kernel {binary.name} crashed: {cause}" + (line and f"\n  at {line}"))
+    lines = [f"kernel {binary.name} crashed: {cause}", *([f"  at {line}"] if line else [])]
+    if reply.kind == Kind.FAULTED and not binary.checks_bounds:
+        lines.append(CHECK_HINT)
+    return KernelCrashError("\n".join(lines))
 
 
 def _source_line(binary: Binary, offset: int) -> str:

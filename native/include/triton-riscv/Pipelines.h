@@ -24,6 +24,8 @@ struct PipelineOptions {
   std::string buddyOpt;
   /// The entry's symbol, if not NAME_programs.
   std::string symbol;
+  /// Adds a last argument, the table of storages, and checks each access against it.
+  bool checkBounds = false;
 };
 
 /// Adds the passes that lead from the stage before to `stage`. For `Llir` they end in the LLVM

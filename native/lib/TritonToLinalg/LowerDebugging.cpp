@@ -5,8 +5,7 @@
 
 namespace mlir::trv {
 
-/// A C string's address, then the three program ids: how both runtime functions begin.
-static Values textAndProgram(Lowering &b, std::string text) {
+Values textAndProgram(Lowering &b, std::string text) {
   text.push_back('\0');
   Block *module = b.kernel->getBlock();
   auto globals = module->getOps<LLVM::GlobalOp>();

@@ -172,6 +172,12 @@ static Values lower(Lowering &b, tt::AtomicPollOp op) {
   auto poll = [&](Cell &cell, ValueRange in) {
     return cell.repeat(b.zero(b.getI1Type()), [&](Value) {
       Value found = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, cell.load(), in[0]);
+      auto wait = [&] {
+        auto type = LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), {});
+        b.call("triton_riscv_wait", type, {});
+        return Values();
+      };
+      b.branch(found, [] { return Values(); }, wait);
       if (!start)
         return std::pair(found, found);
       Value late = arith::CmpIOp::create(

@@ -115,6 +115,8 @@ void Lowering::lowerOperation(Operation *op) {
       return void(refuse() << type << " is not a type of Triton's: a block's extents are powers "
                            << "of two, and it has no layout");
 
+  if (storages)
+    checkBounds(*this, op);
   std::optional<Values> results = lowerControl(op);
   for (auto family :
        {lowerElementwise, lowerShape, lowerMemory, lowerReduction, lowerDot, lowerDebugging})
@@ -145,6 +147,10 @@ std::optional<Values> Lowering::lowerControl(Operation *op) {
     return lowerSwitch(choice, 0);
   if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
     return lowerStructured(op);
+  if (isa<LLVM::CallOp>(op) && !op->getNumOperands() && op->use_empty()) {
+    insert(op->clone())->setLoc(getLoc()); // From trv-mark-waits.
+    return Values();
+  }
   // One thread runs a whole program, and a launch ends before the next begins.
   if (isa<ttg::BarrierOp, tt::GridWaitOp, tt::GridLaunchOp, LLVM::AssumeOp>(op))
     return Values();
@@ -221,7 +227,7 @@ static LogicalResult verifyScalarBodies(Operation *kernel) {
   return failure(result.wasInterrupted());
 }
 
-static LogicalResult lowerKernel(tt::FuncOp source, bool fuseMultiplyAdd, int64_t mostOperations) {
+static LogicalResult lowerKernel(tt::FuncOp source, const TritonToLinalgOptions &options) {
   if (source.getNumResults())
     return emitError(source.getLoc(), "a kernel cannot return a value");
   for (BlockArgument argument : source.getArguments())
@@ -231,6 +237,8 @@ static LogicalResult lowerKernel(tt::FuncOp source, bool fuseMultiplyAdd, int64_
 
   OpBuilder builder(source);
   SmallVector<Type> types = lowerTypes(source.getArgumentTypes());
+  if (options.checkBounds)
+    types.push_back(builder.getI64Type());
   types.append(kArena, builder.getI32Type());
   types.push_back(builder.getI64Type());
   auto kernel = func::FuncOp::create(builder, source.getLoc(), source.getName(),
@@ -239,8 +247,10 @@ static LogicalResult lowerKernel(tt::FuncOp source, bool fuseMultiplyAdd, int64_
   for (auto [from, to] : llvm::zip(source.getArguments(), arguments))
     to.setLoc(from.getLoc());
 
-  Lowering lowering(kernel, fuseMultiplyAdd, mostOperations);
-  lowering.lowerBody(source.front(), ValueRange(arguments));
+  Lowering lowering(kernel, options.fuseMultiplyAdd, options.limit);
+  if (options.checkBounds)
+    lowering.storages = arguments.back();
+  lowering.lowerBody(source.front(), ValueRange(arguments.take_front(source.getNumArguments())));
   func::ReturnOp::create(lowering);
   if (lowering.hasFailed())
     return failure();
@@ -263,7 +273,7 @@ struct TritonToLinalg : impl::TritonToLinalgBase<TritonToLinalg> {
     if (getOperation().walk(branches).wasInterrupted())
       return signalPassFailure();
     for (tt::FuncOp source : sources)
-      if (source.isPublic() && failed(lowerKernel(source, fuseMultiplyAdd, limit)))
+      if (source.isPublic() && failed(lowerKernel(source, {fuseMultiplyAdd, checkBounds, limit})))
         return signalPassFailure();
     for (tt::FuncOp source : sources)
       source.erase();

@@ -40,6 +40,8 @@ public:
 
   func::FuncOp kernel;
   const bool fuseMultiplyAdd;
+  /// The address of the launch's table of storages, if accesses are checked against it.
+  Value storages;
 
 private:
   void lowerOperation(Operation *op);
@@ -62,6 +64,12 @@ std::optional<Values> lowerShape(Lowering &b, Operation *op);
 std::optional<Values> lowerReduction(Lowering &b, Operation *op);
 std::optional<Values> lowerDot(Lowering &b, Operation *op);
 std::optional<Values> lowerDebugging(Lowering &b, Operation *op);
+
+/// A C string's address, then the three program ids: how the runtime's reporting functions begin.
+Values textAndProgram(Lowering &b, std::string text);
+
+/// If `op` reaches memory, adds the test that its active lanes lie in `b.storages`.
+void checkBounds(Lowering &b, Operation *op);
 
 /// Calls the overload of `lower` for whichever of `Ops` the operation is.
 template <typename... Ops, typename Lower>

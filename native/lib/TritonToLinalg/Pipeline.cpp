@@ -41,10 +41,11 @@ void registerTritonDialects(DialectRegistry &registry) {
               LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect, ub::UBDialect>();
 }
 
-void buildTritonToLinalgPipeline(OpPassManager &pm, bool fuseMultiplyAdd) {
+void buildTritonToLinalgPipeline(OpPassManager &pm, bool fuseMultiplyAdd, bool checkBounds) {
   pm.addPass(createLiftBranches());
   pm.addPass(createFlattenBranches());
-  pm.addPass(createTritonToLinalg({fuseMultiplyAdd}));
+  pm.addPass(createMarkWaits());
+  pm.addPass(createTritonToLinalg({fuseMultiplyAdd, checkBounds}));
 }
 
 } // namespace mlir::trv

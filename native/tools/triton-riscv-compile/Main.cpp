@@ -52,6 +52,7 @@ Flag<Lowering>
                         clEnumValN(Lowering::Buddy, "buddy", "Buddy's passes")));
 Flag<std::string> buddyOpt("buddy-opt", "Path of buddy-opt");
 Flag<bool> noFpFusion("no-fp-fusion", "Keep the kernel's multiplies and adds apart");
+Flag<bool> checkBounds("check-bounds", "Check each access against a table, the last argument");
 Flag<std::string> symbol("symbol", "The entry's symbol (default: NAME_programs)");
 Flag<std::string> llvmPasses("llvm-passes", "LLVM passes to run instead of ours, as for opt");
 cl::list<std::string>
@@ -109,7 +110,8 @@ int main(int argc, char **argv) {
   if (from >= to)
     return refuse("--to must name a later stage than --from");
 
-  PipelineOptions pipeline{machine->target, lowering, !noFpFusion, remarks, buddyOpt, symbol};
+  PipelineOptions pipeline{machine->target, lowering, !noFpFusion, remarks,
+                           buddyOpt,        symbol,   checkBounds};
   CompileJob job{input,      outputDir, from,        to,          *machine, pipeline,
                  llvmPasses, passDump,  diagnostics, sourceRoots, remarks,  verifyEach};
   return compile(job) ? 0 : 1;

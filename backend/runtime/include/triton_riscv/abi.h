@@ -21,4 +21,27 @@ void triton_riscv_print(const char *format, ...);
 /* A failed tl.device_assert: abandons the launch and reports the message to its caller. */
 _Noreturn void triton_riscv_assert_fail(const char *message, int32_t x, int32_t y, int32_t z);
 
+/* A kernel with a wait calls the first as each program begins, and the others before a wait, in
+ * each of its rounds, and after it. Other programs may run on the thread during a round. */
+void triton_riscv_take_turns(void);
+void triton_riscv_begin_wait(void);
+void triton_riscv_wait(void);
+void triton_riscv_end_wait(void);
+
+/* Memory that a kernel may reach. One that checks its bounds takes, as its last argument, an array
+ * of these that ends with an empty name. */
+typedef struct {
+  uint64_t start, end;
+  uint64_t pointer; /* From which a message counts offsets. */
+  int64_t slot;     /* Of the argument, or -1. */
+  char name[64];
+} triton_riscv_storage;
+
+/* Abandons the launch unless a storage holds `bytes` at `address`. Returns the next address that is
+ * still in doubt, or 0 for the address UINT64_MAX, which stands for none. `slot` is that of the
+ * argument that the address was computed from, or -1. */
+uint64_t triton_riscv_check_access(const char *access, int32_t x, int32_t y, int32_t z,
+                                   const triton_riscv_storage *table, uint64_t address,
+                                   uint64_t bytes, int64_t slot);
+
 #endif

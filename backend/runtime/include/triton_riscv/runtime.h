@@ -19,7 +19,12 @@ typedef enum {
   TRITON_RISCV_OUT_OF_MEMORY,
   TRITON_RISCV_BAD_GRID,
   TRITON_RISCV_INTERRUPTED, /* Only in a launch from Python. */
+  TRITON_RISCV_OUT_OF_BOUNDS,
+  TRITON_RISCV_TOO_MANY_WAIT,
 } triton_riscv_status;
+
+/* Programs of one launch that can wait for each other. */
+enum { TRITON_RISCV_MOST_WAITING = 1024 };
 
 /* Returns when all programs have ended. At most `threads` run them, the caller among them. */
 triton_riscv_status triton_riscv_launch(triton_riscv_function *function, const uint64_t *arguments,

@@ -16,6 +16,7 @@ uint16_t triton_riscv_to_bf16(float value);
 typedef struct {
   const void *initial; /* NULL for zeros. */
   uint64_t bytes;
+  uint64_t alignment; /* The least that the kernel needs. */
   char *memory;
 } triton_riscv_region;
 
@@ -47,6 +48,9 @@ typedef struct {
   const triton_riscv_buffer *buffers;
   int region_count, buffer_count, repeat;
   double atol, rtol;
+  /* If the kernel checks its bounds: room for an entry more than there are buffers. */
+  triton_riscv_storage *storages;
+  int storages_slot;
 } triton_riscv_program;
 
 /* Each executable defines this, and standalone/main.c runs it. */

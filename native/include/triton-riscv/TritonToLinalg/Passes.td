@@ -68,6 +68,42 @@ def FlattenBranches : Pass<"trv-flatten-branches", "ModuleOp"> {
   let dependentDialects = ["arith::ArithDialect", "ub::UBDialect"];
 }
 
+def MarkWaits : Pass<"trv-mark-waits", "ModuleOp"> {
+  let summary = "Tell the runtime where a program may wait for another";
+  let description = [{
+    A wait is a `tt.atomic_poll`, or a `while` whose end depends on an atomic or a volatile load
+    inside it. Adding a constant other than zero draws a ticket, as from a queue of work, and does
+    not count. Each round of a wait lets other programs have the thread. A kernel with no wait is
+    left as it is.
+
+    Before:
+    ```mlir
+    tt.func public @k(%flag: !tt.ptr<i1>) {
+      scf.while : () -> () {
+        %busy = tt.load %flag {isVolatile = true} : !tt.ptr<i1>
+        scf.condition(%busy)
+      } do {
+        scf.yield
+      }
+      tt.return
+    }
+    ```
+    After:
+    ```mlir
+    llvm.call @triton_riscv_take_turns() : () -> ()
+    llvm.call @triton_riscv_begin_wait() : () -> ()
+    scf.while : () -> () {
+      ...
+    } do {
+      llvm.call @triton_riscv_wait() : () -> ()
+      scf.yield
+    }
+    llvm.call @triton_riscv_end_wait() : () -> ()
+    ```
+  }];
+  let dependentDialects = ["LLVM::LLVMDialect"];
+}
+
 def TritonToLinalg : Pass<"trv-triton-to-linalg", "ModuleOp"> {
   let summary = "Rewrite each kernel, with its calls inlined, as Linalg on tensors";
   let description = [{
@@ -78,6 +114,9 @@ def TritonToLinalg : Pass<"trv-triton-to-linalg", "ModuleOp"> {
 
     Of valid Triton, it refuses only inline assembly and extern functions that libdevice lacks. It
     must run after `trv-lift-branches`.
+
+    With `check-bounds` the kernel takes one more argument, the address of a table of storages.
+    Before each load, store and atomic, the runtime looks the active lanes up in it.
 
     Before:
     ```mlir
@@ -111,6 +150,8 @@ def TritonToLinalg : Pass<"trv-triton-to-linalg", "ModuleOp"> {
   }];
   let options = [Option<"fuseMultiplyAdd", "fuse-multiply-add", "bool", "true",
                         "Allow a multiplication and an addition to round once">,
+                 Option<"checkBounds", "check-bounds", "bool", "false",
+                        "Check each access against the launch's storages">,
                  Option<"limit", "limit", "int64_t", "100000",
                         "Most operations in a kernel, with its calls inlined">];
   let dependentDialects = ["arith::ArithDialect", "func::FuncDialect", "LLVM::LLVMDialect",
