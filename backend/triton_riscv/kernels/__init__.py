@@ -1,0 +1,21 @@
+"""Triton kernels for the heavy operations of models. They take NumPy arrays or torch tensors."""
+
+from .attending import attention
+from .convolutions import convolution
+from .gradients import convolution_weight_gradient, transposed_convolution
+from .packing import Packed, pack, pack_winograd, quantise
+from .products import matmul
+from .winograd import winograd_convolution
+
+__all__ = [
+    "Packed",
+    "attention",
+    "convolution",
+    "convolution_weight_gradient",
+    "matmul",
+    "pack",
+    "pack_winograd",
+    "quantise",
+    "transposed_convolution",
+    "winograd_convolution",
+]

@@ -1,0 +1,136 @@
+"""Attention in one pass over the keys, with a running softmax."""
+
+import triton
+import triton.language as tl
+
+from .epilogue import lanes, program, zero_sums
+from .operands import Tensor, blocks, check, check_floats, element, empty, launch, strides
+from .tiles import PANEL, covering, row_block
+
+_LARGEST_HEAD = 4096
+_BY_BATCH_AND_HEAD = [f"{name}_{axis}" for name in "qkvmo" for axis in ("batch", "head")]
+
+
+@triton.jit(
+    do_not_specialize=["rows", "keys", "sharing", "position_row", *_BY_BATCH_AND_HEAD],
+    do_not_specialize_on_alignment=["q_row", "k_row", "k_step", "v_row", "m_row", "o_row"],
+)
+def attention_kernel(
+    out, q, k, v, mask, positions, rows, keys, sharing,
+    q_batch, q_head, q_row, q_step, k_batch, k_head, k_row, k_step,
+    v_batch, v_head, v_row, v_step, m_batch, m_head, m_row, m_step,
+    o_batch, o_head, o_row, position_row,
+    SCALE: tl.constexpr, CAUSAL: tl.constexpr, WINDOW: tl.constexpr,
+    DEPTH: tl.constexpr, WIDTH: tl.constexpr,
+    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_D: tl.constexpr, BLOCK_V: tl.constexpr,
+):  # fmt: skip
+    row, head, batch = program(0) * BLOCK_M + lanes(BLOCK_M), program(1), program(2)
+    live, d, column = row < rows, lanes(BLOCK_D), lanes(BLOCK_V)
+    q += batch * q_batch + head * q_head + row[:, None] * q_row + d[None, :] * q_step
+    k += batch * k_batch + head // sharing * k_head + d[:, None] * k_step
+    v += batch * v_batch + head // sharing * v_head + column[None, :] * v_step
+
+    # Each row sees the keys up to its `last`, and the block those from `begin` to before `end`.
+    if positions is not None:
+        last = tl.load(positions + row * position_row, live, 0).to(tl.int32)
+    elif CAUSAL:
+        last = row.to(tl.int32)
+    else:
+        last = tl.full((BLOCK_M,), keys - 1, tl.int32)
+    begin, end = 0, tl.minimum(tl.max(tl.where(live, last, -1)) + 1, keys)
+    if WINDOW:
+        begin = tl.maximum(tl.min(tl.where(live, last, keys)) + 1 - WINDOW, 0)
+
+    sums = zero_sums(out, BLOCK_M, BLOCK_V)
+    total = tl.zeros((BLOCK_M,), sums.dtype)
+    peak = tl.full((BLOCK_M,), float("-inf"), sums.dtype)
+    for first in range(begin, end, BLOCK_N):
+        key = first + tl.arange(0, BLOCK_N)
+        at, present = first + lanes(BLOCK_N), key < end
+        queries = tl.load(q, live[:, None] & (d < DEPTH)[None, :], 0)
+        right = tl.load(k + at[None, :] * k_row, (d < DEPTH)[:, None] & present[None, :], 0)
+        scores = tl.dot(queries.to(right.dtype), right, out_dtype=sums.dtype) * SCALE
+        seen = key[None, :] <= tl.minimum(last, end - 1)[:, None]
+        if WINDOW:
+            seen &= key[None, :] > (last - WINDOW)[:, None]
+        if mask is not None:
+            masks = mask + batch * m_batch + head * m_head + row[:, None] * m_row
+            given = tl.load(masks + at[None, :] * m_step, live[:, None] & present[None, :], 0)
+            if given.dtype.is_floating():
+                scores += given.to(sums.dtype)
+            else:
+                seen &= given != 0
+        scores = tl.where(seen, scores, float("-inf"))
+
+        higher = tl.maximum(peak, tl.max(scores, 1))
+        base = tl.where(higher == float("-inf"), 0, higher)
+        weights, fade = tl.exp(scores - base[:, None]), tl.exp(peak - base)
+        total, peak = total * fade + tl.sum(weights, 1), higher
+        values = tl.load(v + at[:, None] * v_row, present[:, None] & (column < WIDTH)[None, :], 0)
+        sums = tl.dot(weights.to(values.dtype), values, sums * fade[:, None], out_dtype=sums.dtype)
+
+    out += batch * o_batch + head * o_head + row[:, None] * o_row + column[None, :]
+    share = 1 / tl.where(total == 0, 1, total)
+    tl.store(out, sums * share[:, None], live[:, None] & (column < WIDTH)[None, :])
+
+
+def attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    *,
+    mask: Tensor | None = None,
+    causal: bool = False,
+    positions: Tensor | None = None,
+    window: int = 0,
+    scale: float | None = None,
+) -> Tensor:
+    """Returns `softmax(q @ k.T * scale + mask) @ v`, each [batch, heads, tokens, features].
+
+    `k` and `v` may have fewer heads than `q`. Row `t` sees the keys up to `t` if `causal`, or up to
+    `positions[t]`, and then only the last `window` of them if that is not 0. Later keys are never
+    read, so `k` and `v` may be a cache that is partly filled. A mask of booleans says which keys
+    are seen. A row that sees no key gives zeros.
+    """
+    check("q", q, [None] * 4, dense=False)
+    batch, heads, rows, depth = q.shape
+    check("k", k, (batch, None, None, depth), dense=False)
+    check("v", v, (*k.shape[:3], None), dense=False)
+    _, shared_heads, keys, width = v.shape
+    check("mask", mask, (batch, heads, rows, keys), dense=False)
+    check("positions", positions, (rows,), dense=False)
+    check_floats(q=q, k=k, v=v)
+    depth, width = int(depth), int(width)
+    if heads % shared_heads:
+        raise ValueError(f"{heads} heads of queries cannot share {shared_heads} heads of keys")
+    if max(depth, width) > _LARGEST_HEAD:
+        raise ValueError(f"a head has {max(depth, width)} features; the limit is {_LARGEST_HEAD}")
+    if window < 0 or (window and not causal and positions is None):
+        raise ValueError("a window is positive, and needs `causal` or `positions`")
+    if positions is not None and not element(positions).startswith("int"):
+        raise TypeError(f"positions must hold integers, not {element(positions)}")
+
+    # Tokens come before heads in memory, as the projection that follows wants them.
+    out = empty(q, batch, rows, heads, width).swapaxes(1, 2)
+    steps = {"q": strides(q), "m": (0,) * 4 if mask is None else strides(mask), "o": strides(out)}
+    sharing, position_row = heads // shared_heads, 0 if positions is None else strides(positions)[0]
+    if isinstance(rows, int) and rows == 1 and not causal:
+        # The heads that share keys become the rows of one program, which reads those keys once.
+        steps = {name: (b, h * sharing, h, last) for name, (b, h, _, last) in steps.items()}
+        rows, heads, sharing, position_row = sharing, shared_heads, 1, 0
+    named = {
+        f"{name}_{axis}": step
+        for name, four in (steps | {"k": strides(k), "v": strides(v)}).items()
+        for axis, step in zip(("batch", "head", "row", "step"), four, strict=True)
+    }
+    del named["o_step"]
+    block = row_block(rows)
+    launch(
+        attention_kernel, (blocks(rows, block), heads, batch), **named,
+        out=out, q=q, k=k, v=v, mask=mask, positions=positions,
+        rows=rows, keys=keys, sharing=sharing, position_row=position_row,
+        SCALE=depth**-0.5 if scale is None else float(scale), CAUSAL=causal, WINDOW=window,
+        DEPTH=depth, WIDTH=width, BLOCK_M=block, BLOCK_N=PANEL,
+        BLOCK_D=covering(depth, _LARGEST_HEAD), BLOCK_V=covering(width, _LARGEST_HEAD),
+    )  # fmt: skip
+    return out

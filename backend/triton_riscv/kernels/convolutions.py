@@ -1,0 +1,163 @@
+"""Direct convolutions. A program computes a panel of channels for a stretch of one output row."""
+
+import triton
+import triton.language as tl
+
+from .epilogue import check_activation, finish, lanes, program, zero_sums
+from .operands import Tensor, blocks, check, check_floats, empty, launch
+from .packing import Packed
+from .products import right_operand
+from .tiles import PANEL, ROWS, covering, depth_block
+from .windows import Pair, Window, share
+
+SIZES = ["height", "width", "out_height", "out_width"]
+_UNROLLED_TAPS = 9
+
+
+@triton.jit(do_not_specialize=SIZES)
+def convolution_kernel(
+    out, x, weights, bias, residual, height, width, out_height, out_width,
+    TAPS_H: tl.constexpr, TAPS_W: tl.constexpr, STRIDE_H: tl.constexpr, STRIDE_W: tl.constexpr,
+    PAD_H: tl.constexpr, PAD_W: tl.constexpr, DILATION_H: tl.constexpr, DILATION_W: tl.constexpr,
+    GROUPS: tl.constexpr, INPUTS: tl.constexpr, OUTPUTS: tl.constexpr, RUN: tl.constexpr,
+    W_GROUP: tl.constexpr, W_PANEL: tl.constexpr, W_STEP: tl.constexpr, ACTIVATION: tl.constexpr,
+    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr,
+):  # fmt: skip
+    """A run is the elements of a window that are neighbours: one tap's, or a whole row's."""
+    CHANNELS: tl.constexpr = GROUPS * INPUTS
+    PANELS: tl.constexpr = (OUTPUTS + BLOCK_N - 1) // BLOCK_N
+    RUNS: tl.constexpr = TAPS_W * INPUTS // RUN
+    STEPS: tl.constexpr = (RUN + BLOCK_K - 1) // BLOCK_K
+    pixel = program(0) * BLOCK_M + lanes(BLOCK_M)
+    image, top = program(1) // out_height, program(1) % out_height * STRIDE_H - PAD_H
+    group, panel = program(2) // PANELS, program(2) % PANELS
+    column = panel * BLOCK_N + lanes(BLOCK_N)
+    weights += group * W_GROUP + panel * W_PANEL + lanes(BLOCK_N)[None, :]
+
+    first_row = tl.cdiv(tl.maximum(-top, 0), DILATION_H)
+    end_row = tl.minimum(tl.cdiv(tl.maximum(height - top, 0), DILATION_H), TAPS_H)
+    sums = zero_sums(out, BLOCK_M, BLOCK_N)
+    for step in range(first_row * RUNS * STEPS, end_row * RUNS * STEPS):
+        run = step // STEPS
+        k = step % STEPS * BLOCK_K + lanes(BLOCK_K)
+        line = x + (image * height + top + run // RUNS * DILATION_H) * width * CHANNELS
+        start = (pixel * STRIDE_W - PAD_W + run % RUNS * DILATION_W) * CHANNELS + group * INPUTS
+        at = start[:, None] + k[None, :]
+        live_left, live_right = (pixel < out_width)[:, None], (column < OUTPUTS)[None, :]
+        if RUN % BLOCK_K:
+            live_left &= (k < RUN)[None, :]
+            live_right &= (k < RUN)[:, None]
+        if PAD_W:
+            live_left &= (at >= 0) & (at < tl.cast(width, tl.int64) * CHANNELS)
+        left = tl.load(line + at, live_left, 0)
+        right = tl.load(weights + (run * RUN + k)[:, None] * W_STEP, live_right, 0)
+        sums = tl.dot(left.to(right.dtype), right, sums, out_dtype=sums.dtype)
+    starts = (program(1) * out_width + pixel) * (GROUPS * OUTPUTS)
+    channel = group * OUTPUTS + column
+    finish(
+        sums, out, bias, residual, starts, pixel < out_width, channel, column < OUTPUTS, ACTIVATION
+    )
+
+
+@triton.jit(do_not_specialize=SIZES)
+def depthwise_kernel(
+    out, x, weights, bias, residual, height, width, out_height, out_width,
+    TAPS_H: tl.constexpr, TAPS_W: tl.constexpr, STRIDE_H: tl.constexpr, STRIDE_W: tl.constexpr,
+    PAD_H: tl.constexpr, PAD_W: tl.constexpr, DILATION_H: tl.constexpr, DILATION_W: tl.constexpr,
+    CHANNELS: tl.constexpr, UNROLLED: tl.constexpr, ACTIVATION: tl.constexpr,
+    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
+):  # fmt: skip
+    pixel = program(0) * BLOCK_M + lanes(BLOCK_M)
+    image, top = program(1) // out_height, program(1) % out_height * STRIDE_H - PAD_H
+    channel = program(2) * BLOCK_N + lanes(BLOCK_N)
+    sums = zero_sums(out, BLOCK_M, BLOCK_N)
+    for first in range(0, TAPS_H * TAPS_W, UNROLLED):
+        for later in tl.static_range(UNROLLED):
+            down = top + (first + later) // TAPS_W * DILATION_H
+            across = pixel * STRIDE_W - PAD_W + (first + later) % TAPS_W * DILATION_W
+            inside = pixel < out_width
+            if PAD_H:
+                inside &= (down >= 0) & (down < height)
+            if PAD_W:
+                inside &= (across >= 0) & (across < width)
+            at = ((image * height + down) * width + across)[:, None] * CHANNELS + channel[None, :]
+            values = tl.load(x + at, inside[:, None] & (channel < CHANNELS)[None, :], 0)
+            tap = tl.load(weights + (first + later) * CHANNELS + channel, channel < CHANNELS)
+            sums += values.to(sums.dtype) * tap.to(sums.dtype)[None, :]
+    starts = (program(1) * out_width + pixel) * CHANNELS
+    live = channel < CHANNELS
+    finish(sums, out, bias, residual, starts, pixel < out_width, channel, live, ACTIVATION)
+
+
+def convolution(
+    x: Tensor,
+    weights: Tensor | Packed,
+    *,
+    size: Pair | None = None,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    bias: Tensor | None = None,
+    residual: Tensor | None = None,
+    activation: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Returns `activation(convolved + bias + residual)`.
+
+    Images are [batch, height, width, channels], and `weights` [height, width, inputs / groups,
+    outputs]. With one group they may be packed from [height * width * inputs, outputs], and `size`
+    is then their height and width.
+    """
+    check("x", x, [None] * 4)
+    batch, height, width, channels = x.shape
+    inputs = share("input", channels, groups)
+    if isinstance(weights, Packed):
+        if size is None or groups != 1:
+            raise ValueError("packed weights need the window's size, and one group")
+        window, columns = Window.of(size, stride, padding, dilation), weights.columns
+        taps = window.size[0] * window.size[1]
+        values, (_, by_panel, by_row, _) = right_operand(weights, [], taps * inputs)
+    else:
+        check("weights", weights, (None, None, inputs, None))
+        window, columns = Window.of(weights.shape[:2], stride, padding, dilation), weights.shape[3]
+        taps = window.size[0] * window.size[1]
+        values, by_panel, by_row = weights, PANEL, columns
+    outputs = share("output", columns, groups)
+    out_height, out_width = window.positions(height, width)
+    out = empty(x, batch, out_height, out_width, columns) if out is None else out
+    check_floats(x=x, weights=values, out=out)
+    check("out", out, (batch, out_height, out_width, columns))
+    check("residual", residual, out.shape)
+    check("bias", bias, (columns,))
+    check_activation(activation)
+
+    stretches = (blocks(out_width, ROWS), batch * out_height)
+    shared = {
+        "out": out,
+        "x": x,
+        "weights": values,
+        "bias": bias,
+        "residual": residual,
+        **dict(zip(SIZES, (height, width, out_height, out_width), strict=True)),
+        "ACTIVATION": activation,
+        "BLOCK_M": ROWS,
+        **window.constants(),
+    }
+    if inputs == outputs == 1 < groups:
+        block = covering(groups, PANEL)
+        unrolled = next(n for n in (taps, window.size[1], 1) if n <= _UNROLLED_TAPS)
+        launch(
+            depthwise_kernel, (*stretches, blocks(groups, block)), **shared,
+            CHANNELS=groups, UNROLLED=unrolled, BLOCK_N=block,
+        )  # fmt: skip
+        return out
+    run = inputs * window.size[1] if groups == window.dilation[1] == 1 else inputs
+    block = covering(outputs, PANEL)
+    launch(
+        convolution_kernel, (*stretches, groups * blocks(outputs, block)), **shared,
+        GROUPS=groups, INPUTS=inputs, OUTPUTS=outputs, RUN=run,
+        W_GROUP=outputs, W_PANEL=int(by_panel), W_STEP=int(by_row),
+        BLOCK_N=block, BLOCK_K=covering(run, depth_block(run)[0]),
+    )  # fmt: skip
+    return out

@@ -1,0 +1,77 @@
+"""What the kernels' callers need of a tensor, be it NumPy's or torch's, and how they launch.
+
+While a model is exported its sizes may be symbolic. So a size chooses a block only if it is an
+`int`, and launches go to a recorder.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from ..launch.arrays import from_numpy
+
+Tensor = Any
+Launcher = Callable[[Any, tuple[Any, ...], dict[str, Any]], None]
+
+
+def _run(kernel: Any, grid: tuple[Any, ...], arguments: dict[str, Any]) -> None:
+    wrapped = {k: from_numpy(v) if isinstance(v, np.ndarray) else v for k, v in arguments.items()}
+    kernel[grid](**wrapped)
+
+
+_launcher: ContextVar[Launcher] = ContextVar("launcher", default=_run)
+
+
+def launch(kernel: Any, grid: tuple[Any, ...], /, **arguments: Any) -> None:
+    _launcher.get()(kernel, grid, arguments)
+
+
+@contextlib.contextmanager
+def launching_with(launcher: Launcher) -> Iterator[None]:
+    token = _launcher.set(launcher)
+    try:
+        yield
+    finally:
+        _launcher.reset(token)
+
+
+def strides(tensor: Tensor) -> tuple[Any, ...]:
+    if isinstance(tensor, np.ndarray):
+        return tuple(step // tensor.itemsize for step in tensor.strides)
+    return tuple(tensor.stride())
+
+
+def element(tensor: Tensor) -> str:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
+def empty(like: Tensor, *shape: Any) -> Tensor:
+    return np.empty(shape, like.dtype) if isinstance(like, np.ndarray) else like.new_empty(shape)
+
+
+def check(name: str, tensor: Tensor | None, shape: Sequence[Any], *, dense: bool = True) -> None:
+    """Refuses a tensor that a kernel would read or write wrongly. `None` in `shape` is any size."""
+    if tensor is None:
+        return
+    sizes = tuple(tensor.shape)
+    if len(sizes) != len(shape) or any(
+        wanted is not None and wanted != size for wanted, size in zip(shape, sizes, strict=True)
+    ):
+        expected = ", ".join("any" if size is None else str(size) for size in shape)
+        raise ValueError(f"{name} has the shape {sizes}, but must have ({expected})")
+    is_array = isinstance(tensor, np.ndarray)
+    if dense and not (tensor.flags.c_contiguous if is_array else tensor.is_contiguous()):
+        raise ValueError(f"{name} must be contiguous, but has the strides {strides(tensor)}")
+
+
+def check_floats(**tensors: Tensor) -> None:
+    for name, tensor in tensors.items():
+        if element(tensor) not in ("float16", "bfloat16", "float32", "float64"):
+            raise TypeError(f"{name} must hold floats of 16 to 64 bits, not {element(tensor)}")
+
+
+def blocks(size: Any, block: int) -> Any:
+    return (size + block - 1) // block

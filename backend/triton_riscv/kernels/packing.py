@@ -1,0 +1,103 @@
+"""The formats of constant weights, made from NumPy arrays.
+
+A matrix [depth, columns] is cut into panels of `PANEL` columns, so that a program reads one run of
+memory. The last panel is filled up with zeros.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .operands import Tensor, blocks
+from .tiles import GROUP, PANEL
+
+
+class Packed(NamedTuple):
+    """A weight is `value * scale + offset`, with those of its column and its group of 32 rows."""
+
+    columns: int
+    values: Tensor
+    """[..., panels, depth, 64] floats or int8, or [panels, depth / 2, 64] uint8 for four bits.
+
+    There, row `r` of a group's 16 holds the group's rows `r` (low bits) and `r + 16` (high bits).
+    """
+    scales: Tensor | None = None
+    """[panels, depth / 32, 64] float16."""
+    offsets: Tensor | None = None
+    """Like `scales`, for four bits only."""
+
+
+def _panels(matrix: Any) -> Any:
+    *batch, depth, columns = matrix.shape
+    panels = blocks(columns, PANEL)
+    if columns % PANEL:
+        matrix = np.pad(matrix, [(0, 0)] * (matrix.ndim - 1) + [(0, -columns % PANEL)])
+    return matrix.reshape(*batch, depth, panels, PANEL).swapaxes(-2, -3).copy()
+
+
+def pack(matrix: Any) -> Packed:
+    """Packs [..., depth, columns] for `matmul`, with no change of value."""
+    return Packed(matrix.shape[-1], _panels(matrix))
+
+
+def pack_winograd(weights: Any) -> Packed:
+    """Transforms and packs [3, 3, inputs, outputs] for `winograd_convolution`."""
+    if weights.ndim != 4 or weights.shape[:2] != (3, 3):
+        raise ValueError(f"the weights' shape is {weights.shape}, not (3, 3, inputs, outputs)")
+
+    def spread(a: Any, b: Any, c: Any) -> Any:
+        return np.stack([a, (a + b + c) / 2, (a - b + c) / 2, c])
+
+    tiles = spread(*spread(*weights.swapaxes(0, 1)).swapaxes(0, 1))
+    return pack(tiles.reshape(16, *weights.shape[2:]))
+
+
+def quantise(matrix: Any, bits: int) -> Packed:
+    """Packs [depth, columns] for `matmul`, in 8.5 or 5 bits for each weight."""
+    if bits not in (4, 8):
+        raise ValueError(f"weights have 4 or 8 bits, not {bits}")
+    if matrix.ndim != 2 or matrix.shape[0] % GROUP:
+        raise ValueError(
+            f"the shape {matrix.shape} is not [depth, columns] with a depth that {GROUP} divides"
+        )
+    if not np.abs(matrix).max(initial=0) <= np.finfo(np.float16).max / 2:
+        raise ValueError("a weight is not finite, or too large for a scale of float16")
+    groups = _panels(matrix.astype(np.float32, copy=False)).reshape(
+        -1, len(matrix) // GROUP, GROUP, PANEL
+    )
+    # A panel at a time stays in the cache.
+    parts = zip(*map(_eight_bits if bits == 8 else _four_bits, groups), strict=True)
+    return Packed(
+        matrix.shape[1], *(np.stack(part).reshape(len(groups), -1, PANEL) for part in parts)
+    )
+
+
+def _divide(a: Any, b: Any) -> Any:
+    """A group of equal weights has the scale 0, and then any value will do."""
+    return a * np.reciprocal(b, out=np.zeros(b.shape, np.float32), where=b != 0, dtype=np.float32)
+
+
+def _eight_bits(groups: Any) -> tuple[Any, ...]:
+    scales = (np.abs(groups).max(1, keepdims=True) / 127).astype(np.float16)
+    return np.rint(_divide(groups, scales)).clip(-127, 127).astype(np.int8), scales
+
+
+def _four_bits(groups: Any) -> tuple[Any, ...]:
+    """Starts from each group's range, then rounds and refits its line by least squares in turn."""
+
+    def rounded(scales: Any, offsets: Any) -> Any:
+        return np.rint(_divide(groups - offsets, scales)).clip(0, 15)
+
+    def mean(values: Any) -> Any:
+        return values.mean(1, keepdims=True)
+
+    offsets = groups.min(1, keepdims=True)
+    scales = (groups.max(1, keepdims=True) - offsets) / 15
+    for _ in range(2):
+        values = rounded(scales, offsets)
+        centred = values - mean(values)
+        scales = _divide(mean(centred * groups), mean(centred * centred))
+        offsets = mean(groups) - scales * mean(values)
+    scales, offsets = scales.astype(np.float16), offsets.astype(np.float16)
+    low, high = np.split(rounded(scales, offsets).astype(np.uint8), 2, 1)
+    return low | high << 4, scales, offsets

@@ -1,0 +1,60 @@
+"""Block sizes, chosen for vector registers of 256 bits and a first-level cache of 32 KiB."""
+
+from typing import Any
+
+PANEL = 64
+"""Columns of a result that one program computes, and of a panel of packed weights."""
+GROUP = 32
+"""Quantised weights of a column that share a scale."""
+ROWS = 64
+FEW_ROWS = 4
+DEPTH = 64
+
+
+def covering(size: int, most: int) -> int:
+    """The least power of two that covers `size`, but no more than `most`."""
+    return min(1 << max(size - 1, 0).bit_length(), most)
+
+
+def row_block(rows: Any) -> int:
+    """Three classes, so that a model whose rows vary compiles few kernels."""
+    if isinstance(rows, int) and rows <= FEW_ROWS:
+        return 1 if rows == 1 else FEW_ROWS
+    return ROWS
+
+
+def depth_block(depth: Any) -> tuple[int, bool]:
+    """Returns the step along a sum of `depth` products, and whether the last step is whole."""
+    if not isinstance(depth, int):
+        return DEPTH, False
+    for block in DEPTH, DEPTH // 2, DEPTH // 4:
+        if depth % block == 0:
+            return block, True
+    return DEPTH // 2, False
+
+
+_ELEMENTS = 4096  # of one program of Inductor's
+_WHOLE_ROW, _SHORT_COLUMN = 8192, 64
+
+
+def inductor_blocks(
+    extents: dict[str, int | None], along_rows: bool, whole: bool | None
+) -> tuple[dict[str, int], bool]:
+    """Returns the blocks of one of Inductor's kernels, and whether one holds a whole reduction.
+
+    The axes are X, Y, Z and the reduced R0_; an extent is `None` if it is symbolic. `along_rows`
+    says that the reduced elements are neighbours, and `whole` that Inductor has no choice.
+    """
+
+    def block(axis: str, most: int) -> int:
+        return covering(extents[axis] or most, most)
+
+    if "R0_" not in extents:
+        most = {1: _ELEMENTS, 2: 64, 3: 16}[len(extents)]
+        return {axis: block(axis, most) for axis in extents}, False
+    reduced = extents["R0_"]
+    if whole is None:
+        whole = reduced is not None and reduced <= (_WHOLE_ROW if along_rows else _SHORT_COLUMN)
+    step = block("R0_", _WHOLE_ROW if whole else 1024 if along_rows or extents["X"] == 1 else 16)
+    rows = block("X", max(_ELEMENTS // step, 1) if whole or not along_rows else 1)
+    return {"X": rows} if whole else {"X": rows, "R0_": step}, whole
