@@ -1,0 +1,1 @@
+"""PyTorch models as kernels: the `torch.compile` backend, and the lowering behind an export."""

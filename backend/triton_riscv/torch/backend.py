@@ -1,0 +1,76 @@
+"""`torch.compile(model, backend="triton_riscv")`, which torch finds through an entry point."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import torch
+from torch.fx import GraphModule
+
+from ..errors import CompileError, SettingError
+from . import inductor
+from .constants import Constants, Recipe
+from .rewriting import rewrite
+
+_DEFAULTS = {"strict": False, "pack_weights": True}
+
+
+def compile_graph(
+    module: GraphModule,
+    inputs: list[Any],
+    *,
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> Any:
+    """`mode` chooses among Inductor's ways to tune for a GPU, and has no effect."""
+    chosen = _DEFAULTS | (options or {})
+    for name, value in chosen.items():
+        if name not in _DEFAULTS:
+            raise SettingError(f"triton_riscv has no option {name!r}, only {', '.join(_DEFAULTS)}")
+        if not isinstance(value, bool):
+            raise SettingError(f"the option {name!r} is True or False, not {value!r}")
+    for value in inputs:
+        if torch.is_tensor(value) and value.device.type != "cpu":
+            raise CompileError(f"triton_riscv takes CPU tensors, but one is on {value.device}")
+
+    def report(operations: Iterable[str]) -> None:
+        if names := ", ".join(sorted(operations)):
+            message = f"triton_riscv has no kernel for {names}"
+            if chosen["strict"]:
+                raise CompileError(f'{message}; without the option "strict" the host runs that')
+            warnings.warn(f"{message}, so the host runs that", RuntimeWarning, stacklevel=2)
+
+    def compile_aten(
+        aten: GraphModule, examples: list[Any], fixed: Sequence[int], generate: Callable[..., Any]
+    ) -> Any:
+        places = {node: at for at, node in enumerate(aten.graph.find_nodes(op="placeholder"))}
+        kept = set(fixed if chosen["pack_weights"] else ())
+        constants = Constants(node for node, at in places.items() if at in kept)
+        rewrite(aten, examples, constants, "f32")
+
+        # Each folded constant becomes a further input.
+        recipes: list[tuple[Recipe, list[int]]] = []
+        last = next(reversed(places), None)
+        for node, recipe in constants.worth_folding(aten.graph):
+            with aten.graph.inserting_after(last):
+                last = aten.graph.placeholder(f"folded_{len(recipes)}")
+            last.meta["val"] = node.meta["val"].clone()
+            node.replace_all_uses_with(last)
+            examples.append(last.meta["val"])
+            recipes.append((recipe, [places[weight] for weight in recipe.weights]))
+        aten.graph.eliminate_dead_code()
+        aten.recompile()
+
+        compiled = generate(aten, examples)
+        report(inductor.host_operations(compiled))
+        if not recipes:
+            return compiled
+
+        def run(arguments: list[Any]) -> Any:
+            arguments += [recipe([arguments[at] for at in weights]) for recipe, weights in recipes]
+            return compiled(arguments)
+
+        return inductor.taking_a_list(run)
+
+    report(inductor.operations_at_graph_break(module))
+    return inductor.compile_with(module, inputs, compile_aten)

@@ -1,0 +1,155 @@
+"""What follows from a model's weights alone is computed once, ahead of the graph that needs it."""
+
+import ctypes
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+from torch.utils.weak import WeakIdKeyDictionary
+
+from ..kernels.operands import Tensor
+from ..system.spans import span
+from .operators import OPERATORS, PACKING
+
+aten = torch.ops.aten
+_OTHER_FOLDED = (
+    *(operator.getitem, torch.ops.prims.convert_element_type.default, aten.cat.default),
+    *(aten.sum.dim_IntList, *PACKING),
+)
+_COMPARED_WHOLE, _SAMPLES = 1 << 16, 1 << 10  # bytes
+
+
+def _is_view(node: Node) -> bool:
+    return bool(getattr(node.target, "is_view", False))
+
+
+class Constants:
+    """Says which nodes are rearrangements of the weights, or cheap arithmetic on them."""
+
+    def __init__(self, weights: Iterable[Node]) -> None:
+        self.weights = {
+            node
+            for node in weights
+            if torch.is_tensor(value := node.meta.get("val"))
+            and all(isinstance(size, int) for size in (*value.shape, *value.stride()))
+            and not is_mutated(node)
+        }
+        self._known: dict[Node, bool] = dict.fromkeys(self.weights, True)
+
+    def __contains__(self, node: Node) -> bool:
+        if node not in self._known:
+            tags = getattr(node.target, "tags", ())
+            cheap = _is_view(node) or torch.Tag.pointwise in tags or node.target in _OTHER_FOLDED
+            inputs = node.all_input_nodes
+            self._known[node] = bool(
+                cheap
+                and torch.Tag.nondeterministic_seeded not in tags
+                and inputs
+                and all(self._known.get(each, False) for each in inputs)
+            )
+        return self._known[node]
+
+    def survey(self, graph: Graph) -> None:
+        """Must follow a change of the graph. It goes in order, as a recursion could be too deep."""
+        for node in graph.nodes:
+            _ = node in self
+
+    def worth_folding(self, graph: Graph) -> list[tuple[Node, "Recipe"]]:
+        """Packed weights, and the other constants that would be computed for our operators."""
+        self.survey(graph)
+        found = []
+        for node in graph.nodes:
+            users = [user for user in node.users if user not in self]
+            if node in self and users:
+                steps = _ancestry(node)
+                computed = any(each not in self.weights and not _is_view(each) for each in steps)
+                if any(each.target in PACKING for each in steps) or (
+                    computed and any(user.target in OPERATORS for user in users)
+                ):
+                    found.append((node, Recipe(steps)))
+        return found
+
+
+def is_mutated(node: Node) -> bool:
+    """In a functional graph, a last `copy_` is the only write to an input."""
+    return any(user.target is aten.copy_.default and user.args[0] is node for user in node.users)
+
+
+def _ancestry(node: Node) -> list[Node]:
+    """The node and all that it is made from, each after its own inputs."""
+    order: dict[Node, None] = {}
+
+    def visit(each: Node) -> None:
+        if each not in order:
+            for source in each.all_input_nodes:
+                visit(source)
+            order[each] = None
+
+    visit(node)
+    return list(order)
+
+
+# By the first weight that they are made from, so that they go when it goes.
+_made = WeakIdKeyDictionary()
+
+
+class Recipe:
+    """Makes one constant from some weights. All graphs that need the same one share it."""
+
+    def __init__(self, steps: Sequence[Node]) -> None:
+        self.weights = [node for node in steps if not node.all_input_nodes]
+        number = {node: _Earlier(at) for at, node in enumerate(steps)}
+        self._steps = [
+            (node.target, *torch.fx.map_arg((node.args, node.kwargs), number.__getitem__))
+            if node.all_input_nodes
+            else None
+            for node in steps
+        ]
+        self._keys = [repr(self._steps[: at + 1]) for at in range(len(steps))]
+
+    def __call__(self, weights: Sequence[Tensor]) -> Tensor:
+        stamp = [_stamp(weight) for weight in weights]
+        return self._value(len(self._steps) - 1, weights, stamp)
+
+    def _value(self, at: int, weights: Sequence[Tensor], stamp: list[Any]) -> Any:
+        step = self._steps[at]
+        if step is None:
+            return weights[self._steps[:at].count(None)].detach()
+        last = at == len(self._steps) - 1
+        kept = _made.setdefault(weights[0], {})
+        if self._keys[at] in kept and kept[self._keys[at]][0] == stamp:
+            return kept[self._keys[at]][1]
+
+        def fill(value: Any) -> Any:
+            return self._value(value.at, weights, stamp) if isinstance(value, _Earlier) else value
+
+        target, arguments, keywords = step
+        value = target(*torch.fx.node.map_aggregate(arguments, fill), **{
+            name: fill(given) for name, given in keywords.items()
+        })  # fmt: skip
+        if last or target in PACKING:
+            kept[self._keys[at]] = stamp, value
+        return value
+
+
+class _Earlier:
+    def __init__(self, at: int) -> None:
+        self.at = at
+
+    def __repr__(self) -> str:
+        return f"%{self.at}"
+
+
+def _stamp(weight: Tensor) -> tuple[Any, ...]:
+    """Changes when the weight does.
+
+    torch counts every write but those through `.data` or NumPy. For those the bytes are compared:
+    all of a small weight, and a sample of a large one, as reading it would double a token's time.
+    """
+    address, length = span(weight)
+    step = 1 if length <= _COMPARED_WHOLE else length // _SAMPLES | 1
+    sample = memoryview((ctypes.c_ubyte * length).from_address(address))[::step].tobytes()
+    version = None if weight.is_inference() else weight._version
+    return id(weight), address, weight.shape, weight.stride(), weight.dtype, version, sample

@@ -1,0 +1,96 @@
+"""Operations that Inductor would leave to the host, in terms of those that become kernels."""
+
+from typing import Any
+
+import torch
+
+from ..kernels.operands import Tensor
+
+aten = torch.ops.aten
+
+
+def _scaled_sum(added: Tensor, product: Tensor, beta: Any, alpha: Any) -> Tensor:
+    product = product if alpha == 1 else product * alpha
+    return product if beta == 0 else product + (added if beta == 1 else added * beta)
+
+
+def _addmm(added: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    return _scaled_sum(added, a @ b, beta, alpha)
+
+
+def _addbmm(added: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    return _scaled_sum(added, a.transpose(0, 1).flatten(1) @ b.flatten(0, 1), beta, alpha)
+
+
+def _integer_product(a: Tensor, b: Tensor) -> Any:
+    if a.is_floating_point() or a.is_complex():
+        return NotImplemented
+    return (a.unsqueeze(-1) * b.unsqueeze(-3)).sum(-2, dtype=a.dtype)
+
+
+def _int8_weights_product(a: Tensor, weights: Tensor, scales: Tensor) -> Tensor:
+    return ((a.float() @ weights.float().T) * scales).to(a.dtype)
+
+
+def _adaptive_average(x: Tensor, size: list[int]) -> Any:
+    """Inductor takes windows that are small or all alike. These are sums under a mask."""
+    pairs = list(zip(x.shape[-2:], size, strict=True))
+    windows = [(extent + 2 * count - 2) // max(count, 1) for extent, count in pairs]
+    if 0 in size or all(extent % count == 0 for extent, count in pairs):
+        return NotImplemented
+    if windows[0] * windows[1] <= 25:
+        return NotImplemented
+    pooled = x.to(torch.promote_types(x.dtype, torch.float32))
+    for extent, count in reversed(pairs):
+        at, window = torch.arange(extent), torch.arange(count).unsqueeze(1)
+        begin, end = window * extent // count, ((window + 1) * extent + count - 1) // count
+        total = torch.where((at >= begin) & (at < end), pooled.unsqueeze(-2), 0).sum(-1)
+        pooled = (total / (end - begin).squeeze(1)).transpose(-1, -2)
+    return pooled.to(x.dtype).contiguous()
+
+
+def attention_scores(
+    q: Tensor, k: Tensor, causal: bool, mask: Tensor | None, scale: float
+) -> Tensor:
+    wide = torch.promote_types(q.dtype, torch.float32)
+    keys = k.repeat_interleave(q.shape[1] // k.shape[1], 1)
+    scores = q.to(wide) @ keys.to(wide).transpose(-1, -2) * scale
+    if causal:
+        seen = torch.arange(k.shape[2]) <= torch.arange(q.shape[2]).unsqueeze(1)
+        scores = torch.where(seen, scores, float("-inf"))
+    return scores if mask is None else scores + mask
+
+
+def _attention_backward(
+    gradient: Tensor, q: Tensor, k: Tensor, v: Tensor, out: Tensor, logsumexp: Tensor,
+    dropout: float, causal: bool, *, attn_mask: Tensor | None = None, scale: float | None = None,
+) -> tuple[Tensor, ...]:  # fmt: skip
+    """Makes the weights again, so the forward pass keeps nothing of the size tokens x tokens."""
+    scale = int(q.shape[-1]) ** -0.5 if scale is None else scale
+    weights = aten._safe_softmax(attention_scores(q, k, causal, attn_mask, scale), -1)
+    sharing = q.shape[1] // k.shape[1]
+    after, queries = gradient.to(weights.dtype), q.to(weights.dtype)
+    keys, values = (each.repeat_interleave(sharing, 1).to(weights.dtype) for each in (k, v))
+    of_weights = after @ values.transpose(-1, -2)
+    of_scores = weights * (of_weights - (weights * of_weights).sum(-1, keepdim=True)) * scale
+    of_k, of_v = (
+        (left.transpose(-1, -2) @ right).unflatten(1, (-1, sharing)).sum(2)
+        for left, right in ((of_scores, queries), (weights, after))
+    )
+    return tuple(
+        each.to(q.dtype).transpose(1, 2).contiguous().transpose(1, 2)
+        for each in (of_scores @ keys, of_k, of_v)
+    )
+
+
+DECOMPOSITIONS = {
+    aten.addmm.default: _addmm,
+    aten.baddbmm.default: _addmm,
+    aten.addbmm.default: _addbmm,
+    aten.mm.default: _integer_product,
+    aten.bmm.default: _integer_product,
+    aten._int_mm.default: lambda a, b: _integer_product(a.int(), b.int()),
+    aten._weight_int8pack_mm.default: _int8_weights_product,
+    aten._adaptive_avg_pool2d.default: _adaptive_average,
+    aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,
+}

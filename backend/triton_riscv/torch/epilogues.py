@@ -1,0 +1,115 @@
+"""Finds the operations after a product or a convolution that its kernel can do as it stores."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from ..kernels.operands import Tensor
+
+aten = torch.ops.aten
+ADD, SUBTRACT, MULTIPLY = aten.add.Tensor, aten.sub.Tensor, aten.mul.Tensor
+KEPT_WHOLE = (aten.gelu.default, aten.silu.default, aten.hardtanh.default)
+"""Activations that Inductor would take apart before we see them."""
+
+
+@dataclass
+class Epilogue:
+    last: Node
+    """The node whose value the kernel stores."""
+    by_channel: list[tuple[Any, Node]] = field(default_factory=list)
+    """Operations with a vector, such as a bias or the parts of a batch norm."""
+    residual: Node | None = None
+    activation: str | None = None
+    shape: list[Any] | None = None
+    """What the result was reshaped to on the way."""
+
+    def operands(self) -> tuple[Any, ...]:
+        return self.by_channel, self.residual, self.activation
+
+
+def find_epilogue(
+    node: Node, channel_axis: int, scales: Container[Node], taken: set[Node]
+) -> Epilogue:
+    """`channel_axis` counts from the end. Only `scales` may be multiplied into the weights."""
+    found, shape = Epilogue(node), None
+    channels, dtype = node.meta["val"].shape[channel_axis], node.meta["val"].dtype
+    while len(node.users) == 1 and found.activation is None:
+        (user,) = node.users
+        value = user.meta.get("val")
+        if user in taken or not torch.is_tensor(value) or value.dtype != dtype:
+            break
+        if user.target is aten.reshape.default:
+            if channel_axis != -1 or not _equal(value.shape[-1:], [channels]):
+                break
+            node, shape = user, user.args[1]
+            continue
+        if not _equal(value.shape, node.meta["val"].shape):
+            break
+        other = _other_operand(user, node)
+        if activation := _activation(user):
+            found.activation = activation
+        elif other is None or found.residual is not None:
+            break
+        elif _is_vector(other, channel_axis, channels):
+            if user.target is MULTIPLY and other not in scales:
+                break
+            found.by_channel.append((user.target, other))
+        elif user.target is ADD and _equal(other.meta["val"].shape, value.shape):
+            found.residual = other
+        else:
+            break
+        taken.add(user)
+        node = found.last = user
+        found.shape = shape
+    return found
+
+
+def fold_channels(
+    by_channel: list[tuple[Any, Tensor]], bias: Tensor | None
+) -> tuple[Tensor | None, Tensor | None]:
+    """Returns the factor of each channel's weights, and its bias."""
+    factor = None
+    for operation, operand in by_channel:
+        vector = operand.reshape(-1)
+        if operation is MULTIPLY:
+            factor = vector if factor is None else factor * vector
+        if bias is not None:
+            bias = operation(bias, vector)
+        elif operation is not MULTIPLY:
+            bias = vector if operation is ADD else -vector
+    return factor, bias
+
+
+def _activation(node: Node) -> str | None:
+    if node.target is aten.gelu.default:
+        return "gelu_tanh" if node.kwargs.get("approximate") == "tanh" else "gelu"
+    if node.target is aten.hardtanh.default:
+        return "relu6" if node.args[1:] == (0, 6) else None
+    names = {aten.relu.default: "relu", aten.silu.default: "silu", aten.sigmoid.default: "sigmoid"}
+    return names.get(node.target)
+
+
+def _other_operand(user: Node, node: Node) -> Node | None:
+    if user.target not in (ADD, SUBTRACT, MULTIPLY) or user.kwargs or len(user.args) != 2:
+        return None
+    left, right = user.args
+    other = right if left is node else left
+    if not isinstance(other, Node) or other is node or (user.target is SUBTRACT and other is left):
+        return None
+    value = other.meta["val"]
+    return other if torch.is_tensor(value) and value.dtype == node.meta["val"].dtype else None
+
+
+def _is_vector(node: Node, axis: int, channels: Any) -> bool:
+    shape = node.meta["val"].shape
+    return _equal(shape, [*[1] * (len(shape) + axis), channels, *[1] * (-axis - 1)])
+
+
+def _equal(left: Any, right: Any) -> bool:
+    """For all values of the sizes, so that no guard is added."""
+    pairs = zip(left, right, strict=False)
+    return len(left) == len(right) and all(statically_known_true(a == b) for a, b in pairs)

@@ -1,0 +1,222 @@
+"""Lowers what `torch.export` gives to launches of kernels on buffers."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node, map_arg
+
+from ..errors import CompileError, InputError
+from ..kernels.operands import Tensor, element, launching_with
+from . import inductor
+from .constants import Constants, is_mutated
+from .lowerings import FORMATS
+from .operators import OPERATORS
+from .program import Buffer, Launch, Program, Size, View
+from .rewriting import rewrite
+
+aten = torch.ops.aten
+_POINTERS = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"} | {
+    "bool": "i1",
+    "uint8": "u8",
+    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+}
+
+
+def lower_programs(exported: Sequence[Any], weights: str = "f32") -> list[Program]:
+    """The programs share the weights and the state that their modules share."""
+    if weights not in FORMATS:
+        raise InputError(f"the weights' format is one of {', '.join(FORMATS)}, not {weights!r}")
+    store = _Store()
+    return [_lower(each, weights, store) for each in exported]
+
+
+class _Store:
+    """The tensors of all programs, each once."""
+
+    def __init__(self) -> None:
+        self._tensors: dict[Any, Tensor] = {}
+        self._buffers: dict[int, Buffer] = {}
+        self._mutated: dict[int, bool] = {}
+
+    def first(self, tensor: Tensor) -> Tensor:
+        """The first tensor seen of these same elements."""
+        key = tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
+        return self._tensors.setdefault(key, tensor)
+
+    def note(self, name: str, tensor: Tensor, mutated: bool) -> None:
+        if self._mutated.setdefault(id(self.first(tensor)), mutated) != mutated:
+            raise InputError(f"{name} must be changed by all the programs that use it, or by none")
+
+    def view(self, name: str, tensor: Tensor) -> View:
+        tensor = self.first(tensor)
+        if id(tensor) not in self._buffers:
+            count = _reach(tensor.shape, tensor.stride())
+            data = tensor.detach().as_strided((count,), (1,))
+            kind: Any = "state" if self._mutated.get(id(tensor)) else "constant"
+            unique = f"{name}_{len(self._buffers)}"
+            self._buffers[id(tensor)] = Buffer(unique, kind, tensor.dtype, count, data)
+        return View(self._buffers[id(tensor)], tuple(tensor.shape), tensor.stride())
+
+
+def _lower(exported: Any, weights: str, store: _Store) -> Program:
+    def compile_aten(
+        module: GraphModule, examples: list[Any], _: Any, generate: Callable[..., Any]
+    ) -> Any:
+        graph, tensors = module.graph, {}
+        first: dict[int, Node] = {}
+        for node in graph.find_nodes(op="get_attr"):
+            if torch.is_tensor(value := operator.attrgetter(node.target)(module)) and node.users:
+                store.note(node.target, value, is_mutated(node))
+                tensors[node] = store.first(value)
+                # Tied weights have two names.
+                node.replace_all_uses_with(first.setdefault(id(tensors[node]), node))
+        constants = Constants(tensors)
+        rewrite(module, examples, constants, weights)
+        for at, (node, recipe) in enumerate(constants.worth_folding(graph)):
+            with inductor.real_tensors():
+                module.register_buffer(f"folded_{at}", recipe([tensors[n] for n in recipe.weights]))
+            with graph.inserting_before(node):
+                folded = graph.get_attr(f"folded_{at}")
+            node.replace_all_uses_with(folded, propagate_meta=True)
+        _make_results_contiguous(module)
+        graph.eliminate_dead_code()
+        module.recompile()
+        return generate(module, examples)
+
+    # With oneDNN, torch would trace a recurrent layer as one operation of that library.
+    with torch.no_grad(), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        wrapper = inductor.export_with(exported, compile_aten)
+    reader = _Reader(wrapper, store)
+    ranges, conditions = inductor.size_limits(exported, wrapper)
+    return Program(tuple(reader.inputs), reader.outputs, tuple(reader.launches), ranges, conditions)
+
+
+def _make_results_contiguous(module: GraphModule) -> None:
+    def copy(node: Node) -> Node:
+        if not torch.is_tensor(node.meta.get("val")):
+            raise CompileError(f"the result {node.name} cannot be exported, as it is no tensor")
+        options = {"memory_format": torch.contiguous_format}
+        return module.graph.call_function(aten.clone.default, (node,), options)
+
+    output = module.graph.output_node()
+    with module.graph.inserting_before(output):
+        output.args = map_arg(output.args, copy)
+
+
+def _size(value: Any) -> Size:
+    if isinstance(value, Node):
+        value = value.meta["val"]
+    if not isinstance(value, torch.SymInt):
+        return value
+    return int(value.node.expr) if value.node.expr.is_number else value.node.expr
+
+
+def _sizes(values: Sequence[Any]) -> tuple[Size, ...]:
+    return tuple(map(_size, values))
+
+
+def _reach(shape: Sequence[Any], strides: Sequence[Any]) -> Size:
+    shape, strides = _sizes(shape), _sizes(strides)
+    if 0 in shape:
+        return 0
+    count = 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
+    return count if isinstance(count, int) else count.expand()
+
+
+class _Reader:
+    """Follows Inductor's graph of allocations, views and calls."""
+
+    def __init__(self, wrapper: GraphModule, store: _Store) -> None:
+        self.inputs: list[View] = []
+        self.launches: list[Launch] = []
+        self._views: dict[Node, View] = {}
+        self._scratches = 0
+        if refused := inductor.foreign_operations(wrapper):
+            raise CompileError(f"{', '.join(sorted(refused))} cannot be exported: it has no kernel")
+        for node in wrapper.graph.nodes:
+            value = node.meta.get("val")
+            if node.op == "placeholder" and torch.is_tensor(value):
+                if not value.is_contiguous():
+                    raise InputError(f"example input {len(self.inputs)} is not contiguous")
+                self._views[node] = self._new(value, "input", f"input{len(self.inputs)}")
+                self.inputs.append(self._views[node])
+            elif node.op == "get_attr" and node.users:
+                self._views[node] = store.view(node.target, getattr(wrapper, node.target))
+            elif node.target is torch.empty_strided:
+                self._views[node] = self._scratch(value)
+            elif node.target is torch.as_strided:
+                base, shape, strides, offset = node.args
+                buffer = self._views[base].buffer
+                self._views[node] = View(buffer, _sizes(shape), _sizes(strides), _size(offset))
+            elif node.target in OPERATORS:
+                self._views[node] = self._expand(node)
+            elif call := inductor.kernel_call(node):
+                kernel, signature, given, grid = call
+                self._launch(kernel, signature, map_arg(given, self._operand), grid)
+            elif node.op == "output":
+                results = node.args[0] if isinstance(node.args[0], list | tuple) else node.args
+                self.outputs = tuple(self._views[each] for each in results if each is not None)
+
+    def _operand(self, node: Node) -> View | Size:
+        return self._views[node] if node in self._views else _size(node)
+
+    def _new(self, tensor: Tensor, kind: Any, name: str) -> View:
+        buffer = Buffer(name, kind, tensor.dtype, _reach(tensor.shape, tensor.stride()))
+        return View(buffer, _sizes(tensor.shape), _sizes(tensor.stride()))
+
+    def _scratch(self, tensor: Tensor) -> View:
+        self._scratches += 1
+        return self._new(tensor, "scratch", f"scratch{self._scratches}")
+
+    def _launch(
+        self, kernel: Any, signature: dict[str, str], given: dict[str, Any], grid: Sequence[Any]
+    ) -> None:
+        constants = {name: given[name] for name, kind in signature.items() if kind == "constexpr"}
+        arguments = {name: given[name] for name in signature if name not in constants}
+        x, y, z = (*_sizes(grid), 1, 1)[:3]
+        self.launches.append(Launch(kernel, signature, constants, arguments, (x, y, z)))
+
+    def _expand(self, node: Node) -> View:
+        """Calls one of our operators on tensors without data, and keeps its launches."""
+        # Each operand gets a storage of its own, by which its views are traced back to it.
+        origins: dict[Any, View] = {}
+
+        def stand_in(operand: Node) -> Any:
+            value = operand.meta["val"]
+            if torch.is_tensor(value):
+                value = torch.empty_strided(value.shape, value.stride(), dtype=value.dtype)
+                origins[value.untyped_storage()] = self._views[operand]
+            return value
+
+        def view(tensor: Tensor) -> View:
+            storage = tensor.untyped_storage()
+            if storage not in origins:
+                origins[storage] = self._scratch(tensor)
+            offset = origins[storage].offset + _size(tensor.storage_offset())
+            return View(
+                origins[storage].buffer, _sizes(tensor.shape), _sizes(tensor.stride()), offset
+            )
+
+        def record(kernel: Any, grid: Sequence[Any], arguments: dict[str, Any]) -> None:
+            given = {k: view(v) if torch.is_tensor(v) else _size(v) for k, v in arguments.items()}
+            signature = {p.name: _type(p, given[p.name]) for p in kernel.params}
+            self._launch(kernel, signature, given, grid)
+
+        with node.meta["val"].fake_mode, launching_with(record):
+            arguments, keywords = map_arg((node.args, node.kwargs), stand_in)
+            return view(OPERATORS[node.target].function(*arguments, **keywords))
+
+
+def _type(parameter: Any, value: Any) -> str:
+    """Fixed strides become constants. Sizes do not, so that layers share a kernel."""
+    if isinstance(value, View):
+        return f"*{_POINTERS[element(value.buffer)]}"
+    if parameter.is_constexpr or value is None:
+        return "constexpr"
+    if not isinstance(value, int):
+        return "i64"
+    if parameter.do_not_specialize:
+        return "i32" if value < 2**31 else "i64"
+    return "constexpr"

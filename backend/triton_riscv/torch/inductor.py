@@ -1,0 +1,282 @@
+"""Every name of Inductor and Dynamo that we use. They are private, so we check torch's version."""
+
+# ruff: noqa: E402
+import torch
+
+from ..errors import SettingError
+
+_TESTED = "2.13"
+if torch.__version__.split(".")[:2] != _TESTED.split("."):
+    raise SettingError(
+        f"triton_riscv compiles models with torch {_TESTED} only, whose private interfaces it was "
+        f"tested with, but this is torch {torch.__version__}; run `triton-riscv bootstrap`"
+    )
+
+import ast
+import functools
+import hashlib
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from torch._dispatch.python import enable_python_dispatcher
+from torch._export.utils import _compiling_state_context
+from torch._functorch import config as autograd_config
+from torch._guards import detect_fake_mode
+from torch._higher_order_ops import triton_kernel_wrap
+from torch._inductor import compile_fx, ir, lowering
+from torch._inductor.choices import InductorChoices
+from torch._inductor.codegen.triton import FixedTritonConfig
+from torch._inductor.decomposition import select_decomp_table
+from torch._inductor.fx_passes.post_grad import view_to_reshape
+from torch._inductor.runtime.hints import ReductionHint
+from torch._inductor.virtualized import V
+from torch._subclasses.fake_tensor import unset_fake_temporarily
+from torch.fx import Graph, GraphModule, Node
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from ..kernels.tiles import inductor_blocks
+from .decompositions import DECOMPOSITIONS
+from .epilogues import KEPT_WHOLE
+from .operators import OPERATORS
+
+AtenCompiler = Callable[[GraphModule, list[Any], Sequence[int], Callable[..., Any]], Any]
+"""Takes a graph, its example inputs, which of them are weights, and Inductor's code generator."""
+
+_SETTINGS = {
+    "cpu_backend": "triton",
+    "cpp_wrapper": False,
+    # Worker processes would keep the target that they began with.
+    "compile_threads": 1,
+    # These reach Inductor's templates, one of which drops a convolution's bias, and oneDNN.
+    "max_autotune": False,
+    "max_autotune_gemm": False,
+    "freezing": False,
+    "pattern_matcher": False,
+    "layout_optimization": False,
+    "comprehensive_padding": False,
+    # Timing a kernel would be slow under an emulator, and make the code differ from run to run.
+    "max_autotune_pointwise": False,
+    "coordinate_descent_tuning": False,
+    "triton.autotune_at_compile_time": False,
+    # A split scan's programs wait for each other.
+    "split_reductions": False,
+    "unroll_reductions_threshold": 10,  # a pool of 3 x 3
+    "cpp.fallback_scatter_reduce_sum": False,
+    "triton.decompose_sort_ops": True,
+}
+_NO_ARITHMETIC = re.compile(r"aten\.(randint\.low_out|view\.dtype|set_|_assert_|reshape|resize_)")
+"""The first draws the seeds of a graph's random numbers."""
+
+real_tensors = unset_fake_temporarily
+
+
+class _Choices(InductorChoices):  # type: ignore[misc]
+    """Gives each kernel one block size."""
+
+    def triton_kernel_kwargs(
+        self, kernel_cls: Any, features: Any, groups: Any, kernel_kwargs: dict[str, Any]
+    ) -> dict[str, Any]:
+        extents = {
+            axis.upper(): int(size) if V.graph.sizevars.simplify(size).is_number else None
+            for axis, size in groups[0].items()
+            if features.is_reduction() or not axis.startswith("r")
+        }
+        along_rows = features.is_reduction() and (
+            features.get_reduction_hint(kernel_kwargs.get("tiling_scores")) == ReductionHint.INNER
+        )
+        whole = kernel_kwargs.get("override_persistent_reduction")
+        sizes, whole = inductor_blocks(extents, along_rows, whole)
+        blocks = {f"{axis}BLOCK": size for axis, size in sizes.items()}
+        return kernel_kwargs | {
+            "fixed_config": FixedTritonConfig(blocks),
+            "override_persistent_reduction": whole,
+        }
+
+
+def _require_dense(dense: frozenset[int], _: Node, *arguments: Any, **keywords: Any) -> Any:
+    return [
+        ir.ExternKernel.require_contiguous(value)
+        if at in dense and isinstance(value, ir.IRNode)
+        else value
+        for at, value in enumerate(arguments)
+    ], keywords
+
+
+for _operator, (_, _dense) in OPERATORS.items():
+    lowering.make_fallback(_operator, functools.partial(_require_dense, _dense), warn=False)
+
+
+@functools.cache
+def _decompositions() -> dict[Any, Any]:
+    return dict(select_decomp_table()) | DECOMPOSITIONS
+
+
+@functools.cache
+def _cache_tag() -> str:
+    """Inductor's cache knows the graph and the settings, but not our choices."""
+    files = Path(__file__), Path(inductor_blocks.__code__.co_filename)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def compile_with(
+    module: GraphModule, inputs: list[Any], compile_aten: AtenCompiler, **settings: Any
+) -> Any:
+    """Has `compile_aten` compile the forward graph now, and a backward one when it is needed."""
+
+    def inner(aten: GraphModule, examples: Sequence[Any], **keywords: Any) -> Any:
+        # In training the weights change at every step.
+        fixed = keywords["static_input_idxs"] if keywords.get("is_inference") else ()
+        generate = functools.partial(compile_fx.compile_fx_inner, **keywords)
+        tag = torch.compiler.config.cache_key_tag + _cache_tag()
+        with V.set_choices_handler(_Choices()), torch.compiler.config.patch(cache_key_tag=tag):
+            return compile_aten(aten, list(examples), fixed, generate)
+
+    table = {op: rule for op, rule in _decompositions().items() if op not in KEPT_WHOLE}
+    # That cache would answer for `inner`, without the folded constants and the report.
+    with autograd_config.patch(enable_autograd_cache=False, enable_remote_autograd_cache=False):
+        return compile_fx.compile_fx(module, inputs, inner, _SETTINGS | settings, table)
+
+
+def taking_a_list(function: Any) -> Any:
+    function._boxed_call = True
+    return function
+
+
+def trace(function: Callable[..., Any], examples: list[Any]) -> Graph:
+    with detect_fake_mode(examples), enable_python_dispatcher(), torch.no_grad():
+        traced = make_fx(function, _decompositions())(*examples)
+    view_to_reshape(traced)
+    return traced.graph
+
+
+def views_to_reshapes(module: GraphModule) -> None:
+    """A view would fail where an operand's strides have changed."""
+    view_to_reshape(module)
+
+
+def propagate_shapes(module: GraphModule, examples: list[Any]) -> None:
+    with torch.no_grad():
+        compile_fx.fake_tensor_prop(module, examples)
+
+
+def visible_outputs(output: Node) -> Sequence[int]:
+    """The others are only saved for the backward graph, which follows their strides."""
+    return output.meta.get("user_visible_output_idxs", ())  # type: ignore[no-any-return]
+
+
+def same_strides(tensor: Any, strides: Sequence[Any]) -> bool:
+    return all(
+        statically_known_true(size == 1) or statically_known_true(step == wanted)
+        for size, step, wanted in zip(tensor.shape, tensor.stride(), strides, strict=True)
+    )
+
+
+def with_strides(graph: Graph, node: Node, strides: Sequence[Any]) -> Node:
+    """Returns a node with the same elements, whose axes are in the order of these strides."""
+    order = ir.get_fill_order([s.node.hint if isinstance(s, torch.SymInt) else s for s in strides])
+    order = [int(axis) for axis in reversed(order)]
+    back = [order.index(axis) for axis in range(len(order))]
+    aten = torch.ops.aten
+    for target, arguments, keywords in (
+        (aten.permute.default, [order], {}),
+        (aten.clone.default, [], {"memory_format": torch.contiguous_format}),
+        (aten.permute.default, [back], {}),
+    ):
+        value = node.meta["val"]
+        node = graph.call_function(target, (node, *arguments), keywords)
+        with value.fake_mode:
+            node.meta["val"] = target(value, *arguments, **keywords)
+    return node
+
+
+def host_operations(compiled: Any) -> set[str]:
+    """Reads the generated program, which is there even when it comes from Inductor's cache."""
+    calls = ast.walk(ast.parse(getattr(compiled, "source_code", "")))
+    names = {ast.unparse(call.func) for call in calls if isinstance(call, ast.Call)}
+    return {
+        name
+        for call in names
+        if call.startswith(("torch.ops.", "aten.", "extern_kernels."))
+        for name in [call.removeprefix("torch.ops.").replace("extern_kernels.", "aten.")]
+        if not name.startswith(("triton_riscv.", "profiler.")) and not _NO_ARITHMETIC.match(name)
+    }
+
+
+def operations_at_graph_break(module: GraphModule) -> set[str]:
+    """Dynamo ends a graph before an operator that it cannot trace, and then runs that eagerly."""
+    why = getattr(module, "compile_subgraph_reason", None)
+    if why is None or not why.graph_break:
+        return set()
+    return set(re.findall(r"\baten\.\w+(?:\.\w+)?|RNN, GRU, or LSTM", why.reason))
+
+
+def export_with(exported: Any, compile_aten: AtenCompiler) -> GraphModule:
+    """Returns a graph of allocations, views and calls."""
+    module = exported.module(check_guards=False)
+    module.graph.set_codegen(torch.fx.graph.CodeGen())
+    module.recompile()
+    examples = [
+        value if torch.is_tensor(value := node.meta.get("val")) else None
+        for node in module.graph.find_nodes(op="placeholder")
+    ]
+    context = torch._guards.CompileContext(None)
+    with (
+        _compiling_state_context(),
+        V.set_aot_compilation(True),
+        torch._guards.compile_context(context),
+        torch._dynamo.utils.get_metrics_context(),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Attempted to insert a get_attr Node")
+        unchecked = dict.fromkeys(("scalar_asserts", "size_asserts", "alignment_asserts"), False)
+        return compile_with(module, examples, compile_aten, fx_wrapper=True, **unchecked).filename
+
+
+def foreign_operations(wrapper: GraphModule) -> set[str]:
+    """Those of an exported graph that are no kernels, and no arithmetic on sizes."""
+    sizes = torch.ops.aten.sym_size.int, torch.ops.aten.sym_stride.int
+    return {
+        str(node.target)
+        for node in wrapper.graph.nodes
+        if isinstance(node.target, torch._ops.OperatorBase | torch._ops.OpOverloadPacket)
+        and node.target not in (*OPERATORS, *sizes)
+        and node.target is not triton_kernel_wrap.triton_kernel_wrapper_mutation
+    }
+
+
+def kernel_call(node: Node) -> tuple[Any, dict[str, str], dict[str, Any], Any] | None:
+    """Returns the Triton function that a node launches, its signature, arguments and grid."""
+    if node.target is not triton_kernel_wrap.triton_kernel_wrapper_mutation:
+        return None
+    table = triton_kernel_wrap.kernel_side_table
+    kernel = table.get_kernel(node.kwargs["kernel_idx"])
+    given = {**table.get_constant_args(node.kwargs["constant_args_idx"]), **node.kwargs["kwargs"]}
+    types = kernel.fn.__globals__[kernel.fn.__name__].triton_meta["signature"]
+    signature = {name: types.get(name, "constexpr") for name in kernel.arg_names}
+    return kernel, signature, given, node.kwargs["grid"][0]
+
+
+def size_limits(exported: Any, wrapper: GraphModule) -> tuple[dict[Any, Any], tuple[Any, ...]]:
+    """Returns the range of each free size, and what else tracing took for granted about them."""
+    ranges = {
+        symbol: (int(limits.lower), int(limits.upper) if limits.upper.is_Integer else None)
+        for symbol, limits in exported.range_constraints.items()
+        if symbol.is_Symbol
+    }
+    mode = detect_fake_mode([node.meta.get("val") for node in wrapper.graph.nodes])
+    if not ranges or mode is None:
+        return ranges, ()
+    assumed = [guard.expr for guard in mode.shape_env.guards]
+    assumed += [each.expr for by in mode.shape_env.deferred_runtime_asserts.values() for each in by]
+    simple = dict.fromkeys(map(mode.shape_env.replace, assumed))
+    # torch asks whether a size is 1 only to choose among strides that are then all alike.
+    return ranges, tuple(
+        condition
+        for condition in simple
+        if condition.free_symbols
+        and not (type(condition).__name__ == "Unequality" and condition.rhs == 1)
+    )

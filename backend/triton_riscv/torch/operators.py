@@ -1,0 +1,164 @@
+"""Our kernels as operators in `torch.ops.triton_riscv`, which Inductor calls as they are."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+
+from .. import kernels
+from ..kernels.operands import Tensor, blocks, launching_with
+from ..kernels.tiles import GROUP, PANEL
+
+ours = torch.ops.triton_riscv
+_library = torch.library.Library("triton_riscv", "DEF")
+_EPILOGUE = "Tensor? bias, Tensor? residual, str? activation"
+_WINDOW = "int[] stride, int[] padding, int[] dilation, int groups"
+Function = Callable[..., Any]
+
+
+class Operator(NamedTuple):
+    function: Function
+    dense: frozenset[int]
+    """The arguments that must be contiguous."""
+
+
+OPERATORS: dict[Any, Operator] = {}
+"""Those that launch kernels."""
+
+
+def _launching(schema: str, *, strided: tuple[int, ...] = ()) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        name = _library.define(f"{schema} -> Tensor")
+        dense = frozenset(range(schema.count(",") + 1)) - frozenset(strided)
+
+        def shape_only(*arguments: Any) -> Tensor:
+            with launching_with(lambda *_: None):
+                return function(
+                    *(
+                        value.contiguous() if at in dense and torch.is_tensor(value) else value
+                        for at, value in enumerate(arguments)
+                    )
+                )
+
+        _library.impl(name, function, "CPU")
+        torch.library.register_fake(f"triton_riscv::{name}", shape_only, lib=_library)
+        OPERATORS[getattr(ours, name).default] = Operator(function, dense)
+        return function
+
+    return register
+
+
+@_launching(f"strided_matmul(Tensor a, Tensor b, {_EPILOGUE})", strided=(0, 1))
+@_launching(f"matmul(Tensor a, Tensor b, {_EPILOGUE})", strided=(0,))
+def _matmul(a: Tensor, b: Tensor, *epilogue: Any) -> Tensor:
+    return kernels.matmul(a, b, **_finish(*epilogue))
+
+
+@_launching(
+    "packed_matmul(Tensor a, int columns, Tensor values, Tensor? scales, Tensor? offsets, "
+    f"ScalarType dtype, {_EPILOGUE})",
+    strided=(0,),
+)
+def _packed_matmul(a: Tensor, columns: int, *rest: Any) -> Tensor:
+    values, scales, offsets, dtype, *epilogue = rest
+    out = a.new_empty((*a.shape[:-1], columns), dtype=dtype)
+    weights = kernels.Packed(columns, values, scales, offsets)
+    return kernels.matmul(a, weights, out=out, **_finish(*epilogue))
+
+
+@_launching(
+    f"convolution(Tensor x, Tensor weights, int? columns, int[] size, {_WINDOW}, {_EPILOGUE})"
+)
+def _convolution(x: Tensor, weights: Tensor, columns: int | None, size: Any, *rest: Any) -> Tensor:
+    weights = weights if columns is None else kernels.Packed(columns, weights)
+    return kernels.convolution(x, weights, size=size, **_window(*rest[:4]), **_finish(*rest[4:]))
+
+
+@_launching(
+    f"winograd_convolution(Tensor x, Tensor weights, int columns, int[] padding, {_EPILOGUE})"
+)
+def _winograd(x: Tensor, weights: Tensor, columns: int, padding: Any, *epilogue: Any) -> Tensor:
+    packed = kernels.Packed(columns, weights)
+    return kernels.winograd_convolution(x, packed, padding=padding, **_finish(*epilogue))
+
+
+@_launching(
+    f"transposed_convolution(Tensor x, Tensor weights, Tensor? bias, SymInt[] out_size, {_WINDOW})"
+)
+def _transposed(x: Tensor, weights: Tensor, bias: Tensor, out_size: Any, *window: Any) -> Tensor:
+    return kernels.transposed_convolution(x, weights, out_size, bias=bias, **_window(*window))
+
+
+@_launching(f"convolution_weight_gradient(Tensor x, Tensor gradient, int[] size, {_WINDOW})")
+def _weight_gradient(x: Tensor, gradient: Tensor, size: Any, *window: Any) -> Tensor:
+    return kernels.convolution_weight_gradient(x, gradient, size, **_window(*window))
+
+
+@_launching(
+    "attention(Tensor q, Tensor k, Tensor v, Tensor? mask, bool causal, float? scale)",
+    strided=(0, 1, 2, 3),
+)
+def _attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, causal: bool, scale: Any) -> Tensor:
+    mask = None if mask is None else mask.expand(*q.shape[:3], k.shape[2])
+    return kernels.attention(q, k, v, mask=mask, causal=causal, scale=scale)
+
+
+@_launching(
+    "cached_attention(Tensor q, Tensor k, Tensor v, Tensor positions, float scale, int window=0)",
+    strided=(0, 1, 2, 3),
+)
+def _cached_attention(
+    q: Tensor, k: Tensor, v: Tensor, positions: Tensor, scale: float, window: int = 0
+) -> Tensor:
+    return kernels.attention(q, k, v, positions=positions, scale=scale, window=window)
+
+
+def _finish(bias: Tensor, residual: Tensor, activation: str | None) -> dict[str, Any]:
+    return {"bias": bias, "residual": residual, "activation": activation}
+
+
+def _window(stride: Any, padding: Any, dilation: Any, groups: int) -> dict[str, Any]:
+    return {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+
+
+def _pack(matrix: Tensor) -> Tensor:
+    # NumPy has no bfloat16, and packing only moves elements.
+    plain = matrix.view(torch.int16) if matrix.dtype == torch.bfloat16 else matrix
+    return torch.from_numpy(kernels.pack(plain.detach().numpy()).values).view(matrix.dtype)
+
+
+def _pack_winograd(weights: Tensor) -> Tensor:
+    return torch.from_numpy(kernels.pack_winograd(weights.detach().numpy()).values)
+
+
+def _quantise(matrix: Tensor, bits: int) -> list[Tensor]:
+    _, *parts = kernels.quantise(matrix.detach().float().numpy(), bits)
+    return [torch.from_numpy(part) for part in parts if part is not None]
+
+
+def _panels(matrix: Tensor, rows: int, dtype: Any = None) -> Tensor:
+    return matrix.new_empty((blocks(matrix.shape[-1], PANEL), rows, PANEL), dtype=dtype)
+
+
+def _quantised_shapes(matrix: Tensor, bits: int) -> list[Tensor]:
+    values = _panels(matrix, len(matrix) * bits // 8, torch.int8 if bits == 8 else torch.uint8)
+    return [values, *(_panels(matrix, len(matrix) // GROUP, torch.half) for _ in range(8 // bits))]
+
+
+def _packing(schema: str, function: Function, shape_only: Function) -> Any:
+    name = _library.define(schema)
+    _library.impl(name, function, "CPU")
+    torch.library.register_fake(f"triton_riscv::{name}", shape_only, lib=_library)
+    return getattr(ours, name).default
+
+
+PACKING = (
+    _packing("pack(Tensor matrix) -> Tensor", _pack, lambda matrix: _panels(matrix, len(matrix))),
+    _packing(
+        "pack_winograd(Tensor weights) -> Tensor",
+        _pack_winograd,
+        lambda weights: weights.new_empty((16, *_panels(weights, weights.shape[2]).shape)),
+    ),
+    _packing("quantise(Tensor matrix, int bits) -> Tensor[]", _quantise, _quantised_shapes),
+)
+"""These take constants only, and never stay in a graph."""

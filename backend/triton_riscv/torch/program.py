@@ -1,0 +1,59 @@
+"""A lowered model: buffers, and the launches that read and write them. Nothing here is Inductor's.
+
+A size is an `int`, or a SymPy expression in the symbols of `Program.ranges`.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Size = Any
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """A run of elements. Programs that were lowered together share constants and state."""
+
+    name: str
+    kind: Literal["input", "constant", "state", "scratch"]
+    dtype: Any
+    """A `torch.dtype`."""
+    elements: Size
+    data: Any = None
+    """For a constant, and for state before the first call: a flat tensor of the elements."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A tensor in a buffer. Strides and the offset count elements."""
+
+    buffer: Buffer
+    shape: tuple[Size, ...]
+    strides: tuple[Size, ...]
+    offset: Size = 0
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`ASTSource(kernel, signature, constants)` compiles it. No alignment is assumed."""
+
+    kernel: Any
+    """A `triton.JITFunction`."""
+    signature: dict[str, str]
+    """Triton's type of each parameter, in order: `*fp32`, `i32`, `constexpr` and so on."""
+    constants: dict[str, Any]
+    arguments: dict[str, View | Size | float]
+    """The parameters that are not constants, in order. A view is its first element's address."""
+    grid: tuple[Size, Size, Size]
+
+
+@dataclass(frozen=True)
+class Program:
+    inputs: tuple[View, ...]
+    """The module's tensor arguments, flattened. Each is contiguous, and a buffer of its own."""
+    outputs: tuple[View, ...]
+    """Its results, flattened. Each is contiguous; it may lie in a buffer of any kind."""
+    launches: tuple[Launch, ...]
+    ranges: dict[Any, tuple[int, int | None]]
+    """The least and the greatest value of each symbol, which the inputs' shapes determine."""
+    conditions: tuple[Any, ...] = ()
+    """SymPy relations between the symbols, outside which the launches are wrong."""

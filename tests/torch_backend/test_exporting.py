@@ -1,0 +1,83 @@
+"""Exported models as launches on buffers."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from support.lowered import Runner
+from support.models import MODELS
+from triton_riscv import CompileError
+from triton_riscv.torch.exporting import lower_programs
+
+pytestmark = pytest.mark.kernel
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MODELS)
+def test_the_launches_serve_every_size(name):
+    build, sample, free = MODELS[name]
+    model, run = build().eval(), Runner()
+    (program,) = lower_programs([torch.export.export(model, (sample(7),), dynamic_shapes=(free,))])
+    assert [greatest for _, greatest in program.ranges.values()] == [64]
+    for size in 7, 64, 1:
+        x = sample(size)
+        torch.testing.assert_close(run(program, x), [model(x)], rtol=1e-4, atol=1e-4)
+
+
+class Cached(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words, self.mix, self.head = nn.Embedding(90, 32), nn.Linear(32, 32), nn.Linear(32, 90)
+        self.head.weight = self.words.weight
+        self.register_buffer("cache", torch.zeros(1, 2, 20, 16))
+
+    def heads(self, ids):
+        return self.mix(self.words(ids)).unflatten(-1, (2, 16)).transpose(1, 2)
+
+    def forward(self, ids, positions):
+        x = self.heads(ids)
+        self.cache.index_copy_(2, positions, x)
+        mixed = torch.ops.triton_riscv.cached_attention(x, self.cache, self.cache, positions, 0.25)
+        return self.head(mixed.transpose(1, 2).flatten(2))
+
+    def uncached(self, ids):
+        mixed = F.scaled_dot_product_attention(*[self.heads(ids)] * 3, is_causal=True)
+        return self.head(mixed.transpose(1, 2).flatten(2))
+
+
+@pytest.mark.parametrize(
+    ("weights", "error", "stored"),
+    [
+        pytest.param("f32", 1e-6, [torch.float32] * 2, marks=pytest.mark.slow),
+        pytest.param("f16", 1e-3, [torch.float16] * 2, marks=pytest.mark.slow),
+        pytest.param("int8", 1e-2, [torch.int8] * 2, marks=pytest.mark.slow),
+        ("int4", 1e-1, [torch.int8, torch.uint8]),
+    ],
+)
+def test_prefill_and_decode_share_their_weights_and_cache(weights, error, stored):
+    model, ids, at = Cached().eval(), torch.randint(90, (1, 7)), torch.arange(7)
+    n = torch.export.Dim("n", max=20)
+    prompt = ids[:, :6].clone(), at[:6].clone()
+    token = ids[:, 6:].clone(), at[6:].clone()
+    exported = [
+        torch.export.export(model, prompt, dynamic_shapes=({1: n}, {0: n})),
+        torch.export.export(model, token),
+    ]
+    prefill, decode = lower_programs(exported, weights)
+    run = Runner()
+    logits = torch.cat([*run(prefill, *prompt), *run(decode, *token)], 1)
+    expected = model.uncached(ids)
+    assert (logits - expected).norm() < error * expected.norm()
+    assert [buffer.kind for buffer in run.kept].count("state") == 1
+    matrices = [b.dtype for b in run.kept if b.kind == "constant" and b.elements >= 32 * 32]
+    assert matrices == stored  # each once, though one is also the embedding
+
+
+def test_an_operation_without_a_kernel_is_named():
+    class Inverse(nn.Module):
+        def forward(self, x):
+            return torch.linalg.inv_ex(x).inverse
+
+    with pytest.raises(CompileError, match="linalg_inv_ex"):
+        lower_programs([torch.export.export(Inverse(), (torch.eye(3),))])
