@@ -54,6 +54,7 @@ def try_bare_board(board: EmulatedHost) -> None:
     for made in (board.checkout / ".venv", *board.checkout.parent.glob(".*")):
         files.remove(made)
     board.run(["python3", "bootstrap/start.py", "--offline", f"--from={SHARED / BUNDLE}"])
+    board.run([".venv/bin/triton-riscv", "doctor"])
     board.run([".venv/bin/python", "-P", "ci/native/softmax.py"], {"QEMU_CPU": cpus()["vector"]})
 
 

@@ -14,11 +14,13 @@ from urllib.parse import quote
 
 from rich.filesize import decimal
 
+from triton_riscv_bootstrap.building import patches
 from triton_riscv_bootstrap.building.jobs import COMPILE_JOB_BYTES, Jobs, Machine
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.engine import (
     binary_cache,
+    carried,
     environment,
     plan,
     shadows,
@@ -68,6 +70,7 @@ def examine(store: Store, open_workspace: Callable[[], Workspace]) -> list[Findi
     for topic, check in (
         ("manifest", _manifest),
         ("patches", _patches),
+        ("git", _git),
         ("prerequisites", _prerequisites),
         ("disk", _disk),
         ("network", _registries),
@@ -105,11 +108,6 @@ def _machine() -> Findings:
         yield Finding("memory", "warning", f"{text}: a compiler may run out of memory", advice)
     else:
         yield Finding("memory", "ok", f"{text}: {Jobs.fitting(machine).compile} compile jobs")
-    if git := shutil.which("git"):
-        yield Finding("git", "ok", git)
-    else:
-        advice = "Install it. On Debian: apt install git"
-        yield Finding("git", "problem", "git is not on PATH, and patches need it", advice)
 
 
 def _nearest(path: Path) -> Path:
@@ -187,6 +185,18 @@ def _to_download(recipes: list[Recipe]) -> list[LockedFile]:
         for file in recipe.files
         if not recipe.workspace.store.download(file.sha256, file.filename).exists()
     ]
+
+
+def _git(workspace: Workspace, recipes: list[Recipe]) -> Findings:
+    if git := shutil.which("git"):
+        yield Finding("git", "ok", git)
+        return
+    to_make = [recipe for recipe in _pending(recipes) if not carried.is_in_bundle(recipe)]
+    if names := [r.name for r in to_make if r.pin.git or patches.applied_series(r)]:
+        text = f"git is not on PATH, and is needed to fetch or patch {', '.join(names)}"
+        yield Finding("git", "problem", text, "Install it. On Debian: apt install git")
+    else:
+        yield Finding("git", "ok", "not on PATH, but nothing is left to fetch or patch with it")
 
 
 def _prerequisites(workspace: Workspace, recipes: list[Recipe]) -> Findings:

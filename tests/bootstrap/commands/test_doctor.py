@@ -29,6 +29,7 @@ def test_one_run_names_every_problem(toy):
     toy.publish_wheel("1.0")
     toy.add_greeting()
     toy.add_hello()
+    toy.add("tool", f"version: 1\nrecipe: cmake\nsource: {{git: {{url: /x, commit: {'0' * 40}}}}}")
     toy.run("lock")
     assert "network" not in findings(toy, status=0)
     toy.server.close()
@@ -40,13 +41,18 @@ def test_one_run_names_every_problem(toy):
         "PIP_INDEX_URL": toy.server.address.replace("://", "://me:secret@"),
     }
     found = findings(toy, status=1, env=env)
-    assert "apt install git" in found["git"]
+    assert "apt install git" in found["git"] and "or patch tool" in found["git"]
     assert "apt install ninja-build" in found["prerequisites"]
     assert "is not a folder" in found["store"]
     assert "TRITON_RISCV_VLEN" in found["settings"]
     assert "TRITON_RISCV_MIRROR_PYPI" in found["network"] and "secret" not in found["network"]
     assert "refused" in found["binary cache"]
     assert "network" not in findings(toy, "--offline", status=0)
+
+
+def test_git_is_not_asked_for_where_nothing_needs_it(toy):
+    toy.add_data()
+    assert "git" not in findings(toy, status=0, env={"PATH": "/nowhere"})
 
 
 def test_a_faulty_manifest_is_a_finding(toy):
