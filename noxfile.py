@@ -24,6 +24,10 @@ import tomllib
 import nox
 
 ROOT = Path(__file__).resolve().parent
+# The rows of `bench` that need transformers, and those that use QEMU even if the target is a board.
+LANGUAGE_ROWS = {"decode", "prefill", "perplexity"}
+COUNTED_ROWS = {"field", "rva23", "rva23-half", "vlen128", "vlen1024", "peers", "traffic", "mca"}
+COUNTED_ROWS |= {"decode", "prefill", "resnet"}
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["bootstrap"]
 
@@ -215,9 +219,11 @@ def bench(session: nox.Session) -> None:
     words = set(session.posargs)
     baseline = {"--check", "--write-baseline"} & words
     over_ssh = os.environ.get("TRITON_RISCV_TARGET", "").strip().startswith("ssh://")
-    only_times = over_ssh and not (baseline or {"--write-reference", "mca"} & words)
+    only_times = over_ssh and not (baseline or {"--write-reference", *COUNTED_ROWS} & words)
     counts = platform.machine() != "riscv64" and not only_times
-    python = bootstrapped(session, *(["--with", "qemu-plugins"] if counts else [])) / "bin/python"
+    flags = ["--with", "qemu-plugins"] if counts else []
+    flags += ["--with", "transformers"] if LANGUAGE_ROWS & words else []
+    python = bootstrapped(session, *flags) / "bin/python"
     if counts and not baseline:
         install = command_line(session, "bootstrap", "--manifest", "bench/tools.yaml")
         session.run(*install, env={"TRITON_VENV": str(ROOT / ".nox/bench")}, log=False)

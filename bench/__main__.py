@@ -6,95 +6,27 @@ import os
 import platform
 import sys
 import tempfile
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import triton
 
 from triton_riscv import TritonRiscvError
-from triton_riscv.compilation.target import HOST_IS_RISCV, default_march
+from triton_riscv.compilation.target import default_march
 from triton_riscv.launch.target_choice import launch_target
 from triton_riscv.settings import current_settings
 
-from . import compiling, front_ends, hot_loops, speed, timing, unrolling
+from . import manual, speed, traffic
 from .c_versions import CVersions
-from .cases import FIELD, VARIANTS, WORKLOADS, YARDSTICK, Case, parse_case
+from .cases import FIELD, LARGE_PRODUCTS, VARIANTS, WORKLOADS, YARDSTICK, Case, parse_case
 from .chart import bar_chart
 from .counting import counting_emulator
-from .machine import VLEN, on_board
+from .machine import on_board
+from .peers.llama import FORMATS
 from .results import BenchError, Table
+from .rows import BOARD_ROWS, MODEL_ROWS, all_rows
 
-
-class Row(NamedTuple):
-    summary: str
-    run: Callable[[list[Case], CVersions], list[Table]]
-    cases: list[Case] | None
-    """None if the row has kernels of its own."""
-    possible: bool = True
-    counts: bool = False
-
-
-def _field_row(summary: str, *, vlen: int = VLEN, march: str = "") -> Row:
-    run = partial(speed.field, vlen=vlen, march=march)
-    return Row(summary, run, FIELD, possible=not HOST_IS_RISCV, counts=True)
-
-
-ROWS = {
-    "yardstick": Row(
-        "beats over RVV intrinsics; wall time on a board",
-        speed.yardstick,
-        YARDSTICK,
-        counts=not HOST_IS_RISCV,
-    ),
-    "variants": Row(
-        "the same with other block sizes and shapes",
-        speed.variants,
-        VARIANTS,
-        counts=not HOST_IS_RISCV,
-    ),
-    "field": _field_row("the kernels of model libraries and Inductor: beats over their floors"),
-    "rva23": _field_row("the same for RVA23", march="rva23u64"),
-    "rva23-half": _field_row(
-        "the same with its optional 16-bit arithmetic", march="rva23u64_zfh_zvfh_zvfbfwma"
-    ),
-    "vlen128": _field_row("the same at VLEN 128", vlen=128),
-    "vlen1024": _field_row("the same at VLEN 1024", vlen=1024),
-    "mca": Row(
-        "the hot loops under llvm-mca, for two cores",
-        hot_loops.report,
-        YARDSTICK,
-        possible=platform.machine() == "x86_64",  # tools.yaml has llvm-mca for no other
-        counts=True,
-    ),
-    "calls": Row("calls of malloc or scalar libm", compiling.calls, YARDSTICK + VARIANTS + FIELD),
-    "scaling": Row("code size and compile time by block size", compiling.scaling, YARDSTICK),
-    "length": Row(
-        "compile time of 640 unrolled steps over 64", lambda cases, c: unrolling.growth(), None
-    ),
-    "compile": Row(
-        "cold compile over Triton's for cuda:90",
-        compiling.compile_time,
-        YARDSTICK,
-        possible="nvidia" in triton.backends.backends and not HOST_IS_RISCV,
-    ),
-    "launch": Row("a tiny launch on each target", timing.launches, [WORKLOADS["add"]]),
-    "portable": Row(
-        "cold compile and tiny launch, portable front end over the wheel",
-        front_ends.portable_over_wheel,
-        YARDSTICK,
-        possible=front_ends.HAS_WHEEL,
-    ),
-    "native": Row("wall time over eager torch", timing.against_torch, YARDSTICK),
-    "threads": Row(
-        "two threads over one",
-        timing.threads,
-        [WORKLOADS[name] for name in timing.COMPUTE_BOUND],
-    ),
-}
+ROWS = all_rows()
 BASELINE_ROWS = {"yardstick": YARDSTICK, "variants": VARIANTS, "field": FIELD}
-BOARD_ROWS = ("yardstick", "variants", "threads")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -111,7 +43,8 @@ def _parser() -> argparse.ArgumentParser:
         "names",
         nargs="*",
         metavar="NAME",
-        help="a row, a workload, or a case of your own as NAME:SHAPE:BLOCKS (default: all)",
+        help="a row, a workload, or a case of your own as NAME:SHAPE:BLOCKS "
+        f"(default: every row but {', '.join(MODEL_ROWS)})",
     )
     parser.add_argument(
         "--output",
@@ -120,11 +53,31 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="for results.json and results.svg (default: %(default)s)",
     )
+    parser.add_argument(
+        "--no-misses",
+        dest="misses",
+        action="store_false",
+        help="leave out the model of the caches, which is faster",
+    )
+    parser.add_argument(
+        "--weights",
+        action="append",
+        choices=FORMATS,
+        help="for the language model; may be repeated (default: each)",
+    )
+    parser.add_argument(
+        "--models",
+        type=Path,
+        metavar="FOLDER",
+        help="keep the exported models there, and take any that is there as it is",
+    )
     instead = parser.add_mutually_exclusive_group()
     for flag, summary in {
-        "--check": "fail if a case costs over 3%% more beats than in bench/baseline.json",
+        "--check": "fail if a case costs over 3%% more beats than in bench/baseline.json, or a "
+        "large product fetches too much",
         "--write-baseline": "store today's beats in bench/baseline.json",
         "--write-reference": "store the beats of the C versions, for cases that have none yet",
+        "--write-docs": "put the figures of these rows in docs/performance.md",
     }.items():
         instead.add_argument(flag, action="store_true", help=summary)
     return parser
@@ -141,21 +94,37 @@ def _selected(cases: list[Case], names: list[str]) -> list[Case]:
     return [case for case in cases if case.name in words] + own
 
 
-def _measure(options: argparse.Namespace, c: CVersions) -> dict[str, list[Table]]:
-    names = options.names
+def _check(names: list[str], *, rewrite: bool) -> dict[str, list[Table]]:
+    checked = [*BASELINE_ROWS, *([] if rewrite else ["traffic"])]
+    if others := [name for name in names if name in ROWS and name not in checked]:
+        raise BenchError(f"only {', '.join(checked)} have stored limits, not {others[0]}")
+    counting_emulator()
+    rows, results = [name for name in checked if name in names] or list(BASELINE_ROWS), {}
+    if cases := [case for name in rows for case in BASELINE_ROWS.get(name, [])]:
+        results["baseline"] = [speed.against_baseline(_selected(cases, names), rewrite=rewrite)]
+    if "traffic" in checked and ("traffic" in names or not names):
+        products = _selected(LARGE_PRODUCTS, names)
+        results["traffic"] = [traffic.over_unavoidable(products, enforce=True)]
+    return results
+
+
+def _measure(options: argparse.Namespace, scratch: Path) -> dict[str, list[Table]]:
+    names, c = options.names, CVersions(scratch)
     if unknown := [n for n in names if n not in ROWS and n.partition(":")[0] not in WORKLOADS]:
         raise BenchError(f"{unknown[0]} is not one of {', '.join([*ROWS, *WORKLOADS])}")
     if options.write_reference:
         c.store_missing(_selected(YARDSTICK + VARIANTS, names))
         return {}
     if options.check or options.write_baseline:
-        counting_emulator()
-        sets = [name for name in BASELINE_ROWS if name in names] or list(BASELINE_ROWS)
-        counted = _selected([case for name in sets for case in BASELINE_ROWS[name]], names)
-        return {"baseline": [speed.against_baseline(counted, rewrite=options.write_baseline)]}
-    rows = {name: ROWS[name] for name in names if name in ROWS}
-    timed_there = {name: ROWS[name] for name in BOARD_ROWS if on_board()}
-    rows = rows or timed_there or ROWS
+        return _check(names, rewrite=options.write_baseline)
+    is_partial = options.weights or not options.misses or not set(names) <= set(ROWS)
+    if options.write_docs and (is_partial or on_board() or current_settings().march):
+        raise BenchError("--write-docs takes whole rows, with the default settings")
+    models = (options.models or scratch).absolute()
+    every = all_rows(options.misses, options.weights or list(FORMATS), models)
+    timed_there = BOARD_ROWS if on_board() else ()
+    usual = timed_there or [name for name in every if name not in MODEL_ROWS]
+    rows = {name: every[name] for name in [name for name in names if name in every] or usual}
     if any(row.counts and row.possible for name, row in rows.items() if name not in timed_there):
         counting_emulator()
     results = {}
@@ -167,6 +136,8 @@ def _measure(options: argparse.Namespace, c: CVersions) -> dict[str, list[Table]
                 results[name] = row.run([], c)
         elif cases := _selected(row.cases, names):
             results[name] = row.run(cases, c)
+        if options.write_docs:  # at once, so that an interruption loses only one row
+            manual.renew(results)
     return results
 
 
@@ -195,7 +166,7 @@ def main() -> int:
         os.environ["TRITON_DEFAULT_BACKEND"] = "cpu"
         options.output.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="triton-riscv-") as scratch:
-            results = _measure(options, CVersions(Path(scratch)))
+            results = _measure(options, Path(scratch))
         if results:
             _write(results, options.output)
     except (BenchError, TritonRiscvError, OSError) as error:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from . import workloads
 from .field import inductor, layers, products, sequences
+from .peers import transposed
 from .problem import Problem, Sizes
 from .results import BenchError
 
-_MODULES = (workloads, products, sequences, layers, inductor)
+_MODULES = (workloads, products, sequences, layers, inductor, transposed)
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,26 @@ FIELD = _cases("""
     welford:128x768:2x256
 """)
 
-WORKLOADS = {case.name: case for case in YARDSTICK + FIELD}
+# What OpenBLAS and XNNPACK do too. They choose their own blocks, and so do we.
+PEERS = _cases("""
+    matmul_f32:250x252x246:64x64x32
+    matmul_f32:512x512x512:128x128x64
+    gemv:1100x950:16x128
+    gemv_transposed:1100x950:16x128
+    linear_f32:1x1536x576:16x64x64
+    conv_3x3:28x64:64x32
+    softmax:300x950:1024
+""")
+
+# Far larger than the caches.
+LARGE_PRODUCTS = _cases("""
+    matmul_f32:1024x1024x1024:256x256x32
+    linear_one_token:1x4096x2048:16x64x64
+    gemv:2048x2048:16x128
+""")
+
+# The last of a name stands for it.
+WORKLOADS = {case.name: case for case in PEERS + YARDSTICK + FIELD}
 
 
 def parse_case(text: str) -> Case:

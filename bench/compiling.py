@@ -106,4 +106,5 @@ def compile_time(cases: list[Case], c: CVersions) -> list[Table]:
         for case in cases:
             table.measure(case, compare, case)
     table.aim_at_mean(1)
+    table.aim("worst", max, None)
     return [table]

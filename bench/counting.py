@@ -1,17 +1,22 @@
-"""Counts instructions and beats under QEMU, with the plugin in backend/runtime/plugin."""
+"""Counts instructions, beats and misses under QEMU, with the plugin in backend/runtime/plugin."""
 
+import itertools
+import operator
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 from triton_riscv.remote import emulator
+from triton_riscv.system import isa
 from triton_riscv.tools import installed_tools
 
-from .machine import VLEN, settings
+from .machine import VLEN, execute, settings
 from .results import BenchError
+
+LINE_BYTES = 64
 
 
 class Count(NamedTuple):
@@ -19,6 +24,17 @@ class Count(NamedTuple):
     beats: int
     guessed: int
     """Vector instructions that were charged the worst case, as their vtype was unknown."""
+    l1_misses: int | None = None
+    l2_misses: int | None = None
+
+    def details(self) -> dict[str, object]:
+        found: dict[str, object] = {"instructions": self.instructions}
+        if self.l1_misses is not None and self.l2_misses is not None:
+            # The arrays of two emulators lie differently, so a difference may be a little below 0.
+            found |= {"l1_misses": max(self.l1_misses, 0), "l2_misses": max(self.l2_misses, 0)}
+        if self.guessed:
+            found["note"] = f"{self.guessed} instructions after vsetvl were charged the worst case"
+        return found
 
 
 def counting_emulator() -> Path:
@@ -27,11 +43,23 @@ def counting_emulator() -> Path:
     return installed_tools().path("qemu_plugins")
 
 
-def records(kind: str, action: Callable[[], object], **more: object) -> list[str]:
-    """The plugin's lines of that kind, "out" or "sites", from every emulator that `action` runs."""
-    plugin = installed_tools().runtime(cross=False) / "lib/libtriton_riscv_count.so"
+def counting_plugin() -> Path:
+    return installed_tools().runtime(cross=False) / "lib/libtriton_riscv_count.so"
+
+
+def emulator_command() -> list[object]:
+    """What goes before a program, to run it on the CPU that our code is for by default."""
+    return [counting_emulator(), "-cpu", isa.qemu_cpu(isa.DEFAULT_MARCH, VLEN), "-U", "LD_PRELOAD"]
+
+
+def records(
+    kinds: str, action: Callable[[], object], *, misses: bool = False, **more: object
+) -> list[str]:
+    """The plugin's lines of those kinds, such as "out", from every emulator that `action` runs."""
+    plugin = counting_plugin()
     with tempfile.NamedTemporaryFile("r", prefix="triton-riscv-") as log:
-        fields = {"file": plugin, kind: log.name, "vlen": VLEN, **more}
+        fields = {"file": plugin, **dict.fromkeys(kinds.split(), log.name), "vlen": VLEN, **more}
+        fields["caches"] = "on" if misses else "off"
         option = ",".join(f"{key}={str(value).replace(',', ',,')}" for key, value in fields.items())
         with settings(qemu=counting_emulator()), patch.dict(os.environ, QEMU_PLUGIN=option):
             emulator.stop()
@@ -42,14 +70,34 @@ def records(kind: str, action: Callable[[], object], **more: object) -> list[str
         return log.read().splitlines()
 
 
-def count_one_launch(launch: Callable[[int], object], vlen: int = VLEN) -> Count:
+class Run(NamedTuple):
+    output: str
+    laps: list[Count]
+    """The cost up to each write to standard output, and then to the end."""
+
+    @property
+    def beats(self) -> int:
+        return sum(lap.beats for lap in self.laps)
+
+
+def count_program(command: Sequence[object], *, misses: bool = False) -> Run:
+    outputs: list[str] = []
+    lines = records("laps out", lambda: outputs.append(execute(*command)), misses=misses)
+    totals = [list(map(int, line.split())) for line in lines]
+    pairs = itertools.pairwise([[0] * len(totals[0]), *totals])
+    return Run(outputs[0], [Count(*map(operator.sub, after, before)) for before, after in pairs])
+
+
+def count_one_launch(
+    launch: Callable[[int], object], vlen: int = VLEN, *, misses: bool = False
+) -> Count:
     """Two launches minus one, so that start-up cancels. `launch` takes their number."""
 
     def total(launches: int) -> list[int]:
-        lines = [line.split() for line in records("out", lambda: launch(launches), vlen=vlen)]
-        return [sum(int(line[column]) for line in lines) for column in range(len(Count._fields))]
+        lines = records("out", lambda: launch(launches), vlen=vlen, misses=misses)
+        return [sum(map(int, column)) for column in zip(*map(str.split, lines), strict=True)]
 
-    count = Count(*(two - one for one, two in zip(total(1), total(2), strict=True)))
-    if count.beats <= 0:
+    one, two = total(1), total(2)
+    if not (one and two) or two[1] <= one[1]:
         raise BenchError("the plugin counted nothing")
-    return count
+    return Count(*map(operator.sub, two, one))

@@ -131,4 +131,7 @@ def report(cases: list[Case], c: CVersions) -> list[Table]:
         )
         for case in cases:
             tables[-1].measure(case, estimate, case, core)
+        tables[-1].aim("least", min, None)
+        tables[-1].aim_at_mean(None)
+        tables[-1].aim("most", max, None)
     return tables

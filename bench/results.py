@@ -24,6 +24,10 @@ class Figure:
     def ratio(self) -> float:
         return self.measured / self.reference
 
+    @property
+    def numbers(self) -> tuple[float, float, float]:
+        return self.measured, self.reference, self.ratio
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -69,8 +73,9 @@ class Table:
 
     def add(self, label: object, figure: Figure) -> None:
         self.figures[str(label)] = figure
-        numbers = (f"{n:,}" if isinstance(n, int) else f"{n:,.2f}" for n in _numbers(figure))
-        _print_line(str(label), *numbers, note=figure.details.get("note", ""))
+        notes = [_misses(figure.details), _misses(figure.details, "peer_")]
+        note = "; ".join(filter(None, [*notes, figure.details.get("note")]))
+        _print_line(str(label), *map(as_text, figure.numbers), note=note)
 
     def fail(self, label: object, error: object) -> None:
         self.errors[str(label)] = str(error)
@@ -92,8 +97,17 @@ class Table:
             if not workloads or name.partition(":")[0] in workloads
         ]
         if ratios and not self.errors:
-            self.goals.append(Goal(label, summary(ratios), limit, at_least))
-            print(f"  {self.goals[-1]}", flush=True)
+            self.add_goal(label, summary(ratios), limit, at_least)
+
+    def add_goal(
+        self, label: str, value: float, limit: float | None, at_least: bool = False
+    ) -> None:
+        self.goals.append(Goal(label, value, limit, at_least))
+        print(f"  {self.goals[-1]}", flush=True)
+
+    def aim_at_beats(self, label: str, limit: float) -> None:
+        if figure := self.figures.get(label):
+            self.add_goal(f"{label}, in millions,", figure.measured / 1e6, limit / 1e6)
 
     def aim_at_mean(self, limit: float | None) -> None:
         self.aim("geometric mean", statistics.geometric_mean, limit)
@@ -113,10 +127,17 @@ class Table:
         }
 
 
-def _numbers(figure: Figure) -> tuple[float, float, float]:
-    return figure.measured, figure.reference, figure.ratio
+def as_text(number: float) -> str:
+    return f"{number:,}" if isinstance(number, int) else f"{number:,.2f}"
+
+
+def _misses(details: dict[str, Any], whose: str = "") -> str:
+    if f"{whose}l1_misses" not in details:
+        return ""
+    l1, l2 = details[f"{whose}l1_misses"], details[f"{whose}l2_misses"]
+    return f"{whose.replace('_', ' ')}misses: L1 {l1:,}, L2 {l2:,}"
 
 
 def _print_line(label: str, *cells: str, note: str = "") -> None:
-    line = f"  {label:<42}" + "".join(f"{cell:>16}" for cell in cells)
+    line = f"  {label:<46}" + "".join(f"{cell:>14}" for cell in cells)
     print(f"{line}  {note}".rstrip(), flush=True)

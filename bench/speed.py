@@ -19,22 +19,20 @@ BASELINE = Path(__file__).with_name("baseline.json")
 TOLERATED_LOSS = 1.03
 
 
-def count(problem: Problem, vlen: int = VLEN) -> Count:
+def count(problem: Problem, vlen: int = VLEN, *, misses: bool = False) -> Count:
+    def launch(times: int) -> None:
+        for _ in range(times):
+            problem.launch()
+
     with riscv_code(vlen):
-        counted = count_one_launch(lambda times: [problem.launch() for _ in range(times)], vlen)
+        counted = count_one_launch(launch, vlen, misses=misses)
     problem.check()
     return counted
 
 
-def over(counted: Count, reference: int) -> Figure:
-    details: dict[str, object] = {"instructions": counted.instructions}
-    if counted.guessed:
-        details["note"] = f"{counted.guessed} instructions after vsetvl were charged the worst case"
-    return Figure(counted.beats, reference, details)
-
-
-def in_beats(case: Case, c: CVersions) -> Figure:
-    return over(count(case.prepare()), c.beats("intrinsics", case))
+def in_beats(case: Case, c: CVersions, misses: bool) -> Figure:
+    counted = count(case.prepare(), misses=misses)
+    return Figure(counted.beats, c.beats("intrinsics", case), counted.details())
 
 
 def in_microseconds(case: Case, c: CVersions, version: str) -> Figure:
@@ -46,7 +44,7 @@ def in_microseconds(case: Case, c: CVersions, version: str) -> Figure:
     return Figure(seconds * 1e6, c.seconds(version, case) * 1e6)
 
 
-def _against_c(what: str, cases: list[Case], c: CVersions) -> Table:
+def _against_c(what: str, cases: list[Case], c: CVersions, misses: bool) -> Table:
     if HOST_IS_RISCV or on_board():
         cores = board.describe(current_settings()).isa if on_board() else host_cores()
         version = "intrinsics" if "v" in cores.present else "scalar"
@@ -56,29 +54,31 @@ def _against_c(what: str, cases: list[Case], c: CVersions) -> Table:
     else:
         table = Table(f"{what}: beats at VLEN {VLEN}, over RVV intrinsics", ("beats", "intrinsics"))
         for case in cases:
-            table.measure(case, in_beats, case, c)
+            table.measure(case, in_beats, case, c, misses)
     return table
 
 
-def yardstick(cases: list[Case], c: CVersions) -> list[Table]:
-    table = _against_c("Yardstick", cases, c)
+def yardstick(cases: list[Case], c: CVersions, *, misses: bool) -> list[Table]:
+    table = _against_c("Yardstick", cases, c, misses)
     table.aim_at_mean(1.15)
     table.aim("worst", max, 1.5)
     return [table]
 
 
-def variants(cases: list[Case], c: CVersions) -> list[Table]:
-    table = _against_c("Other blocks and shapes", cases, c)
+def variants(cases: list[Case], c: CVersions, *, misses: bool) -> list[Table]:
+    table = _against_c("Other blocks and shapes", cases, c, misses)
     table.aim_at_mean(1.3)
     table.aim("worst", max, 1.8)
     return [table]
 
 
-def field(cases: list[Case], c: CVersions, *, vlen: int = VLEN, march: str = "") -> list[Table]:
+def field(cases: list[Case], c: CVersions, *, vlen: int, march: str, misses: bool) -> list[Table]:
     def over_floor(case: Case) -> Figure:
         problem = case.prepare()
-        assert problem.floor
-        return over(count(problem, vlen), max(1, round(problem.floor * 32 / vlen)))
+        if not problem.floor:
+            raise BenchError("it has no floor")
+        counted = count(problem, vlen, misses=misses)
+        return Figure(counted.beats, max(1, round(problem.floor * 32 / vlen)), counted.details())
 
     isa = f" for {march}" if march else ""
     table = Table(f"Field set{isa}: beats at VLEN {vlen}, over the floor", ("beats", "floor"))

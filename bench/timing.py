@@ -94,6 +94,7 @@ def against_torch(cases: list[Case], c: CVersions) -> list[Table]:
         for case in cases:
             table.measure(case, compare, case)
     table.aim_at_mean(1.5)
+    table.aim("worst", max, None)
     return [table]
 
 

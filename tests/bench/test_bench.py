@@ -1,13 +1,18 @@
 import json
-from pathlib import Path
+import math
+import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+
+from support.manual import ROOT
+from support.programs import need
 
 
 @pytest.fixture(autouse=True)
 def importable(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    monkeypatch.syspath_prepend(ROOT)
 
 
 def test_the_check_fails_on_a_loss_of_over_three_percent(tmp_path):
@@ -66,3 +71,91 @@ def test_each_long_kernel_is_measured_against_one_and_a_half_times_linear():
     (table,) = growth(short=1, long=2)
     assert list(table.figures) == ["masked_copies", "recurrence", "filter_taps", "branches"]
     assert [goal.limit for goal in table.goals] == [3]
+
+
+def test_the_check_fails_on_a_product_that_fetches_too_much():
+    from bench.cases import LARGE_PRODUCTS
+    from bench.results import Figure
+    from bench.traffic import over_unavoidable
+
+    def errors(fetched, enforce=True):
+        figure = Figure(fetched, 1000, {"limit": 2})
+        table = over_unavoidable(LARGE_PRODUCTS[:1], enforce=enforce, fetched=lambda case: figure)
+        return " ".join(table.errors.values())
+
+    assert not errors(2000) and not errors(9000, enforce=False)
+    assert "2.01 times the unavoidable 1,000" in errors(2010)
+
+
+def test_only_a_product_that_outgrows_the_cache_must_fetch_more_than_its_arrays():
+    from bench.cases import parse_case
+    from bench.traffic import unavoidable_bytes
+
+    def unavoidable(side):
+        case = parse_case(f"matmul_f32:{side}x{side}x{side}:64x64x32")
+        return unavoidable_bytes(case, 12 * side**2)
+
+    assert unavoidable(128) == 12 * 128**2
+    assert unavoidable(1024) == 22_677_990
+
+
+def test_a_small_product_fetches_each_array_once():
+    from bench.cases import parse_case
+    from bench.traffic import over_unavoidable
+
+    need("qemu_plugins")
+    (figure,) = over_unavoidable([parse_case("gemv:512x512:16x128")]).figures.values()
+    assert 1 <= figure.ratio < figure.details["limit"] == 1.05
+
+
+def test_the_manual_takes_the_figures_of_whole_rows_only(tmp_path):
+    from bench.manual import renew
+    from bench.results import Figure, Table
+
+    good, bad = Table("good", ("ours", "theirs")), Table("bad", ("ours", "theirs"))
+    good.add("add", Figure(3000, 2000, {"l1_misses": 7, "l2_misses": 5}))
+    good.aim_at_mean(1.25)
+    bad.fail("add", "wrong result")
+    kept = "a <!-- goals bad -->1<!-- end --> b <!-- goals absent -->2<!-- end -->\n"
+    (page := tmp_path / "page.md").write_text(kept + "<!-- table good 1 -->old<!-- end -->")
+    for _ in range(2):
+        renew({"good": [good, good], "bad": [bad]}, page)
+    text = page.read_text()
+    assert text.startswith(kept) and "old" not in text
+    assert text.count("| `add` | 3,000 | 2,000 | 1.50 | 7 | 5 |") == 1
+    assert "geometric mean 1.5 (target 1.25 or less: MISSED)" in text
+
+
+def test_the_session_and_the_manual_know_the_rows():
+    from bench import manual, rows
+
+    every, session = rows.all_rows(), (ROOT / "noxfile.py").read_text()
+    named = set(re.findall(r'"([\w-]+)"', "".join(re.findall(r"(?m)^COUNTED_ROWS.*", session))))
+    assert named == {name for name, row in every.items() if row.counts} - set(rows.BOARD_ROWS)
+    assert {found[3] for found in manual.MARKED.finditer(manual.PAGE.read_text())} <= set(every)
+
+
+def test_a_model_must_score_the_text_and_choose_a_likely_token():
+    from bench.models.language import check_choice, perplexity_of
+    from bench.results import BenchError
+
+    scores = "5 -1.0\n6 -3.0\nperplexity 1\n"
+    assert perplexity_of(scores, [4, 5, 6]) == pytest.approx(math.exp(2))
+    with pytest.raises(BenchError, match="not the text's"):
+        perplexity_of(scores, [4, 5, 7])
+    check_choice("it", 4, -np.arange(9))
+    with pytest.raises(BenchError, match="token 5, which eager torch ranks 6"):
+        check_choice("it", 5, -np.arange(9))
+
+
+@pytest.mark.slow
+def test_each_routine_of_the_peers_computes_what_our_kernel_does():
+    from bench.cases import parse_case
+    from bench.peers.libraries import ROUTINES, against_libraries
+
+    need("qemu_plugins")
+    small = "matmul_f32:30x40x50:16x16x16 gemv:40x50:16x32 gemv_transposed:40x50:16x32"
+    small += " linear_f32:1x40x50:16x16x16 conv_3x3:6x16:16x16 softmax:5x100:128"
+    (table,) = against_libraries(list(map(parse_case, small.split())), misses=True)
+    assert not table.errors and len(table.figures) == sum(map(len, ROUTINES.values()))
+    assert all(figure.reference > 500 for figure in table.figures.values())

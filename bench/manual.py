@@ -1,0 +1,54 @@
+"""Renews the figures in docs/performance.md.
+
+A figure stands between `<!-- FORM ROW [TABLE] -->` and `<!-- end -->`, where TABLE counts from 0.
+"""
+
+import platform
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from triton_riscv.settings import usable_cores
+
+from .results import Table, as_text
+
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
+_MISSES = {"l1_misses": "L1 misses", "l2_misses": "L2 misses"}
+
+
+def _goals(table: Table) -> str:
+    return "; ".join(map(str, table.goals))
+
+
+def _whole(table: Table) -> str:
+    misses = [key for key in _MISSES if all(key in f.details for f in table.figures.values())]
+    rows = [["", *table.columns, "ratio", *(_MISSES[key] for key in misses)]]
+    rows.append(["---"] + ["--:"] * (len(rows[0]) - 1))
+    for label, figure in table.figures.items():
+        numbers = [*figure.numbers, *(figure.details[key] for key in misses)]
+        rows.append([f"`{label}`", *map(as_text, numbers)])
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    goals = f"In all: {_goals(table)}.\n\n" if table.goals else ""
+    return "\n\n" + "\n".join(lines) + f"\n\n{goals}"
+
+
+def _machine(table: Table) -> str:
+    names = re.findall(r"(?m)^model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{usable_cores()} cores of {names[0] if names else platform.machine()}"
+
+
+_FORMS: dict[str, Callable[[Table], str]] = {"goals": _goals, "table": _whole, "cpu": _machine}
+MARKED = re.compile(rf"(<!-- ({'|'.join(_FORMS)}) (\S+)(?: (\d))? -->).*?(<!-- end -->)", re.DOTALL)
+
+
+def renew(results: Mapping[str, Sequence[Table]], page: Path = PAGE) -> None:
+    """Leaves the figures of a row that was not measured, or that had a failure."""
+
+    def replace(found: re.Match[str]) -> str:
+        start, form, row, index, end = found.groups()
+        tables = results.get(row)
+        if not tables or any(table.errors for table in tables):
+            return found[0]
+        return start + _FORMS[form](tables[int(index or 0)]) + end
+
+    page.write_text(MARKED.sub(replace, page.read_text("utf-8")), "utf-8")

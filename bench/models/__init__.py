@@ -1,0 +1,1 @@
+"""Whole models, exported and run as RISC-V programs."""

@@ -1,0 +1,1 @@
+"""Other people's hand-tuned libraries, under the same counter as our kernels."""

@@ -1,0 +1,83 @@
+"""Our kernels against OpenBLAS and XNNPACK, on the same inputs and to the same tolerance."""
+
+import contextlib
+import functools
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from ..cases import Case
+from ..counting import Count, count_program
+from ..machine import VLEN
+from ..problem import Array
+from ..results import Figure, Table
+from ..speed import count
+from .roots import Root, install
+
+
+class Routine(NamedTuple):
+    library: str
+    name: str
+    arrange: Callable[[Array], Array] = np.asarray
+    """From our second operand to theirs."""
+
+
+_FILES = {"openblas": "libopenblas.so.0", "xnnpack": "libXNNPACK.so"}  # by component
+ROUTINES = {
+    "matmul_f32": [
+        Routine("OpenBLAS", "sgemm"),
+        Routine("XNNPACK", "fully-connected", np.transpose),
+    ],
+    "gemv": [Routine("OpenBLAS", "sgemv")],
+    "gemv_transposed": [Routine("OpenBLAS", "sgemv-transposed")],
+    "linear_f32": [Routine("XNNPACK", "fully-connected")],
+    "conv_3x3": [Routine("XNNPACK", "convolution", lambda weights: np.moveaxis(weights, 3, 0))],
+    "softmax": [Routine("XNNPACK", "softmax")],
+}
+
+
+def _driver(library: str, folder: Path) -> list[object]:
+    name = library.lower()
+    root, program = Root(install(*_FILES)[name]), folder / name
+    found = next(root.libraries.rglob(_FILES[name]))
+    if not program.exists():
+        root.build(f"{name}.c", program, found)
+    return root.command(program, found.parent)
+
+
+def _count_theirs(routine: Routine, case: Case, folder: Path, *, misses: bool) -> Count:
+    problem = case.prepare()
+    problem.arrays[0].tofile(folder / "0")
+    routine.arrange(problem.arrays[1]).tofile(folder / "1")
+    command = [*_driver(routine.library, folder), routine.name, *case.shape]
+    with contextlib.chdir(folder), patch.dict(os.environ):
+        os.environ.pop("OPENBLAS_CORETYPE", None)  # it would be the name of a PC's core
+        second_run = count_program(command, misses=misses).laps[1]
+    problem.arrays[-1].flat[:] = np.fromfile(folder / "out", np.float32)
+    problem.check()
+    return second_run
+
+
+def against_libraries(cases: list[Case], *, misses: bool) -> list[Table]:
+    count_ours = functools.cache(lambda case: count(case.prepare(), misses=misses))
+
+    def compare(routine: Routine, case: Case, folder: Path) -> Figure:
+        theirs, ours = _count_theirs(routine, case, folder, misses=misses), count_ours(case)
+        details = ours.details() | {f"peer_{name}": n for name, n in theirs.details().items()}
+        return Figure(ours.beats, theirs.beats, details)
+
+    install(*_FILES)
+    table = Table(f"Beats at VLEN {VLEN}, over hand-tuned libraries", ("beats", "peer"))
+    with tempfile.TemporaryDirectory(prefix="triton-riscv-") as folder:
+        for case in cases:
+            if case.name not in ROUTINES:
+                table.fail(case, f"the peers do only {', '.join(ROUTINES)}")
+            for routine in ROUTINES.get(case.name, []):
+                table.measure(f"{case} {routine.library}", compare, routine, case, Path(folder))
+    table.aim("worst", max, 1)
+    return [table]

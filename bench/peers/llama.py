@@ -1,0 +1,113 @@
+"""llama.cpp, built fairly for a core with Zvfh, and measured on a model.
+
+Its counts are exact and take minutes, so each is kept in the store, by all that it depends on.
+"""
+
+import functools
+import hashlib
+import json
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from triton_riscv_bootstrap.store import Store
+
+from ..counting import Count, count_program, counting_plugin
+from ..machine import execute, llvm
+from .gguf_file import write_gguf
+from .roots import SOURCES, Root, install
+
+FORMATS = {"f16": "f16", "int8": "q8_0", "int4": "q4_0"}  # by the name of ours
+
+# Its defaults for a cross build have V, Zfh, Zvfh and repacked weights. Our code has Zba too.
+_GGML_SETTINGS = {
+    "BUILD_SHARED_LIBS": "ON",
+    "CMAKE_BUILD_TYPE": "Release",
+    "CMAKE_SYSTEM_NAME": "Linux",
+    "CMAKE_SYSTEM_PROCESSOR": "riscv64",
+    "GGML_BACKEND_DL": "ON",
+    "GGML_BUILD_EXAMPLES": "OFF",
+    "GGML_BUILD_TESTS": "OFF",
+    "GGML_CCACHE": "OFF",
+    "GGML_LLAMAFILE": "ON",
+    "GGML_NATIVE": "OFF",
+    "GGML_OPENMP": "OFF",
+    "GGML_RV_ZBA": "ON",
+}
+_LIBRARIES = ("-lllama", "-lggml")
+
+
+class Counts(NamedTuple):
+    prompt: Count
+    token: Count
+    likeliest: list[int]
+    """The token that it chose after the prompt, and after the decoded token."""
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+class Llama:
+    def __init__(self, model: str) -> None:
+        self._model, self._components = model, install("llama-cpp")
+        self._board = Root(self._components["llama-cpp"])
+        self._pc = Root(self._components["llama-cpp-host"], "x86_64")
+        sources = [(SOURCES / n).read_bytes() for n in ("driver.h", "gguf_file.py", "llama.c")]
+        # The folder of a component is named by its key, which covers those that it needs.
+        tools = self._board.folder.name, llvm("clang").parts[-3]
+        self._folder = Store().caches / "llama" / _digest(model, tools, _GGML_SETTINGS, sources)
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+    def count(self, weights: str, ids: Sequence[int], context: int, *, misses: bool) -> Counts:
+        """The prompt `ids`, and the decoding of the one that makes the context that long."""
+        counter = counting_plugin().read_bytes()
+        kept = self._folder / f"count-{_digest(weights, ids, context, misses, counter)}.json"
+        if not kept.exists():
+            command = [*self._on_board, self._file(weights), "count", context, *ids]
+            run = count_program(command, misses=misses)
+            likeliest = list(map(int, run.output.split()))
+            kept.write_text(json.dumps([run.laps[1], run.laps[3], likeliest]))
+        prompt, token, likeliest = json.loads(kept.read_bytes())
+        return Counts(Count(*prompt), Count(*token), likeliest)
+
+    def score(self, weights: str, ids: Sequence[int]) -> str:
+        """A line "ID LOG_PROBABILITY" for each but the first."""
+        return execute(*self._on_pc, self._file(weights), "score", *ids)
+
+    def _file(self, weights: str) -> Path:
+        path = self._folder / f"{FORMATS[weights]}.gguf"
+        if not path.exists():
+            partial = path.with_suffix(".partial")
+            if weights == "f16":
+                write_gguf(self._model, partial, self._components["gguf"])
+            else:
+                execute(*self._on_pc, self._file("f16"), "quantise", partial, FORMATS[weights])
+            partial.rename(path)
+        return path
+
+    @functools.cached_property
+    def _on_pc(self) -> list[object]:
+        self._pc.build("llama.c", program := self._folder / "llama-x86_64", *_LIBRARIES)
+        return [*self._pc.command(program), self._pc.libraries / "ggml/backends0"]
+
+    @functools.cached_property
+    def _on_board(self) -> list[object]:
+        self._board.build("llama.c", program := self._folder / "llama-riscv64", *_LIBRARIES)
+        return [*self._board.command(program), self._build_kernels()]
+
+    def _build_kernels(self) -> Path:
+        folder, flags = self._folder / "ggml", shlex.join([*self._board.flags(), "-fuse-ld=lld"])
+        settings = _GGML_SETTINGS | {
+            "CMAKE_MAKE_PROGRAM": llvm("ninja"),
+            "CMAKE_C_COMPILER": llvm("clang"),
+            "CMAKE_CXX_COMPILER": llvm("clang++"),
+            "CMAKE_C_FLAGS": flags,
+            "CMAKE_CXX_FLAGS": flags,
+        }
+        defines = [f"-D{name}={value}" for name, value in settings.items()]
+        source = self._components["ggml-source"]
+        execute(llvm("cmake"), "-GNinja", "-S", source, "-B", folder, *defines)
+        execute(llvm("cmake"), "--build", folder, "--target", "ggml-cpu")
+        return folder / "bin"

@@ -1,0 +1,75 @@
+# The libraries that the benchmark measures beside us. A row installs those that it needs.
+# After an edit, run `nox -s lock -- --manifest bench/peers/peers.yaml`.
+format: 1
+
+debian:
+  suite: forky  # trixie has no llama.cpp, and an older OpenBLAS
+  mirrors:
+    - https://mirrors.kernel.org/debian
+    - https://ftp.fau.de/debian
+    - https://mirrors.tuna.tsinghua.edu.cn/debian
+  archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
+
+components:
+  openblas:
+    version: 0.3.34
+    recipe: peer
+    optional: true
+    use: &on-a-pc {x86_64: prebuilt, default: none}
+    prebuilt:
+      debian-root: riscv64
+      debian: ["libopenblas0-serial={version}", libc6-dev, libgcc-15-dev]
+      options:
+        only: usr/*
+        has: usr/lib/riscv64-linux-gnu/openblas-serial/libopenblas.so.0
+
+  xnnpack:
+    version: 0.0~git20241108.4ea82e5
+    recipe: peer
+    optional: true
+    use: *on-a-pc
+    prebuilt:
+      debian-root: riscv64
+      debian: ["libxnnpack-dev={version}", libpthreadpool-dev, libc6-dev, libgcc-15-dev]
+      options: {only: usr/*, has: usr/include/xnnpack.h}
+
+  llama-cpp:
+    version: 0.7.0
+    recipe: peer
+    optional: true
+    needs: [llama-cpp-host, ggml-source, gguf]
+    use: *on-a-pc
+    prebuilt:
+      debian-root: riscv64
+      debian: ["libllama-dev={version}", libstdc++-15-dev]
+      options: {only: usr/*, has: usr/include/llama.h}
+
+  # The same release for the PC, to quantise and to measure perplexity.
+  llama-cpp-host:
+    version: 0.7.0
+    recipe: peer
+    optional: true
+    use: *on-a-pc
+    prebuilt:
+      debian-root: x86_64
+      debian: ["libllama-dev={version}", libc6-dev, libgcc-15-dev]
+      options: {only: usr/*, has: usr/include/llama.h}
+
+  # Debian's vector build of ggml lacks Zvfh, so the benchmark builds a fairer one.
+  ggml-source:
+    version: 0.27.0
+    recipe: peer
+    optional: true
+    use: *on-a-pc
+    prebuilt:
+      debian-source: ggml={version}
+      options: {strip: 1, has: src/ggml-cpu/CMakeLists.txt}
+
+  gguf:
+    version: 0.7.0
+    recipe: peer
+    optional: true
+    use: *on-a-pc
+    prebuilt:
+      debian: python3-gguf={version}
+      options: {only: usr/*, has: usr/lib/python3/dist-packages/gguf/__init__.py}

@@ -1,0 +1,53 @@
+"""The components of peers.yaml: compiling against one, and running what was compiled."""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..counting import emulator_command
+from ..machine import execute, llvm
+from ..results import BenchError
+
+SOURCES = Path(__file__).parent
+_INSTALLED = SOURCES.parents[1] / ".nox/peers"
+
+
+@functools.cache
+def install(*names: str) -> dict[str, Path]:
+    """The folders of these components and of those that they need, by name."""
+    command = [sys.executable, "-m", "triton_riscv_bootstrap", "bootstrap", "--locked"]
+    command += [f"--manifest={SOURCES / 'peers.yaml'}", f"--with={','.join(names)}"]
+    if subprocess.run(command, env=os.environ | {"TRITON_VENV": str(_INSTALLED)}).returncode:
+        raise BenchError(f"{' and '.join(names)} could not be installed; the cause is above")
+    listing = json.loads((_INSTALLED / "share/triton-riscv/tools.json").read_bytes())
+    return {name: Path(folder) for name, folder in listing.items() if isinstance(folder, str)}
+
+
+@dataclass(frozen=True)
+class Root:
+    """A Debian library with all that it needs, down to its own C library and loader."""
+
+    folder: Path
+    arch: str = "riscv64"
+
+    @property
+    def libraries(self) -> Path:
+        return self.folder / f"usr/lib/{self.arch}-linux-gnu"
+
+    def flags(self) -> list[str]:
+        target = f"--target={self.arch}-linux-gnu"
+        return ["--no-default-config", target, f"--sysroot={self.folder}", "-Qunused-arguments"]
+
+    def build(self, source: str, program: Path, *libraries: object) -> None:
+        options = [*self.flags(), "-fuse-ld=lld", "-O2", "-o", program]
+        execute(llvm("clang"), *options, SOURCES / source, *libraries, "-lm")
+
+    def command(self, program: Path, *more_libraries: Path) -> list[object]:
+        (loader,) = self.libraries.glob("ld-linux-*")
+        path = ":".join(map(str, [*more_libraries, self.libraries]))
+        emulator = emulator_command() if self.arch == "riscv64" else []
+        return [*emulator, loader, "--library-path", path, program]
