@@ -55,3 +55,4 @@ endif()
 
 add_subdirectory(device)
 add_subdirectory(standalone)
+add_subdirectory(model)

@@ -21,6 +21,7 @@ from .launch.kernel import Kernel, compile_ttir
 
 if TYPE_CHECKING:
     from .deploy.elf import compile_and_run_kernel, compile_kernel_to_elf, standalone_kernel_cli
+    from .deploy.models.modules import export_model
 
 __all__ = [
     "Array",
@@ -37,6 +38,7 @@ __all__ = [
     "compile_kernel_to_elf",
     "compile_ttir",
     "dump_assembly",
+    "export_model",
     "from_numpy",
     "run_qemu",
     "standalone_kernel_cli",
@@ -46,7 +48,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """The functions that build executables need NumPy and all of Triton, so they come late."""
     if name in __all__:
-        return getattr(import_module(".deploy.elf", __name__), name)
+        module = ".deploy.models.modules" if name == "export_model" else ".deploy.elf"
+        return getattr(import_module(module, __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -29,6 +29,7 @@ _OWN = {
 # These belong to the backend, parse their own arguments, and need the toolchain's Python.
 _BACKEND = {
     "compile": "compile kernels to a C library for RISC-V",
+    "export": "export a language model as a program for RISC-V",
     "run": "run a RISC-V executable under the pinned QEMU",
     "explore": "show each stage of a kernel's compilation",
     "profile": "count a script's instructions by kernel and source line",

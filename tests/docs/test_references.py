@@ -84,7 +84,7 @@ def unknown_commands(page):
         if name in subcommands():
             own = rest.partition(" -- ")[0]
             if name in ("run", "profile"):  # what follows the program is for the program
-                own = re.split(r"\S\.(?:elf|py)\b", own)[0]
+                own = re.split(r"\S(?:\.elf|\.py|/run|/generate)\b", own)[0]
             for flag in re.findall(FLAG, own):
                 if flag not in re.findall(FLAG, help_of(name)):
                     yield f"{name} {flag}"

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..deploy.elf_tools import check_executable, emulated_command
+from ..deploy.models.on_board import is_exported_model, run_model_on_board
 from ..deploy.toolchain import RiscvToolchain
 from ..errors import TritonRiscvError
 from ..remote.executables import run_on_board
@@ -37,7 +38,9 @@ def main(argv: Sequence[str]) -> int:
             if options.vlen:
                 parser.error("--vlen has no effect on a board")
             check_executable(options.elf)
-            return run_on_board(settings, Path(options.elf), options.arguments, sys.stdout.buffer)
+            elf, out = Path(options.elf), sys.stdout.buffer
+            run = run_model_on_board if is_exported_model(elf) else run_on_board
+            return run(settings, elf, options.arguments, out)
         if options.vlen:
             if os.environ.get("TRITON_RISCV_QEMU_CPU"):
                 parser.error("--vlen has no effect while TRITON_RISCV_QEMU_CPU is set")

@@ -14,22 +14,35 @@ _SSH_FAILED = 255
 _SUPERVISED = (
     'exec 3<&0; {variables} "$folder/program" {arguments} </dev/null 3<&- & program=$!; '
     "{{ cat <&3; kill $program; }} >/dev/null 2>&1 & watcher=$!; "
-    "wait $program; status=$?; kill $watcher; exit $status"
+    "wait $program; status=$?; kill $watcher; "
 )
+
+
+def supervised(settings: Settings, arguments: str) -> str:
+    """For `sh`: runs the file `program` of a login, and sets `$status`."""
+    threads = f"TRITON_RISCV_THREADS={settings.threads}" if settings.threads_are_chosen else ""
+    return _SUPERVISED.format(variables=threads, arguments=arguments)
+
+
+def relay(login: Login, out: IO[bytes]) -> None:
+    while data := login.output.read1():
+        out.write(data)
+        out.flush()
+
+
+def exit_status(login: Login, elf: Path) -> int:
+    status = login.wait()
+    if status == _SSH_FAILED or status < 0:
+        raise LaunchError(f"lost the connection to {login.board}, or {elf} exited with 255")
+    return status
 
 
 def run_on_board(settings: Settings, elf: Path, arguments: Sequence[str], out: IO[bytes]) -> int:
     """Copies it there for this run. Returns its status; what it prints goes to `out` and stderr."""
-    threads = f"TRITON_RISCV_THREADS={settings.threads}" if settings.threads_are_chosen else ""
-    command = _SUPERVISED.format(variables=threads, arguments=shlex.join(arguments))
+    command = supervised(settings, shlex.join(arguments)) + "exit $status"
     login = Login(settings, {"program": elf.read_bytes()}, command, keep=False, log=False)
     try:
-        while data := login.output.read1():
-            out.write(data)
-            out.flush()
-        status = login.wait()
+        relay(login, out)
+        return exit_status(login, elf)
     finally:
         login.stop()
-    if status == _SSH_FAILED or status < 0:
-        raise LaunchError(f"lost the connection to {login.board}, or {elf} exited with 255")
-    return status

@@ -1,0 +1,202 @@
+/* The program `generate`: continues a prompt, or scores it, with an exported language model. */
+#include "command.h"
+#include "language.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { DEFAULT_TOKENS = 128 };
+
+static const char USAGE[] =
+    "usage: %s (--prompt TEXT | --prompt-file FILE | --ids 1,2,3) [OPTION...]\n"
+    "Continues the prompt with %s, compiled for %s with a context of %d tokens.\n"
+    "  --tokens N        the most tokens to add (default: 128)\n"
+    "  --chat            the prompt is a user's message, for the model's chat template\n"
+    "  --system TEXT     a system message for that chat\n"
+    "  --temperature T   sample; the default, 0, takes the likeliest token\n"
+    "  --top-k K         sample from the K likeliest tokens\n"
+    "  --top-p P         sample from the fewest tokens that have the probability P\n"
+    "  --seed N          for sampling (default: a new one each time)\n"
+    "  --ignore-eos      go on after the model has ended its text\n"
+    "  --print text|ids  default: ids after --ids, and otherwise text\n"
+    "  --tokenize        only print the prompt's tokens\n"
+    "  --score           only print the prompt's log-probabilities and perplexity\n"
+    "  --threads N       default: TRITON_RISCV_THREADS, or the usable cores\n"
+    "  --weights FILE    default: weights.bin beside this program\n";
+
+struct options {
+  struct prompt prompt;
+  struct sampler sampler;
+  const char *threads, *weights, *print;
+  int tokens;
+  bool ignores_end, only_tokenizes, only_scores;
+};
+
+static double real_number(const char *name, const char *text, bool may_be_zero, double most) {
+  char *end;
+  double number = strtod(text, &end);
+  if (end == text || *end || !(number <= most && (may_be_zero ? number >= 0 : number > 0)))
+    quit(BAD_USAGE, "%s is '%s', but must be a number %s 0, up to %g", name, text,
+         may_be_zero ? "from" : "above", most);
+  return number;
+}
+
+static bool take_option(struct options *options, int letter) {
+  struct sampler *sampler = &options->sampler;
+  switch (letter) { // clang-format off
+  case 'p': options->prompt.text = optarg; break;
+  case 'f': options->prompt.file = optarg; break;
+  case 'i': options->prompt.ids = optarg; break;
+  case 'y': options->prompt.system = optarg; options->prompt.is_chat = true; break;
+  case 'c': options->prompt.is_chat = true; break;
+  case 'n': options->tokens = whole_number("--tokens", optarg, 0, INT32_MAX); break;
+  case 'T': sampler->temperature = real_number("--temperature", optarg, true, 1000); break;
+  case 'K': sampler->top_k = whole_number("--top-k", optarg, 1, INT32_MAX); break;
+  case 'P': sampler->top_p = real_number("--top-p", optarg, false, 1); break;
+  case 'S': sampler->random = whole_number("--seed", optarg, 0, INT64_MAX); break;
+  case 'e': options->ignores_end = true; break;
+  case 'o': options->print = optarg; break;
+  case 'z': options->only_tokenizes = true; break;
+  case 's': options->only_scores = true; break;
+  case 't': options->threads = optarg; break;
+  case 'w': options->weights = optarg; break;
+  default: return false;
+  } // clang-format on
+  return true;
+}
+
+static struct options parse_options(int argc, char **argv) {
+  static const struct option known[] = {
+      {"prompt", 1, NULL, 'p'},      {"prompt-file", 1, NULL, 'f'}, {"ids", 1, NULL, 'i'},
+      {"system", 1, NULL, 'y'},      {"chat", 0, NULL, 'c'},        {"tokens", 1, NULL, 'n'},
+      {"temperature", 1, NULL, 'T'}, {"top-k", 1, NULL, 'K'},       {"top-p", 1, NULL, 'P'},
+      {"seed", 1, NULL, 'S'},        {"ignore-eos", 0, NULL, 'e'},  {"print", 1, NULL, 'o'},
+      {"tokenize", 0, NULL, 'z'},    {"score", 0, NULL, 's'},       {"threads", 1, NULL, 't'},
+      {"weights", 1, NULL, 'w'},     {"help", 0, NULL, 'h'},        {NULL, 0, NULL, 0}};
+  uint64_t seed = (uint64_t)time(NULL) << 22 | getpid();
+  struct options options = {.tokens = DEFAULT_TOKENS,
+                            .sampler = {.temperature = -1, .top_p = 1, .random = seed}};
+  for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    if (take_option(&options, letter))
+      continue;
+    fprintf(letter == 'h' ? stdout : stderr, USAGE, argv[0], this_model.name, this_plan->cpu,
+            this_model.context);
+    exit(letter == 'h' ? 0 : BAD_USAGE);
+  }
+  struct prompt prompt = options.prompt;
+  if (optind < argc)
+    quit(BAD_USAGE, "unexpected argument '%s'; put the prompt in quotes, after --prompt",
+         argv[optind]);
+  if (!!prompt.text + !!prompt.file + !!prompt.ids != 1)
+    quit(BAD_USAGE, "give one of --prompt, --prompt-file and --ids; try --help");
+  if (prompt.ids && prompt.is_chat)
+    quit(BAD_USAGE, "a chat takes text, not --ids");
+  if (!options.print)
+    options.print = prompt.ids || !this_model.tokenizer ? "ids" : "text";
+  if (strcmp(options.print, "ids") && strcmp(options.print, "text"))
+    quit(BAD_USAGE, "--print is '%s', but must be text or ids", options.print);
+  if (!strcmp(options.print, "text") && !this_model.tokenizer)
+    quit(BAD_USAGE, "this model prints only ids: %s", this_model.why_no_tokenizer);
+  if (options.sampler.temperature < 0)
+    options.sampler.temperature = options.sampler.top_k || options.sampler.top_p < 1;
+  return options;
+}
+
+/* Puts the tokens in the cache from `position` on. Returns the logits of the one after them. */
+static const float *feed(triton_riscv_model *model, struct span tokens, int position) {
+  int64_t ids[this_model.batch], positions[this_model.batch];
+  triton_riscv_tensor logits = {0};
+  for (size_t done = 0; done < tokens.count;) {
+    int count = 0;
+    for (; count < this_model.batch && done < tokens.count; count++)
+      ids[count] = tokens.at[done++], positions[count] = position++;
+    triton_riscv_tensor inputs[] = {{TRITON_RISCV_INT64, 1, {count}, ids},
+                                    {TRITON_RISCV_INT64, 1, {count}, positions}};
+    call_model(model, count == 1 ? DECODE : PREFILL, inputs, &logits);
+  }
+  return logits.data;
+}
+
+static void score(triton_riscv_model *model, struct span tokens) {
+  double total = 0;
+  for (size_t i = 1; i < tokens.count; i++) {
+    const float *logits = feed(model, part_of(tokens, i - 1, i), i - 1);
+    double value = log_probability(logits, this_model.vocabulary, tokens.at[i]);
+    printf("%" PRIu32 " %.6f\n", tokens.at[i], value);
+    total += value;
+  }
+  printf("perplexity %.4f\n", exp(-total / (tokens.count - 1)));
+}
+
+static void report_speed(const char *what, size_t tokens, double time) {
+  if (tokens)
+    fprintf(stderr, "%s: %zu token%s in %.2f s, %.2f tokens a second\n", what, tokens,
+            tokens == 1 ? "" : "s", time, tokens / time);
+}
+
+static void generate(triton_riscv_model *model, struct span prompt, struct options *options) {
+  struct utf8_writer writer = {.out = stdout};
+  double start = seconds();
+  const float *logits = options->tokens ? feed(model, prompt, 0) : NULL;
+  double prompted = seconds();
+  int position = prompt.count, made = 0;
+  bool is_full = false;
+  while (logits) {
+    uint32_t token = choose_token(&options->sampler, logits, this_model.vocabulary);
+    if (!strcmp(options->print, "text"))
+      write_token(this_model.tokenizer, token, &writer);
+    else
+      printf("%s%" PRIu32, made ? "," : "", token);
+    if (fflush(stdout))
+      quit(FAILED, "cannot write the output");
+    bool is_end = find_row(this_model.end_tokens, 1, (struct span){&token, 1});
+    if (++made == options->tokens || (is_end && !options->ignores_end) ||
+        (is_full = position == this_model.context))
+      break;
+    logits = feed(model, (struct span){&token, 1}, position++);
+  }
+  drop_held_bytes(&writer);
+  puts("");
+  fflush(stdout);
+  if (is_full)
+    fprintf(stderr, "stopped: the context of %d tokens is full; export with a longer --context\n",
+            this_model.context);
+  report_speed("prompt", made ? prompt.count : 0, prompted - start);
+  report_speed("decoding", position - prompt.count, seconds() - prompted);
+}
+
+int main(int argc, char **argv) {
+  struct options options = parse_options(argc, argv);
+  struct span prompt = span_of(prompt_tokens(options.prompt));
+  if (options.only_tokenizes) {
+    for (size_t i = 0; i < prompt.count; i++)
+      printf("%s%" PRIu32, i ? "," : "", prompt.at[i]);
+    puts("");
+    return 0;
+  }
+  if (!prompt.count)
+    quit(BAD_USAGE, "the prompt is empty");
+  if (options.only_scores && prompt.count == 1)
+    quit(BAD_USAGE, "--score needs two tokens or more, as the first has no probability");
+  if (prompt.count > (size_t)this_model.context)
+    quit(FAILED,
+         "the prompt has %zu tokens, but the context holds %d; export with a longer "
+         "--context",
+         prompt.count, this_model.context);
+  for (size_t i = 0; i < prompt.count; i++)
+    if (prompt.at[i] >= (uint32_t)this_model.vocabulary)
+      quit(FAILED, "the tokeniser gives the token %" PRIu32 ", but the model has only %d",
+           prompt.at[i], this_model.vocabulary);
+  triton_riscv_model *model = open_model(options.weights, options.threads);
+  if (options.only_scores)
+    score(model, prompt);
+  else
+    generate(model, prompt, &options);
+  triton_riscv_model_close(model);
+  return 0;
+}

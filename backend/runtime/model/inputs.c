@@ -1,0 +1,91 @@
+/* Checks a call's inputs, and takes its sizes from their shapes. */
+#include "plan.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* NumPy has no bfloat16, so its files hold the bits. */
+const struct dtype triton_riscv_dtypes[DTYPE_COUNT] = {
+    {"bool", "b1", 1},    {"int8", "i1", 1},    {"int16", "i2", 2},    {"int32", "i4", 4},
+    {"int64", "i8", 8},   {"uint8", "u1", 1},   {"uint16", "u2", 2},   {"uint32", "u4", 4},
+    {"uint64", "u8", 8},  {"float16", "f2", 2}, {"bfloat16", "u2", 2}, {"float32", "f4", 4},
+    {"float64", "f8", 8},
+};
+
+struct shape_text triton_riscv_shape_text(const triton_riscv_tensor *tensor) {
+  struct shape_text shape = {"("};
+  char *end = shape.text + 1;
+  for (int axis = 0; axis < tensor->rank; axis++)
+    end += sprintf(end, "%s%" PRId64, axis ? ", " : "", tensor->shape[axis]);
+  sprintf(end, tensor->rank == 1 ? ",)" : ")");
+  return shape;
+}
+
+static bool check_type(int index, const struct port *port, const triton_riscv_tensor *input) {
+  if (input->dtype != port->dtype) {
+    bool is_known = (unsigned)input->dtype < DTYPE_COUNT;
+    return triton_riscv_model_fail("input %d (%s) has the dtype %s, but must have %s", index,
+                                   port->name,
+                                   is_known ? triton_riscv_dtypes[input->dtype].name : "(unknown)",
+                                   triton_riscv_dtypes[port->dtype].name);
+  }
+  if (input->rank != port->rank) {
+    bool is_shown = (unsigned)input->rank <= TRITON_RISCV_MAX_RANK;
+    return triton_riscv_model_fail(
+        "input %d (%s) has the shape %s, of rank %d, but its rank must be %d", index, port->name,
+        is_shown ? triton_riscv_shape_text(input).text : "(...)", input->rank, port->rank);
+  }
+  bool is_empty = false;
+  for (int axis = 0; axis < input->rank; axis++)
+    is_empty |= !input->shape[axis];
+  if (!is_empty &&
+      (!input->data || (uintptr_t)input->data % triton_riscv_dtypes[port->dtype].bytes))
+    return triton_riscv_model_fail("the data of input %d (%s) are %s", index, port->name,
+                                   input->data ? "not aligned for their dtype" : "NULL");
+  return true;
+}
+
+static bool refuse_shape(const struct function *function, const triton_riscv_tensor *inputs,
+                         int index, int axis, const char *relation, int64_t size) {
+  return triton_riscv_model_fail(
+      "input %d (%s) has the shape %s, but its dimension %d must be %s%" PRId64, index,
+      function->inputs[index].name, triton_riscv_shape_text(&inputs[index]).text, axis, relation,
+      size);
+}
+
+bool triton_riscv_bind_sizes(const struct function *function, const triton_riscv_tensor *inputs,
+                             int64_t *sizes) {
+  for (int i = 0; i < function->input_count; i++)
+    if (!check_type(i, &function->inputs[i], &inputs[i]))
+      return false;
+
+  sizes[0] = 0;
+  for (int i = 0; i < function->symbol_count; i++) {
+    struct symbol symbol = function->symbols[i];
+    int64_t size = inputs[symbol.input].shape[symbol.axis];
+    if (size < symbol.least)
+      return refuse_shape(function, inputs, symbol.input, symbol.axis, "at least ", symbol.least);
+    if (size > symbol.most)
+      return refuse_shape(function, inputs, symbol.input, symbol.axis, "at most ", symbol.most);
+    if ((size - symbol.plus) % symbol.scale) {
+      char relation[64];
+      sprintf(relation, "%" PRId64 " plus a multiple of ", symbol.least);
+      return refuse_shape(function, inputs, symbol.input, symbol.axis, relation, symbol.scale);
+    }
+    sizes[1 + i] = (size - symbol.plus) / symbol.scale;
+  }
+  function->derive_sizes(sizes);
+
+  for (int i = 0; i < function->input_count; i++) {
+    for (int axis = 0; axis < inputs[i].rank; axis++) {
+      int64_t size = number_of(function->inputs[i].shape[axis], sizes);
+      if (inputs[i].shape[axis] != size)
+        return refuse_shape(function, inputs, i, axis, "", size);
+    }
+  }
+  for (int i = 0; i < function->condition_count; i++)
+    if (!number_of(function->conditions[i].holds, sizes))
+      return triton_riscv_model_fail("the inputs' shapes must be such that %s",
+                                     function->conditions[i].text);
+  return true;
+}

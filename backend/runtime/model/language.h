@@ -1,0 +1,49 @@
+/* What the program `generate` knows of its model, and the parts of that program. */
+#ifndef TRITON_RISCV_LANGUAGE_H
+#define TRITON_RISCV_LANGUAGE_H
+
+#include "tokenizer.h"
+
+/* The plan's functions. Both take tokens and their positions, and give the last one's logits. */
+enum { PREFILL, DECODE };
+
+/* The chat template, rendered: the text around the user's message, and around the system's too. */
+struct chat {
+  struct span before_user, after_user;
+  bool has_system;
+  struct span before_system, between, after_both;
+  struct span trimmed; /* The characters that it strips from a message's ends. */
+};
+
+struct language_model {
+  const char *name;
+  int vocabulary, context, batch;
+  struct span end_tokens;
+  const struct tokenizer *tokenizer; /* Or NULL, for the reason below. */
+  const char *why_no_tokenizer;
+  const struct chat *chat; /* Or NULL, for the reason below. */
+  const char *why_no_chat;
+};
+
+extern const struct language_model this_model;
+
+/* One of the first three is given. */
+struct prompt {
+  const char *text, *file, *ids, *system;
+  bool is_chat;
+};
+
+struct list prompt_tokens(struct prompt prompt);
+
+struct sampler {
+  double temperature, top_p; /* A temperature of 0 is greedy. */
+  int top_k;
+  uint64_t random;
+  struct candidate *candidates;
+};
+
+uint32_t choose_token(struct sampler *sampler, const float *logits, int count);
+
+double log_probability(const float *logits, int count, uint32_t token);
+
+#endif

@@ -1,0 +1,53 @@
+/* What all exported models have in common. Each model's header holds a copy. */
+#ifndef TRITON_RISCV_MODEL_H
+#define TRITON_RISCV_MODEL_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+  TRITON_RISCV_BOOL,
+  TRITON_RISCV_INT8,
+  TRITON_RISCV_INT16,
+  TRITON_RISCV_INT32,
+  TRITON_RISCV_INT64,
+  TRITON_RISCV_UINT8,
+  TRITON_RISCV_UINT16,
+  TRITON_RISCV_UINT32,
+  TRITON_RISCV_UINT64,
+  TRITON_RISCV_FLOAT16,
+  TRITON_RISCV_BFLOAT16,
+  TRITON_RISCV_FLOAT32,
+  TRITON_RISCV_FLOAT64,
+} triton_riscv_dtype;
+
+enum { TRITON_RISCV_MAX_RANK = 8 };
+
+/* Its elements lie in row-major order, with no gaps. */
+typedef struct {
+  triton_riscv_dtype dtype;
+  int rank;
+  int64_t shape[TRITON_RISCV_MAX_RANK];
+  void *data;
+} triton_riscv_tensor;
+
+/* Mapped weights, state and scratch memory. It takes one call at a time; open one for each thread
+ * that calls. They share the weights' pages. */
+typedef struct triton_riscv_model triton_riscv_model;
+
+void triton_riscv_model_close(triton_riscv_model *model);
+
+/* Why the calling thread's last opening or call failed. */
+const char *triton_riscv_model_error(void);
+
+/* The most threads that a call uses. 0 means TRITON_RISCV_THREADS, or else the usable cores. */
+void triton_riscv_set_threads(int threads);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,12 @@
+/* Tensors in NumPy's .npy files. A failure ends the program. */
+#ifndef TRITON_RISCV_NPY_H
+#define TRITON_RISCV_NPY_H
+
+#include "model.h"
+
+/* `wanted` only says whether a file of uint16 holds the bits of bfloat16. */
+triton_riscv_tensor read_npy(const char *path, triton_riscv_dtype wanted);
+
+void write_npy(const char *path, const triton_riscv_tensor *tensor);
+
+#endif

@@ -1,0 +1,96 @@
+/* From logits to a token. Temperature, top-k and top-p apply in Hugging Face's order. */
+#include "command.h"
+#include "language.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct candidate {
+  float weight;
+  uint32_t token;
+};
+
+static uint32_t likeliest(const float *logits, int count) {
+  uint32_t best = 0;
+  float most = -INFINITY;
+#pragma GCC unroll 16
+  for (int token = 0; token < count; token++)
+    if (__builtin_expect(logits[token] > most, 0))
+      most = logits[best = token];
+  if (!isfinite(most))
+    quit(FAILED, "the model's logits are not finite; try an export with --weights f32");
+  return best;
+}
+
+/* SplitMix64, in [0, 1). */
+static double uniform(uint64_t *state) {
+  uint64_t bits = *state += 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return ((bits ^ bits >> 31) >> 11) * 0x1p-53;
+}
+
+static void sift_down(struct candidate *heap, int count, int at) {
+  struct candidate moved = heap[at];
+  for (int child; (child = 2 * at + 1) < count; at = child) {
+    child += child + 1 < count && heap[child + 1].weight > heap[child].weight;
+    if (moved.weight >= heap[child].weight)
+      break;
+    heap[at] = heap[child];
+  }
+  heap[at] = moved;
+}
+
+/* Moves the likeliest to the end, until `most` are there or they weigh `enough`. Returns how many.
+ * Few are wanted of tens of thousands, so this is a heap sort that stops early. */
+static int take_likeliest(struct candidate *all, int count, int most, double enough) {
+  for (int at = count / 2; at--;)
+    sift_down(all, count, at);
+  int left = count;
+  for (double weight = 0; count - left < most && weight < enough;) {
+    struct candidate best = all[0];
+    all[0] = all[--left];
+    sift_down(all, left, 0);
+    all[left] = best;
+    weight += best.weight;
+  }
+  return count - left;
+}
+
+static double total_weight(const struct candidate *candidates, int count) {
+  double total = 0;
+  for (int i = 0; i < count; i++)
+    total += candidates[i].weight;
+  return total;
+}
+
+uint32_t choose_token(struct sampler *sampler, const float *logits, int count) {
+  uint32_t best = likeliest(logits, count);
+  if (!sampler->temperature)
+    return best;
+  if (!sampler->candidates)
+    sampler->candidates = allocate(count, sizeof *sampler->candidates);
+  struct candidate *first = sampler->candidates, *end = first + count;
+  for (int token = 0; token < count; token++)
+    first[token] =
+        (struct candidate){expf((logits[token] - logits[best]) / sampler->temperature), token};
+  if (sampler->top_k && sampler->top_k < count)
+    first = end - take_likeliest(first, count, sampler->top_k, INFINITY);
+  if (sampler->top_p < 1) {
+    double enough = sampler->top_p * total_weight(first, end - first);
+    first = end - take_likeliest(first, end - first, end - first, enough);
+  }
+  double rest = uniform(&sampler->random) * total_weight(first, end - first);
+  for (; first < end; first++)
+    if ((rest -= first->weight) < 0)
+      return first->token;
+  return best;
+}
+
+double log_probability(const float *logits, int count, uint32_t token) {
+  float most = logits[likeliest(logits, count)];
+  double total = 0;
+  for (int i = 0; i < count; i++)
+    total += expf(logits[i] - most);
+  return logits[token] - most - log(total);
+}

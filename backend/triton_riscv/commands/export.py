@@ -1,0 +1,94 @@
+"""`triton-riscv export`: a causal language model as a program for RISC-V."""
+
+import argparse
+import importlib.util
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from triton.errors import TritonError
+
+from ..deploy.models.files import FORMATS
+from ..deploy.toolchain import RiscvToolchain
+from ..errors import SettingError, TritonRiscvError
+
+_CONTEXTS = range(4, (1 << 20) + 1)
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="triton-riscv export",
+        description="Export a causal language model as the static program `generate`, a C "
+        "library and a weights file.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="its name on Hugging Face, or its folder")
+    add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="where the files go")
+    add("--weights", choices=FORMATS, default="f32", help="how they are stored (default: f32)")
+    add(
+        "--context",
+        type=int,
+        metavar="N",
+        help="the most tokens, prompt included (default: the model's, up to 2048)",
+    )
+    cpu = parser.add_mutually_exclusive_group().add_argument
+    cpu("--march", metavar="ISA", help="such as rv64gcv (default: TRITON_RISCV_MARCH)")
+    cpu("--mcpu", metavar="CORE", help="a core that LLVM knows, such as spacemit-x60")
+    cpu("--host", action="store_true", help="for this computer, to judge the model's answers")
+    options = parser.parse_args(argv)
+    if options.context is not None and options.context not in _CONTEXTS:
+        parser.error(f"--context must be from {_CONTEXTS[0]} to {_CONTEXTS[-1]}")
+    return options
+
+
+class _Progress:
+    """A line for each step. A count takes one line, which a terminal shows as it grows."""
+
+    def __init__(self) -> None:
+        self._start, self._topic = time.monotonic(), ""
+
+    def __call__(self, news: str) -> None:
+        topic = news.partition(":")[0]
+        is_repeated, self._topic = topic == self._topic, topic
+        if is_repeated and not sys.stderr.isatty():
+            return
+        line = f"[{time.monotonic() - self._start:4.0f} s] {news}"
+        print("\x1b[A\x1b[K" * is_repeated + line, file=sys.stderr, flush=True)
+
+
+def _export(options: argparse.Namespace) -> None:
+    for package in ("torch", "transformers"):
+        if not importlib.util.find_spec(package):
+            raise SettingError(
+                f"{package} is not installed; run `triton-riscv bootstrap --with {package}`"
+            )
+    progress = _Progress()
+    progress("importing torch and transformers")
+    from ..deploy.models.folder import Machine
+    from ..deploy.models.language.export import export_language_model
+
+    toolchain = None
+    if options.march is not None or options.mcpu is not None:
+        toolchain = replace(RiscvToolchain.from_env(), march=options.march or "", llc_features=None)
+    machine = Machine(toolchain, options.mcpu, host=options.host)
+    choices = {"weights": options.weights, "context": options.context}
+    export_language_model(options.model, options.output, machine, progress, **choices)
+    program = shlex.quote(f"{options.output}/generate")
+    progress(f"done; try: {'' if options.host else 'triton-riscv run '}{program} --help")
+
+
+def main(argv: Sequence[str]) -> int:
+    options = _parse(argv)
+    try:
+        _export(options)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (TritonRiscvError, TritonError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0

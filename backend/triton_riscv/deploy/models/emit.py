@@ -1,0 +1,209 @@
+"""A plan as C: the tables of plan.h, and a header for the library's users."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from ...compilation.pipeline import Compiled
+from ..program import c_string
+from .files import WEIGHTS
+from .plan import Address, Function, Plan, Port, Step
+from .sizes import Size, c_expression, is_fixed
+
+MARK = "/* A model exported by triton-riscv"
+_MAX_INDEX = 2**31 - 1
+_MAX_RESERVED = 1 << 34  # more is left to the call that needs it
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    cpu: str
+    plan: Plan
+    kernels: Sequence[Compiled]
+    checksum: tuple[int, int]
+
+
+def c_array(kind: str, items: Iterable[object]) -> str:
+    """At file scope, it is static."""
+    listed = "".join(f"\n  {item}," for item in items)
+    return f"({kind}[]){{{listed}}}" if listed else "0"
+
+
+def _braced(*fields: object) -> str:
+    return f"{{{', '.join(map(str, fields))}}}"
+
+
+class _Tables:
+    """One function's. Each size that is not fixed is computed once for a call."""
+
+    def __init__(self, function: Function, kernels: Sequence[Compiled]) -> None:
+        self._function, self._kernels = function, kernels
+        self._symbols = {s.symbol: f"sizes[{i}]" for i, s in enumerate(function.symbols, 1)}
+        self._sizes = {text: i for i, text in enumerate(["0", *self._symbols.values()])}
+
+    def _computed(self, text: str, base: str = "0") -> str:
+        return _braced(base, self._sizes.setdefault(text, len(self._sizes)), 0)
+
+    def _term(self, value: Address | Size, base: str = "0") -> str:
+        if isinstance(value, Address):
+            first = {"input": 0, "slot": len(self._function.inputs)}.get(value.area)
+            base = value.area.upper() if first is None else f"INPUTS + {first + value.index}"
+            return self._term(value.offset, f"BASE_{base}")
+        if is_fixed(value):
+            return _braced(base, 0, f"{int(value) % 2**64}u")
+        return self._computed(c_expression(value, self._symbols), base)
+
+    def _greatest(self, sizes: Iterable[Size]) -> str:
+        texts = (c_expression(size, self._symbols) for size in sizes)
+        return reduce(lambda left, right: f"size_max({left}, {right})", texts, "0")
+
+    def _port(self, port: Port) -> str:
+        dtype, shape = f"TRITON_RISCV_{port.dtype.upper()}", map(self._term, port.shape or [0])
+        address = self._term(port.address)
+        return _braced(c_string(port.name), dtype, len(port.shape), address, _braced(*shape))
+
+    def _launch(self, step: Step) -> str:
+        kernel = self._kernels[step.kernel]
+        terms = _braced(*map(self._term, [*step.grid, *step.arguments]))
+        function = _braced(kernel.symbol, kernel.arena_bytes, 0)
+        count = len(step.arguments)
+        return _braced(c_string(kernel.name), function, count, f"(const struct term[]){terms}")
+
+    def _conditions(self) -> list[str]:
+        function = self._function
+        names = _dimension_names(function)
+        conditions = {
+            c_expression(condition, self._symbols): _in_words(condition, names)
+            for condition in function.conditions
+        }
+        limit = f"{self._greatest(function.indexed)} <= {_MAX_INDEX}"
+        conditions[limit] = f"no tensor in the model has more than {_MAX_INDEX} elements"
+        return [_braced(self._computed(c), c_string(text)) for c, text in conditions.items()]
+
+    def definition(self) -> tuple[str, str]:
+        """What must come first, and the `struct function`."""
+        function = self._function
+        symbols = [
+            _braced(s.input, s.axis, s.scale, s.plus, s.least, s.most or "INT64_MAX")
+            for s in function.symbols
+        ]
+        slots = [self._computed(self._greatest(slot)) for slot in function.slots]
+        tables = [
+            ("input", "inputs", "const struct port", [*map(self._port, function.inputs)]),
+            ("output", "outputs", "const struct port", [*map(self._port, function.outputs)]),
+            ("symbol", "symbols", "const struct symbol", symbols),
+            ("condition", "conditions", "const struct condition", self._conditions()),
+            ("slot", "slot_bytes", "const struct term", slots),
+            ("launch", "launches", "struct launch", [*map(self._launch, function.steps)]),
+        ]
+        fields = [
+            f".{one}_count = {len(items)}, .{name} = {c_array(kind, items)}"
+            for one, name, kind, items in tables
+        ]
+        fields.append(f".size_count = {len(self._sizes)}, .derive_sizes = sizes_{function.name}")
+        derived = list(self._sizes.items())[1 + len(symbols) :]
+        body = "".join(f"  sizes[{index}] = {text};\n" for text, index in derived)
+        return f"static void sizes_{function.name}(int64_t *sizes) {{\n{body}}}\n", _braced(*fields)
+
+
+def _dimension_names(function: Function) -> dict[str, str]:
+    names = {}
+    for s in function.symbols:
+        size = f"{function.inputs[s.input].name}.shape[{s.axis}]"
+        size = f"({size} - {s.plus})" if s.plus else size
+        names[str(s.symbol)] = f"({size} / {s.scale})" if s.scale != 1 else size
+    return names
+
+
+def _in_words(size: Size, names: dict[str, str]) -> str:
+    return re.sub(r"\w+", lambda word: names.get(word[0], word[0]), str(size))
+
+
+def _prototypes(library: Library) -> list[str]:
+    """That of opening, then each function's."""
+    calls = (
+        f"int {library.name}_{function.name}(triton_riscv_model *model,\n"
+        "    const triton_riscv_tensor *inputs, triton_riscv_tensor *outputs)"
+        for function in library.plan.functions
+    )
+    return [f"triton_riscv_model *{library.name}_open(const char *weights)", *calls]
+
+
+def source(library: Library) -> str:
+    plan, name = library.plan, library.name
+    tables = [_Tables(function, library.kernels).definition() for function in plan.functions]
+    scratch = min(max(function.scratch_bytes() for function in plan.functions), _MAX_RESERVED)
+    initial = c_array("const struct initial_state", (_braced(*row) for row in plan.initial_state))
+    opening, *calls = _prototypes(library)
+    definitions = "".join(
+        f"{call} {{\n  return triton_riscv_model_call(model, {name}_plan.functions + {index}, "
+        "inputs, outputs);\n}\n"
+        for index, call in enumerate(calls)
+    )
+    declarations = "".join(f"triton_riscv_kernel {kernel.symbol};\n" for kernel in library.kernels)
+    return f"""#include "plan.h"
+{declarations}{"".join(first for first, _ in tables)}
+const struct plan {name}_plan = {{
+  .cpu = {c_string(library.cpu)},
+  .weights_bytes = {plan.weights.size},
+  .weights_checksum = {_braced(*(f"{part}u" for part in library.checksum))},
+  .state_bytes = {plan.state_bytes}, .scratch_bytes = {scratch},
+  .initial_state_count = {len(plan.initial_state)}, .initial_state = {initial},
+  .functions = {c_array("const struct function", (table for _, table in tables))},
+}};
+{opening} {{ return triton_riscv_model_open(&{name}_plan, weights); }}
+{definitions}"""
+
+
+def _description(function: Function) -> str:
+    names = _dimension_names(function)
+    lines = [
+        f"{array}[{index}]  {port.dtype} "
+        f"[{', '.join(_in_words(size, names) for size in port.shape)}]"
+        + (f"  {port.name}" if array == "inputs" else "")
+        for array, ports in (("inputs", function.inputs), ("outputs", function.outputs))
+        for index, port in enumerate(ports)
+    ]
+    lines += [
+        f"{function.inputs[s.input].name}.shape[{s.axis}] is {s.least} "
+        + (f"to {s.most}" if s.most else "or more")
+        for s in function.symbols
+    ]
+    return "/* " + "\n * ".join(lines) + " */"
+
+
+def header(library: Library, common: str) -> str:
+    """`common` is the text of model.h."""
+    opening, *calls = _prototypes(library)
+    declarations = "\n".join(
+        f"{_description(function)}\nenum {{ {prefix}_INPUTS = {len(function.inputs)}, "
+        f"{prefix}_OUTPUTS = {len(function.outputs)} }};\n{call};\n"
+        for function, call in zip(library.plan.functions, calls, strict=True)
+        for prefix in [f"{library.name}_{function.name}".upper()]
+    )
+    return f"""{MARK}, for {library.cpu}.
+ *
+ * Link with -l{library.name} -lm -pthread. A call returns 0, or else a failure that
+ * triton_riscv_model_error describes. It fills in `outputs`, whose data are the model's own: read
+ * them before its next call.
+ */
+{common}
+#ifndef TRITON_RISCV_MODEL_{library.name}_H
+#define TRITON_RISCV_MODEL_{library.name}_H
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Takes the path of {WEIGHTS}, which it maps and checks. Returns NULL if it fails. */
+{opening};
+
+{declarations}
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+"""

@@ -1,0 +1,1 @@
+"""A causal language model from Hugging Face, as the program `generate`."""

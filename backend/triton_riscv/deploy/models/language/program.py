@@ -1,0 +1,49 @@
+"""The program `generate`: what it knows of its model, as the `struct language_model`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ...program import c_string
+from ..folder import Executable, Progress
+from .chat import c_chat
+from .tables import Tables, UnsupportedError
+from .tokenizer import c_tokenizer
+
+NAME = "generate"
+_PARTS = ("generate", "prompt", "sampling", "text", "tokenizer")
+
+
+def generate_program(
+    name: str,
+    tokenizer: Any,
+    end_tokens: Iterable[int],
+    progress: Progress,
+    *,
+    vocabulary: int,
+    context: int,
+    batch: int,
+) -> Executable:
+    """`tokenizer` may be None."""
+    tables = Tables()
+    fields = {
+        "name": c_string(name),
+        "vocabulary": vocabulary,
+        "context": context,
+        "batch": batch,
+        "end_tokens": tables.span(sorted(set(end_tokens))),
+    }
+    try:
+        if tokenizer is None:
+            raise UnsupportedError("it came with no tokeniser")
+        fields["tokenizer"] = c_tokenizer(tokenizer, tables)
+        fields["chat"] = c_chat(tokenizer, tables)
+    except UnsupportedError as why:
+        fields["why_no_chat" if "tokenizer" in fields else "why_no_tokenizer"] = c_string(str(why))
+        if "tokenizer" not in fields:
+            progress(f"warning: {NAME} will take only --ids: {why}")
+    listed = "".join(f"\n  .{field} = {value}," for field, value in fields.items())
+    source = (
+        f'#include "language.h"\n{tables.declarations()}'
+        f"const struct language_model this_model = {{{listed}}};\n"
+    )
+    return Executable(NAME, _PARTS, source, tables.files)

@@ -1,0 +1,65 @@
+"""Unicode's tables, as Hugging Face's library has them: its version is not Python's."""
+
+import functools
+import unicodedata
+
+import numpy as np
+from tokenizers import Regex, normalizers, pre_tokenizers
+
+# In the planes that are empty or private, the first code point stands for those that follow it.
+_CODES = (
+    *(*range(0xD800), *range(0xE000, 0x40001), *range(0xE0000, 0xE1001)),
+    *(0xF0000, 0xFFFFE, 0x100000, 0x10FFFE),
+)
+_CHARACTERS = "".join(map(chr, _CODES))
+_FIRST_CLASS, _LAST_CLASS = "\u0334", "\u0345"  # marks of the combining classes 1 and 240
+
+Rows = list[tuple[int, ...]]
+
+
+def _all_but(others: str) -> list[int]:
+    """A set, as the code points at which membership changes."""
+    codes = np.array(_CODES)
+    is_member = ~np.isin(codes, np.frombuffer(others.encode("utf-32-le"), "<u4"))
+    return list(codes[np.diff(is_member, prepend=False)])
+
+
+@functools.cache
+def matching(pattern: str) -> list[int]:
+    """The characters that a pattern for one matches."""
+    return _all_but(normalizers.Replace(Regex(f"(?:{pattern})+"), "").normalize_str(_CHARACTERS))
+
+
+@functools.cache
+def digits() -> list[int]:
+    runs = pre_tokenizers.Digits().pre_tokenize_str(_CHARACTERS)
+    return _all_but("".join(run for run, _ in runs[::2]))
+
+
+@functools.cache
+def normal_form() -> tuple[Rows, Rows, Rows]:
+    """The tables of `struct normal_form`. Python names the candidates, and the library decides."""
+    decompose, compose = normalizers.NFD().normalize_str, normalizers.NFC().normalize_str
+    decompositions: Rows = []
+    classes: Rows = []
+    compositions: Rows = []
+    for character in _CHARACTERS:
+        if not unicodedata.is_normalized("NFD", character):
+            parts = decompose(character)
+            if parts != character:
+                decompositions.append((*map(ord, character + parts.ljust(4, "\0")),))
+                if compose(parts) == character:
+                    compositions.append((*_pair(character, parts), ord(character)))
+        elif combining := unicodedata.combining(character):
+            probe = _LAST_CLASS + character + _FIRST_CLASS
+            if decompose(probe) != probe:  # a mark that it does not know keeps those two apart
+                classes.append((ord(character), combining))
+    return decompositions, classes, sorted(compositions)
+
+
+def _pair(character: str, parts: str) -> tuple[int, ...]:
+    """Python lists no pair for a syllable of Hangul."""
+    listed = tuple(int(code, 16) for code in unicodedata.decomposition(character).split())
+    if len(listed) == 2:
+        return listed
+    return ord(unicodedata.normalize("NFC", parts[:-1])), ord(parts[-1])

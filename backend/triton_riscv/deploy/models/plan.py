@@ -1,0 +1,211 @@
+"""One plan for a model: its kernels, where each buffer lies, and each function's launches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import sympy
+
+from ...errors import CompileError, InputError
+from ...launch.slots import slot_of
+from ...torch.program import Buffer, Launch, Program, View
+from ..signature import Signature, parse_type
+from .placement import share_slots
+from .sizes import Size, evaluate, is_fixed
+from .weights import ALIGNMENT, Weights, aligned, bytes_of
+
+DTYPES = (
+    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float16", "bfloat16", "float32", "float64"),
+)
+_MAX_RANK = 8  # as in model.h
+_TYPICAL_SIZE = 64
+# An index outside an embedding is an error, not a crash. Overflow is not worth its checks.
+_KERNEL_OPTIONS = {"debug": True, "sanitize_overflow": False}
+
+
+@dataclass(frozen=True)
+class Address:
+    area: Literal["weights", "state", "input", "slot"]
+    index: int
+    """Which input or slot."""
+    offset: Size
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output."""
+
+    name: str
+    dtype: str
+    shape: tuple[Size, ...]
+    address: Address
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """That axis of that input is `scale * symbol + plus`, and lies from `least` to `most`."""
+
+    symbol: Any
+    input: int
+    axis: int
+    scale: int
+    plus: int
+    least: int
+    most: int | None
+
+    def value_at(self, size: int) -> Any:
+        return sympy.Integer((size - self.plus) // self.scale)
+
+
+@dataclass(frozen=True)
+class Step:
+    kernel: int
+    grid: tuple[Size, ...]
+    arguments: tuple[Address | Size, ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    inputs: list[Port]
+    outputs: list[Port]
+    symbols: list[Symbol]
+    conditions: list[Any]
+    """What the symbols must satisfy, beyond their ranges."""
+    indexed: list[Size]
+    """The sizes that kernels take for 32-bit ones."""
+    slots: list[list[Size]]
+    """The bytes of the buffers that take turns in each."""
+    steps: list[Step]
+
+    def scratch_bytes(self) -> int:
+        """For the largest inputs. A dimension with no limit counts as its least."""
+        values = {s.symbol: s.value_at(s.most or s.least) for s in self.symbols}
+        return sum(aligned(max(evaluate(size, values) for size in slot)) for slot in self.slots)
+
+
+@dataclass
+class Plan:
+    kernels: list[Signature] = field(default_factory=list)
+    weights: Weights = field(default_factory=Weights)
+    state_bytes: int = 0
+    initial_state: list[tuple[int, int, int]] = field(default_factory=list)
+    """To which offset in the state, from which in the weights, and how many bytes."""
+    functions: list[Function] = field(default_factory=list)
+
+
+def make_plan(programs: Mapping[str, Program], input_names: Sequence[str]) -> Plan:
+    """Each program becomes a function of that name. They share kernels, weights and state."""
+    planner = _Planner()
+    for name, program in programs.items():
+        planner.add(name, program, input_names)
+    return planner.plan
+
+
+class _Planner:
+    def __init__(self) -> None:
+        self.plan = Plan()
+        self._kernels: dict[object, int] = {}
+        self._places: dict[Buffer, Address] = {}
+
+    def add(self, name: str, program: Program, input_names: Sequence[str]) -> None:
+        symbols = _symbols(program)
+        for index, view in enumerate(program.inputs):
+            self._places[view.buffer] = Address("input", index, 0)
+        lives = _lives(program)
+        typical = {s.symbol: s.value_at(s.most or max(s.least, _TYPICAL_SIZE)) for s in symbols}
+        sizes = {buffer: buffer.elements * buffer.dtype.itemsize for buffer in lives}
+        slots = share_slots(lives, {buffer: evaluate(sizes[buffer], typical) for buffer in lives})
+        for index, slot in enumerate(slots):
+            self._places |= dict.fromkeys(slot, Address("slot", index, 0))
+        buffers = [*lives, *(view.buffer for view in program.inputs)]
+        function = Function(
+            name=name,
+            inputs=[self._port(*port) for port in zip(input_names, program.inputs, strict=True)],
+            outputs=[self._port(f"output{i}", view) for i, view in enumerate(program.outputs)],
+            symbols=symbols,
+            conditions=list(program.conditions),
+            indexed=list(dict.fromkeys(b.elements for b in buffers if not is_fixed(b.elements))),
+            slots=[list(dict.fromkeys(sizes[buffer] for buffer in slot)) for slot in slots],
+            steps=[self._step(launch) for launch in program.launches],
+        )
+        self.plan.functions.append(function)
+
+    def _port(self, name: str, view: View) -> Port:
+        dtype = str(view.buffer.dtype).removeprefix("torch.")
+        if dtype not in DTYPES:
+            raise InputError(f"{name} has the dtype {dtype}; choose from {', '.join(DTYPES)}")
+        if len(view.shape) > _MAX_RANK:
+            raise InputError(f"{name} has {len(view.shape)} dimensions; the limit is {_MAX_RANK}")
+        return Port(name, dtype, view.shape, self._address(view))
+
+    def _step(self, launch: Launch) -> Step:
+        arguments = [self._argument(launch, name) for name in launch.arguments]
+        return Step(self._kernel(launch), launch.grid, tuple(arguments))
+
+    def _argument(self, launch: Launch, name: str) -> Address | Size:
+        value, slot = launch.arguments[name], slot_of(launch.signature[name])
+        if isinstance(value, View):
+            return self._address(value)
+        if is_fixed(value):
+            return slot.encode(int(value) if slot.kind == "i" else float(value))
+        if slot.kind != "i":
+            raise CompileError(f"cannot export {value}, a float that depends on the inputs' shapes")
+        return value
+
+    def _kernel(self, launch: Launch) -> int:
+        key = (launch.kernel.cache_key, repr(launch.signature), repr(launch.constants))
+        if key not in self._kernels:
+            self._kernels[key] = len(self.plan.kernels)
+            types = {name: parse_type(name, launch.signature[name]) for name in launch.arguments}
+            self.plan.kernels.append(
+                Signature(launch.kernel, types, launch.constants, _KERNEL_OPTIONS)
+            )
+        return self._kernels[key]
+
+    def _address(self, view: View) -> Address:
+        if view.buffer not in self._places:
+            self._places[view.buffer] = self._keep(view.buffer)
+        start = self._places[view.buffer]
+        offset = start.offset + view.offset * view.buffer.dtype.itemsize
+        return Address(start.area, start.index, offset)
+
+    def _keep(self, buffer: Buffer) -> Address:
+        """Places a constant or state, in the order of first use."""
+        plan, data = self.plan, bytes_of(buffer.data)
+        if buffer.kind == "constant":
+            return Address("weights", 0, plan.weights.add(data))
+        offset = plan.state_bytes
+        plan.state_bytes += aligned(data.size) or ALIGNMENT
+        if data.any():
+            plan.initial_state.append((offset, plan.weights.add(data), data.size))
+        return Address("state", 0, offset)
+
+
+def _lives(program: Program) -> dict[Buffer, tuple[int, int]]:
+    """The first and the last launch that need each scratch buffer. Outputs outlive them all."""
+    lives: dict[Buffer, tuple[int, int]] = {}
+    uses = [*(launch.arguments.values() for launch in program.launches), program.outputs]
+    for index, used in enumerate(uses):
+        for view in used:
+            if isinstance(view, View) and view.buffer.kind == "scratch":
+                lives[view.buffer] = (lives.get(view.buffer, (index,))[0], index)
+    return lives
+
+
+def _symbols(program: Program) -> list[Symbol]:
+    """Each is read from the first dimension that is linear in it alone."""
+    found: dict[Any, Symbol] = {}
+    for index, view in enumerate(program.inputs):
+        for axis, size in enumerate(view.shape):
+            if is_fixed(size) or len(size.free_symbols) > 1 or size.free_symbols <= found.keys():
+                continue
+            (symbol,) = size.free_symbols
+            scale, plus = size.coeff(symbol), size.subs(symbol, 0)
+            if scale > 0 and size == scale * symbol + plus:
+                least, most = program.ranges[symbol]
+                least = max(least, int(-((plus - 1) // scale)))  # nothing was compiled for size 0
+                least, most = int(scale * least + plus), most and int(scale * most + plus)
+                found[symbol] = Symbol(symbol, index, axis, int(scale), int(plus), least, most)
+    return list(found.values())

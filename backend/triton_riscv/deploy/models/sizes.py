@@ -1,0 +1,73 @@
+"""Sizes are whole numbers, or SymPy expressions in the free dimensions of a function's inputs."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+from ...errors import CompileError
+
+Size = Any
+
+_OPERATORS = {
+    "Add": "+",
+    "Mul": "*",
+    "And": "&&",
+    "Or": "||",
+    "Equality": "==",
+    "Unequality": "!=",
+    "LessThan": "<=",
+    "StrictLessThan": "<",
+    "GreaterThan": ">=",
+    "StrictGreaterThan": ">",
+}
+# By name, as torch has classes of its own for most. The functions are those of plan.h.
+_FUNCTIONS = {
+    "Min": "size_min",
+    "Max": "size_max",
+    "FloorDiv": "size_div",
+    "CleanDiv": "size_div",
+    "Mod": "size_mod",
+    "PythonMod": "size_mod",
+}
+
+
+def is_fixed(size: Size) -> bool:
+    return not getattr(size, "free_symbols", None)
+
+
+def evaluate(size: Size, values: Mapping[Any, Any]) -> int:
+    return int(size if is_fixed(size) else size.xreplace(values))
+
+
+def c_expression(size: Size, symbols: Mapping[Any, str]) -> str:
+    """In 64-bit arithmetic, given the C for each symbol."""
+    kind = type(size).__name__
+    if is_fixed(size) and size == int(size):
+        return f"{int(size)}L"
+    if size in symbols:
+        return symbols[size]
+    if kind in ("floor", "ceiling", "FloorToInt", "CeilToInt"):
+        return _rounded(size.args[0], symbols, up=kind.lower().startswith("ceil"))
+    if kind in ("Add", "Mul") and size.as_numer_denom()[1] != 1:
+        return _rounded(size, symbols, up=False)
+    parts = [c_expression(part, symbols) for part in size.args]
+    if kind in _OPERATORS:
+        return f"({f' {_OPERATORS[kind]} '.join(parts)})"
+    if kind in _FUNCTIONS:
+        return reduce(lambda left, right: f"{_FUNCTIONS[kind]}({left}, {right})", parts)
+    if kind in ("Pow", "PowByNatural") and is_fixed(size.args[1]) and size.args[1] > 0:
+        return f"({' * '.join([parts[0]] * int(size.args[1]))})"
+    if kind == "CeilDiv":
+        return f"(-size_div(0 - {parts[0]}, {parts[1]}))"
+    if kind == "ModularIndexing":
+        return f"size_mod(size_div({parts[0]}, {parts[1]}), {parts[2]})"
+    if kind == "Identity":
+        return parts[0]
+    raise CompileError(f"cannot export the size {size}: it does not follow from the inputs' shapes")
+
+
+def _rounded(quotient: Size, symbols: Mapping[Any, str], *, up: bool) -> str:
+    is_division = type(quotient).__name__ == "IntTrueDiv"
+    above, below = quotient.args if is_division else quotient.as_numer_denom()
+    above, below = c_expression(above, symbols), c_expression(below, symbols)
+    return f"(-size_div(0 - {above}, {below}))" if up else f"size_div({above}, {below})"

@@ -1,0 +1,74 @@
+"""Exports that need no compiler for kernels, small tokenisers, and running an export's programs."""
+
+import subprocess
+
+import torch
+
+from triton_riscv import RiscvToolchain
+
+PROSE = """It's a truth that we'll never know: they're 12345 leagues (or 3.14%) away, I'D say.
+Grüße aus Köln, naïve café. Привет, мир! 你好，世界。こんにちは 안녕하세요 مرحبا १२३ ½
+def f(x):\n\tif x >= 10:\n        return {"a": [x, 0x1F]}  # fine\r\n\n\n🙂 👩‍👩‍👧 🇩🇪"""  # noqa: RUF001
+TEMPLATE = (
+    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content | trim }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+)
+
+
+def small_tokenizer(pre_tokenizer=None, normalizer=None, *, every_byte=True, **options):
+    """Byte-level BPE with a few hundred tokens."""
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+    from transformers import PreTrainedTokenizerFast
+
+    made = Tokenizer(models.BPE(**options))
+    made.pre_tokenizer = pre_tokenizer or pre_tokenizers.ByteLevel(add_prefix_space=False)
+    made.normalizer, made.decoder = normalizer, decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=420,
+        special_tokens=["<|start|>", "<|end|>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet() if every_byte else [],
+        show_progress=False,
+    )
+    made.train_from_iterator([PROSE, "aaaa aaaaaaa     abab"], trainer)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=made, eos_token="<|end|>", chat_template=TEMPLATE
+    )
+
+
+def generate_with_fixed_logits(folder, tokenizer, logits, end_tokens=(), context=4096):
+    """`generate` for this computer, around a model that has no kernel."""
+    import sympy
+
+    from triton_riscv.deploy.models.folder import Machine, write_folder
+    from triton_riscv.deploy.models.language.program import generate_program
+    from triton_riscv.deploy.models.plan import make_plan
+    from triton_riscv.torch.program import Buffer, Program, View
+
+    n, count = sympy.Symbol("n", integer=True), len(logits)
+    inputs = tuple(View(Buffer(name, "input", torch.int64, n), (n,), (1,)) for name in "ab")
+    output = View(Buffer("logits", "constant", torch.float32, count, logits), (count,), (1,))
+    program = Program(inputs, (output,), (), {n: (1, 8)}, ())
+    plan = make_plan({"prefill": program, "decode": program}, ["ids", "positions"])
+    sizes = {"vocabulary": count, "context": context, "batch": 8}
+    generate = generate_program("fixed", tokenizer, end_tokens, print, **sizes)
+    write_folder(plan, folder, "model", Machine(None, None, host=True), [generate], print)
+    return folder / "generate"
+
+
+def run(program, *words, status=0, stdin=b""):
+    """Runs it, under QEMU if it is RISC-V code. Returns what it printed, or its error."""
+    with open(program, "rb") as file:
+        is_riscv = file.read(20)[18] == 243
+    emulator = RiscvToolchain.from_env().emulator() if is_riscv else []
+    words = [word if isinstance(word, bytes) else str(word) for word in words]
+    done = subprocess.run([*emulator, program, *words], capture_output=True, input=stdin)
+    assert done.returncode == status, done.stderr.decode(errors="replace")
+    return done.stderr.decode(errors="replace") if status else done.stdout.decode()
+
+
+def ids_in(text):
+    return [int(word) for word in text.split(",") if word.strip()]
+
+
+def listed(ids):
+    return ",".join(str(int(each)) for each in ids)
