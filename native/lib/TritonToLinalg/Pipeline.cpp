@@ -44,6 +44,7 @@ void registerTritonDialects(DialectRegistry &registry) {
 void buildTritonToLinalgPipeline(OpPassManager &pm, bool fuseMultiplyAdd, bool checkBounds) {
   pm.addPass(createLiftBranches());
   pm.addPass(createFlattenBranches());
+  pm.addPass(createUnifySigns());
   pm.addPass(createMarkWaits());
   pm.addPass(createTritonToLinalg({fuseMultiplyAdd, checkBounds}));
 }

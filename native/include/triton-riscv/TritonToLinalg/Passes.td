@@ -68,6 +68,34 @@ def FlattenBranches : Pass<"trv-flatten-branches", "ModuleOp"> {
   let dependentDialects = ["arith::ArithDialect", "ub::UBDialect"];
 }
 
+def UnifySigns : Pass<"trv-unify-signs", "ModuleOp"> {
+  let summary = "Test the sign of an aligned block of indices once";
+  let description = [{
+    The mask of a block pointer or a descriptor also has a lower bound, so it is no prefix, and
+    costs a test for each element. A block that starts at a multiple of its length is either all
+    negative or not at all. Constant factors prove the multiple, also through loops and branches.
+
+    Before:
+    ```mlir
+    tt.func public @k(%program: i32) -> tensor<8xi1> {
+      %length = arith.constant 8 : i32
+      %zeros = arith.constant dense<0> : tensor<8xi32>
+      %start = arith.muli %program, %length : i32
+      %starts = tt.splat %start : i32 -> tensor<8xi32>
+      %steps = tt.make_range {end = 8 : i32, start = 0 : i32} : tensor<8xi32>
+      %indices = arith.addi %starts, %steps : tensor<8xi32>
+      %inside = arith.cmpi sge, %indices, %zeros : tensor<8xi32>
+      tt.return %inside : tensor<8xi1>
+    }
+    ```
+    After:
+    ```mlir
+    %holds = arith.cmpi sge, %start, %zero : i32
+    %inside = tt.splat %holds : i1 -> tensor<8xi1>
+    ```
+  }];
+}
+
 def MarkWaits : Pass<"trv-mark-waits", "ModuleOp"> {
   let summary = "Tell the runtime where a program may wait for another";
   let description = [{
