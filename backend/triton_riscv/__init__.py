@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .compat.adapt import adapt_triton as _adapt_triton
 from .deploy.elf_tools import dump_assembly, run_qemu
 from .deploy.toolchain import RiscvToolchain
 from .errors import (
@@ -57,3 +58,4 @@ def __getattr__(name: str) -> Any:
 # import it first: it would find them half made. Without Triton, `compile_ttir` still works.
 with suppress(ModuleNotFoundError):
     import_module("triton.backends").__path__.append(str(Path(__file__).parent / "aliases"))
+    _adapt_triton()

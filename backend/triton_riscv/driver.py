@@ -69,7 +69,7 @@ _devices: dict[tuple[object, ...], int] = {}
 
 
 @functools.cache
-def _device_of(settings: Settings) -> int:
+def device_of(settings: Settings) -> int:
     """Triton keeps a process's kernels by device, so each way to compile them counts as one."""
     key = (
         *(settings.emulated, settings.march, settings.emulated and settings.qemu_cpu),
@@ -95,7 +95,7 @@ class CPUDriver(DriverBase):  # type: ignore[misc]
         return not any(other.is_active() for other in others if not issubclass(other, CPUDriver))
 
     def get_current_device(self) -> int:
-        return _device_of(current_settings())
+        return device_of(current_settings())
 
     def set_current_device(self, device: object) -> None:
         """The variables choose the device."""
@@ -110,7 +110,8 @@ class CPUDriver(DriverBase):  # type: ignore[misc]
     def get_active_torch_device(self) -> Any:
         import torch
 
-        return torch.device("cpu")
+        # Under `triton-riscv python`, scripts compare this with their tensors' device.
+        return torch.device("cuda:0" if hasattr(torch.cuda, "runs_on_cpu") else "cpu")
 
     def get_device_interface(self) -> DeviceInterface:
         return DeviceInterface()

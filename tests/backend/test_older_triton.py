@@ -28,7 +28,7 @@ def test_triton_3_8_with_block_pointers(tmp_path):
     for command in "lock", "bootstrap":
         arguments = ["-m", "triton_riscv_bootstrap", command, "--manifest", manifest]
         subprocess.run([sys.executable, *arguments], env=variables, check=True)
-    tests = ["backend/block_pointers.py", "backend/launch/test_launch.py", "kernels"]
+    tests = ["backend/compat/test_block_pointers.py", "backend/launch/test_launch.py", "kernels"]
     tests += ["-k", "not test_atomic_load_store_and_poll"]  # tl.atomic_poll is new in 3.9
     pytest_command = [environment / "bin/python", "-m", "pytest", *tests]
     subprocess.run(pytest_command, cwd=ROOT / "tests", env=variables, check=True)

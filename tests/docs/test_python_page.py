@@ -15,7 +15,7 @@ INTERNAL = {
     "RiscvToolchain": "cpu has_pinned_c_library sysroot_folder",
     "CompileError": "kinds",
     "staleness": "complaints",
-    "driver": "DeviceInterface Utils",
+    "driver": "DeviceInterface Utils device_of",
     "Recipe": "is_staged key key_inputs missing_prerequisites shared_folder unlocked",
     "SystemPackage": "distribution version",
     "steps": "spread_data",

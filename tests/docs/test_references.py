@@ -81,7 +81,7 @@ def unknown_commands(page):
                 yield f"triton-riscv {found[1]}"
             command = found[1] + found[2]
         name, _, rest = command.partition(" ")
-        if name in subcommands():
+        if name in subcommands() and name != "python":  # whose flags are Python's or a script's
             own = rest.partition(" -- ")[0]
             if name in ("run", "profile"):  # what follows the program is for the program
                 own = re.split(r"\S(?:\.elf|\.py|/run|/generate)\b", own)[0]

@@ -4,7 +4,6 @@ import argparse
 import json
 import linecache
 import os
-import re
 import shutil
 import signal
 import sys
@@ -13,14 +12,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import SettingError, TritonRiscvError
-from ..inspection.costs import KERNEL_FILES, Cost, KernelCost, read_costs
+from ..inspection.costs import Cost, KernelCost, read_costs
 from ..inspection.listing import Origin
+from ..remote.beats import emulated_vlen, plugin_option
 from ..settings import Settings, current_settings
 from ..system import programs
 from ..tools import installed_tools
 
 _GET_PLUGINS = "run `triton-riscv bootstrap --with qemu-plugins`"
-_QEMU_DEFAULT_VLEN = 128
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -64,9 +63,11 @@ def main(argv: Sequence[str]) -> int:
         print(f"error: {options.script} launched no kernel on the qemu target", file=sys.stderr)
     if kernels and options.json:
         listed = [_as_json(kernel, misses=options.misses) for kernel in kernels]
-        print(json.dumps({"format": 1, "vlen": _vlen(settings), "kernels": listed}, indent=2))
+        print(
+            json.dumps({"format": 1, "vlen": emulated_vlen(settings), "kernels": listed}, indent=2)
+        )
     elif kernels:
-        print("\n".join(_as_table(kernels, _vlen(settings), misses=options.misses)))
+        print("\n".join(_as_table(kernels, emulated_vlen(settings), misses=options.misses)))
     return status or int(not kernels)
 
 
@@ -74,14 +75,10 @@ def _count(
     command: list[str], settings: Settings, *, quiet: bool, misses: bool
 ) -> tuple[int, list[KernelCost]]:
     qemu = _emulator_with_plugins(settings)
-    plugin = installed_tools().runtime(cross=False) / "lib" / "libtriton_riscv_count.so"
     with programs.scratch_folder() as scratch:
         records = scratch / "sites"
         records.touch()
-        fields = {"file": plugin, "sites": records, "files": KERNEL_FILES, "vlen": _vlen(settings)}
-        fields["caches"] = "on" if misses else "off"
-        # In QEMU's options, a comma is written twice.
-        option = ",".join(f"{key}={str(value).replace(',', ',,')}" for key, value in fields.items())
+        option = plugin_option(records, settings, caches="on" if misses else "off")
         environment = os.environ | {"TRITON_RISCV_QEMU": qemu, "QEMU_PLUGIN": option}
         # Threads repeat a kernel's set-up for each share of the grid, so their counts vary.
         environment.setdefault("TRITON_RISCV_THREADS", "1")
@@ -106,13 +103,6 @@ def _emulator_with_plugins(settings: Settings) -> str:
             f"{program} has no plugin support; unset TRITON_RISCV_QEMU and {_GET_PLUGINS}"
         )
     return os.path.abspath(program)
-
-
-def _vlen(settings: Settings) -> int:
-    if not settings.qemu_cpu:
-        return settings.vlen
-    named = re.findall(r"\bvlen=(\d+)", settings.qemu_cpu)
-    return int(named[-1]) if named else _QEMU_DEFAULT_VLEN
 
 
 def _in_source_order(kernel: KernelCost) -> list[tuple[Origin | None, Cost]]:

@@ -7,6 +7,12 @@ from typing import Any
 
 from ..errors import SettingError
 
+# Configurations of an autotuner that differ only in these give the same code.
+GPU_TUNING = frozenset(
+    {"num_warps", "num_ctas", "num_stages", "maxnreg", "num_cpu_threads", "schedule_hint"}
+    | {"waves_per_eu", "matrix_instr_nonkdim", "kpack"}
+)
+
 
 @dataclass(frozen=True)
 class Options:
@@ -44,6 +50,7 @@ class Options:
     extern_libs: Any = None
     instrumentation_mode: str = ""
     fpsan_homomorphic_casts: bool = False
+    num_cpu_threads: int = 0  # triton-cpu's; ours come from TRITON_RISCV_THREADS
 
     def __post_init__(self) -> None:
         if self.instrumentation_mode:

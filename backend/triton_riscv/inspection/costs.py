@@ -7,10 +7,8 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from ..compilation.line_tables import source_lines
+from ..remote.beats import KERNEL_FILES as KERNEL_FILES
 from .listing import Origin
-
-# A loaded kernel is NAME.DIGEST.so, and " (deleted)" follows if it was temporary.
-KERNEL_FILES = "*." + "[0-9a-f]" * 32 + ".so*"
 
 
 @dataclass(frozen=True)

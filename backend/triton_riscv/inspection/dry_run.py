@@ -89,9 +89,9 @@ class DryRun:
         source = script.read_bytes()
         tree = _KeepOnlyTheTest().visit(ast.parse(source, str(script)))
         if importlib.util.find_spec("torch"):
-            from . import cuda_on_cpu
+            from ..compat import cuda
 
-            cuda_on_cpu.install()
+            cuda.install()
             importlib.import_module("torch.testing").__dict__["assert_close"] = lambda *a, **k: None
         module = sys.modules["__main__"] = ModuleType("__main__")
         module.__file__ = str(script)

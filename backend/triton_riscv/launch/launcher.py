@@ -55,6 +55,8 @@ class Launcher:
         self._constants = set(getattr(src, "constants", ()))
         self._names = list(src.fn.arg_names if hasattr(src, "fn") else src.signature)
         self._signature = dict(src.signature)
+        parameters = getattr(getattr(src, "fn", None), "params", ())
+        self._constexprs = {parameter.name for parameter in parameters if parameter.is_constexpr}
         self._bound: dict[int, Bound] = {}
         self._fast: FastLaunch | None = None
 
@@ -89,12 +91,16 @@ class Launcher:
         """Loads the kernel for calls with `count` arguments, which may leave out constants."""
         metadata = self._metadata
         declared = [name for name in self._names if name in self._signature]
-        if count not in (len(self._names), len(declared)):
+        unmarked = [name for name in self._names if name not in self._constexprs]
+        # The signature also counts as constant what the kernel was specialised for: None, and 1.
+        varying = [name for name in declared if self._signature[name] != "constexpr"]
+        ways = self._names, declared, unmarked, varying
+        if (passed := next((way for way in ways if len(way) == count), None)) is None:
+            without = f", or {len(unmarked)} without them" if self._constexprs else ""
             raise TypeError(
-                f"kernel {metadata.name} takes {len(self._names)} arguments, constants included, "
-                f"not {count}"
+                f"kernel {metadata.name} takes {len(self._names)} arguments, constants included"
+                f"{without}, not {count}"
             )
-        passed = self._names if count == len(self._names) else declared
         leaves = [
             Leaf((place, *position[1:]), name, kind)
             for place, key in enumerate(passed)

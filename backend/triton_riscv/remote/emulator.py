@@ -2,7 +2,10 @@
 
 import errno
 import os
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 
 from ..compilation.binary import Binary
@@ -19,6 +22,10 @@ from .replies import Kind, Reply, show
 Spans = Sequence[tuple[int, int]]
 
 _ATTEMPTS = 8
+_THREADS = slice(20, 24)  # in a packed launch
+
+_counter: ContextVar[tuple[str, str] | None] = ContextVar("counter", default=None)
+"""An emulator with plugins, and the value of its QEMU_PLUGIN."""
 
 
 class _AddressTakenError(Exception):
@@ -33,10 +40,13 @@ class _Emulator(Keeper[Guest]):
         self.clashes: set[int] = set()
 
     def start(self, settings: Settings, cpu: str) -> Guest:
-        wanted = (settings.qemu, settings.tools, cpu)
-        return self.guest_for(
-            wanted, lambda: Guest(guest_command(installed_tools(), settings.qemu, cpu))
-        )
+        qemu, plugin = (self is _counting and _counter.get()) or (settings.qemu, None)
+
+        def start() -> Guest:
+            environment = {**os.environ, "QEMU_PLUGIN": plugin} if plugin else None
+            return Guest(guest_command(installed_tools(), qemu, cpu), environment)
+
+        return self.guest_for((qemu, plugin, settings.tools, cpu), start)
 
     def run(self, guest: Guest, binary: Binary, packed: bytes, spans: Spans) -> Reply:
         """Returns the guest's last word on the launch."""
@@ -103,13 +113,28 @@ class _Emulator(Keeper[Guest]):
         raise crash_error(binary, reply, loaded, guest.extensions)
 
 
-_emulator = _Emulator()
+_emulator, _counting = _Emulator(), _Emulator()
+
+
+@contextmanager
+def counting(qemu: str, plugin: str) -> Iterator[None]:
+    """This thread's launches go to an emulator of their own, whose plugin reports at the end."""
+    token = _counter.set((qemu, plugin))
+    try:
+        yield
+    finally:
+        _counter.reset(token)
+        with _counting.turn():
+            _counting.stop()
 
 
 def launch(binary: Binary, settings: Settings, packed: bytes, spans: Spans) -> None:
     """Fills in the function of the `packed` launch and runs it, with `spans` copied ahead."""
     cpu = settings.qemu_cpu or isa.qemu_cpu(binary.march or isa.DEFAULT_MARCH, settings.vlen)
     emulator, taken = _emulator, 0
+    if _counter.get():  # threads repeat a kernel's set-up for each share, so their counts vary
+        emulator = _counting
+        packed = packed[: _THREADS.start] + struct.pack("<i", 1) + packed[_THREADS.stop :]
     with emulator.turn():
         for _ in range(_ATTEMPTS):
             guest = emulator.start(settings, cpu)

@@ -12,7 +12,7 @@ import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from ..errors import SettingError
@@ -45,7 +45,7 @@ def guest_command(tools: Tools, qemu: str | None, cpu: str) -> list[str]:
 
 
 class Guest:
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None) -> None:
         self.mirror = Mirror()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -58,6 +58,7 @@ class Guest:
         with theirs, _randomised_children():
             self._process = programs.start(
                 [*_far_from_this_process(), *command, *map(str, inherited)],
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,

@@ -1,0 +1,1 @@
+from triton_riscv.libdevice import *  # noqa: F403

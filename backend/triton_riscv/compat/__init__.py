@@ -1,0 +1,1 @@
+"""What code written for a GPU, for triton-cpu or for an older Triton expects to find."""

@@ -1,0 +1,154 @@
+"""`torch.cuda`, answering for one ordinary GPU whose multiprocessors are the launch's threads."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from .tensors import GPU, is_asked_by_a_library, names_cuda
+
+_NAME, _CAPABILITY = "RISC-V", (8, 0)
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+_MEMORY = os.sysconf("SC_PHYS_PAGES") * _PAGE
+_ZERO = (
+    *("current_device", "memory_allocated", "max_memory_allocated"),
+    *("memory_reserved", "max_memory_reserved"),
+)
+_NO_EFFECT = (
+    *("init", "synchronize", "set_device", "set_stream", "empty_cache", "ipc_collect"),
+    *("reset_peak_memory_stats", "reset_max_memory_allocated"),
+)
+
+
+def _properties(device: object = None) -> SimpleNamespace:
+    from triton_riscv.driver import Utils
+
+    ours = Utils().get_device_properties()
+    return SimpleNamespace(
+        name=_NAME,
+        major=_CAPABILITY[0],
+        minor=_CAPABILITY[1],
+        total_memory=_MEMORY,
+        multi_processor_count=ours["multiprocessor_count"],
+        warp_size=ours["warpSize"],
+        regs_per_multiprocessor=ours["max_num_regs"],
+        shared_memory_per_block=ours["max_shared_mem"],
+        shared_memory_per_block_optin=ours["max_shared_mem"],
+        shared_memory_per_multiprocessor=ours["max_shared_mem"],
+        max_threads_per_block=1024,
+        max_threads_per_multi_processor=2048,
+        L2_cache_size=1 << 20,
+        is_integrated=1,
+        is_multi_gpu_board=0,
+        gcnArchName=_NAME,
+    )
+
+
+def _always(answer: object) -> Callable[..., Any]:
+    return lambda *args, **kwargs: answer
+
+
+class _Guard(contextlib.ContextDecorator):
+    """Selects a device or a stream, of which there is only one."""
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        pass
+
+    def __enter__(self) -> Any:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+
+class Event:
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        from triton_riscv.launch import timing
+
+        self._event = timing.Event()
+
+    def record(self, stream: object = None) -> None:
+        self._event.record()
+
+    def elapsed_time(self, end: "Event") -> float:
+        return self._event.elapsed_time(end._event)
+
+    synchronize = wait = _always(None)
+    query = _always(True)
+
+
+class Stream(_Guard):
+    """A launch has ended when it returns, so nothing is ever queued."""
+
+    cuda_stream, device, device_index = 0, GPU, 0
+
+    def record_event(self, event: Event | None = None) -> Event:
+        event = event or Event()
+        event.record()
+        return event
+
+    synchronize = wait_stream = wait_event = _always(None)
+    query = _always(True)
+
+
+def _share_the_cpus_generator() -> None:
+    real = torch.Generator
+
+    class Kind(type(real)):  # type: ignore[misc]
+        def __instancecheck__(cls, value: object) -> bool:
+            return isinstance(value, real)
+
+    def create(cls: type, device: Any = "cpu") -> Any:
+        return real("cpu" if names_cuda(device) else device)
+
+    torch.Generator = Kind("Generator", (real,), {"__new__": create})
+    generator = torch.default_generator
+    torch.cuda.default_generators = (generator,)
+    torch.cuda.manual_seed = torch.cuda.manual_seed_all = lambda seed: generator.manual_seed(seed)
+    torch.cuda.initial_seed = generator.initial_seed
+    torch.cuda.get_rng_state = lambda device=None: generator.get_state()
+    torch.cuda.set_rng_state = lambda state, device=None: generator.set_state(state)
+
+
+def _autocast_on_the_cpu() -> None:
+    original = torch.autocast.__init__
+
+    @functools.wraps(original)
+    def construct(self: Any, device_type: str, dtype: Any = None, *args: Any, **kw: Any) -> None:
+        if device_type == "cuda":
+            device_type, dtype = "cpu", dtype or torch.get_autocast_dtype("cuda")
+        original(self, device_type, dtype, *args, **kw)
+
+    torch.autocast.__init__ = construct
+
+
+def install() -> None:
+    stream = Stream()
+    fixed = {
+        "is_bf16_supported": True,
+        "is_current_stream_capturing": False,
+        "get_device_name": _NAME,
+        "get_device_capability": _CAPABILITY,
+        "current_stream": stream,
+        "default_stream": stream,
+        **dict.fromkeys(_ZERO, 0),
+        **dict.fromkeys(_NO_EFFECT),
+    }
+    answers: dict[str, Any] = {name: _always(answer) for name, answer in fixed.items()}
+    answers |= {
+        "is_available": lambda: not is_asked_by_a_library(),
+        "device_count": lambda: int(not is_asked_by_a_library()),
+        "get_device_properties": _properties,
+        "mem_get_info": lambda device=None: (os.sysconf("SC_AVPHYS_PAGES") * _PAGE, _MEMORY),
+        "Event": Event,
+        "Stream": Stream,
+        **{name: type(name, (_Guard,), {}) for name in ("device", "device_of", "stream")},
+    }
+    vars(torch.cuda).update(answers)
+    vars(torch.cuda.nvtx).update(dict.fromkeys(["range_push", "range_pop", "mark"], _always(0)))
+    _share_the_cpus_generator()
+    _autocast_on_the_cpu()
