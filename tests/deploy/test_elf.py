@@ -55,8 +55,9 @@ def build_small(**options):
 def test_upstreams_module_has_the_same_functions():
     from triton.backends.triton_shared import riscv
 
-    assert len(riscv.__all__) == 6
-    assert all(getattr(riscv, name) is getattr(triton_riscv, name) for name in riscv.__all__)
+    shared = set(riscv.__all__) & set(triton_riscv.__all__)
+    assert len(shared) == 6
+    assert all(getattr(riscv, name) is getattr(triton_riscv, name) for name in shared)
 
 
 def test_example_is_static_vector_code_that_runs_at_any_vlen(monkeypatch, capsys):

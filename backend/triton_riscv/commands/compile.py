@@ -97,14 +97,14 @@ def _kernels(groups: list[dict[str, list[str]]]) -> dict[str, Signature]:
     kernels: dict[str, Signature] = {}
     for group in groups:
         found = [find_kernel(reference) for reference in group["kernel"]]
-        constants = parse_constants(group.get("constant", []), [function for function, _ in found])
-        for reference, (function, module) in zip(group["kernel"], found, strict=True):
+        constants = parse_constants(group.get("constant", []), [kernel for kernel, _ in found])
+        for reference, (kernel, module) in zip(group["kernel"], found, strict=True):
             name = group.get("name", [reference.rpartition(":")[2]])[-1]
             if not (name.isidentifier() and name.isascii()) or name.startswith("triton_riscv"):
                 raise InputError(f"{name!r} cannot name a C function; choose another with --name")
             if name in kernels:
                 raise InputError(f"two kernels are called {name}; give each its own --name")
-            kernels[name] = make_signature(function, module, group.get("signature", []), constants)
+            kernels[name] = make_signature(kernel, module, group.get("signature", []), constants)
     return kernels
 
 

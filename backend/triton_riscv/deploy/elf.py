@@ -61,8 +61,9 @@ def compile_kernel_to_elf(
     Both map parameter names to lists, arrays, tensors or numbers. A float passes if it is within
     `atol + rtol * abs(expected)`.
     """
-    job = Job(kernel, arguments, grid, constexprs, signature, expected, atol, rtol)
-    return _build(job, Path(output), toolchain or RiscvToolchain.from_env())
+    toolchain = toolchain or RiscvToolchain.from_env()
+    job = Job(kernel, arguments, grid, constexprs, signature, expected, atol, rtol, toolchain)
+    return _build(job, Path(output), toolchain)
 
 
 def compile_and_run_kernel(
@@ -83,8 +84,8 @@ def compile_and_run_kernel(
 
     The arguments are left as they are; the results are in `outputs`.
     """
-    job = Job(kernel, arguments, grid, constexprs, signature, expected, atol, rtol)
     toolchain = toolchain or RiscvToolchain.from_env()
+    job = Job(kernel, arguments, grid, constexprs, signature, expected, atol, rtol, toolchain)
     flags = _timing_flags(repeat)
     toolchain.emulator()  # refuses a bad one before the build
     elf = _build(job, Path(output), toolchain)
@@ -145,8 +146,8 @@ def standalone_kernel_cli(
     options = _parse(argv, default_output)
     elf, repeat = Path(options.output), options.repeat or 0
     try:
-        job = Job(kernel, arguments, grid, constexprs, signature, expected, atol, rtol)
         toolchain = RiscvToolchain.from_env()
+        job = Job(kernel, arguments, grid, constexprs, signature, expected, atol, rtol, toolchain)
         _build(job, elf, toolchain, repeat if options.compile_only else 0)
         print(f"ELF: {elf}")
         if options.dump_asm or options.asm_output:

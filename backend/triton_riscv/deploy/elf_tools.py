@@ -1,15 +1,15 @@
-"""Runs and disassembles RISC-V binaries. Neither needs Triton."""
+"""Links, runs and disassembles RISC-V binaries. None of that needs Triton."""
 
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
 from ..system import programs
-from ..system.programs import StrPath
+from ..system.programs import StrPath, scratch_folder
 from .outputs import replacing
-from .toolchain import RiscvToolchain, run_tool
+from .toolchain import RiscvToolchain, run_tool, runtime_inputs
 
 _ELF_64, _MACHINE_RISCV = b"\x7fELF\x02", (243).to_bytes(2, "little")
 _RELOCATABLE = (1).to_bytes(2, "little")
@@ -50,6 +50,36 @@ def run_qemu(
         error.add_note(done.stderr.strip())
         raise error
     return done
+
+
+def link_elf(
+    objects: Iterable[StrPath],
+    runners: Iterable[StrPath],
+    output: StrPath,
+    *,
+    toolchain: RiscvToolchain | None = None,
+    static: bool = True,
+    extra_args: Sequence[str] = (),
+) -> Path:
+    """Compiles the C files `runners`, and links them with `objects` and the kernels' runtime."""
+    toolchain = toolchain or RiscvToolchain.from_env()
+    inputs = [*_input_files("runners", runners), *_input_files("objects", objects)]
+    if Path(output).resolve() in (file.resolve() for file in inputs):
+        raise InputError(f"the executable would overwrite {output}, which is an input")
+    cc = [*toolchain.c_compiler(), f"-march={toolchain.cpu().isa}", *["-static"] * static]
+    with replacing(Path(output)) as executable, scratch_folder() as folder:
+        inputs += runtime_inputs(toolchain, folder, with_main=False)
+        run_tool(*cc, *inputs, *extra_args, "-lm", "-o", executable)
+    return Path(output)
+
+
+def _input_files(what: str, paths: Iterable[StrPath]) -> list[Path]:
+    files = [] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+    if not files:
+        raise InputError(f"{what} must be a list of one or more files")
+    for file in files:
+        file.stat()  # a missing one is named before the compiler runs
+    return [file.absolute() for file in files]
 
 
 def dump_assembly(

@@ -12,8 +12,10 @@ import numpy as np
 from ..errors import InputError
 from ..launch.slots import slot_of
 from .data import Data, read
+from .decorators import launch_values
 from .elements import Array, Element
 from .signature import Signature, Type, jit_function, parse_type, refuse_unknown
+from .toolchain import RiscvToolchain
 
 # All of an executable must lie within reach of a 32-bit offset.
 MAX_DATA_BYTES = 1792 << 20
@@ -39,6 +41,7 @@ class Job:
         expected: Mapping[str, Any] | None,
         atol: float,
         rtol: float,
+        toolchain: RiscvToolchain | None = None,
     ) -> None:
         function = jit_function(kernel)
         types, wanted = _named("signature", signature), _named("expected", expected)
@@ -53,12 +56,14 @@ class Job:
         self.signature = Signature.with_constants(
             function, _named("constexprs", constexprs), "constexprs"
         )
+        given = self.arguments | self.signature.constants | self.signature.options
+        chosen = launch_values(kernel, given, types, grid, toolchain)
         self.scalars: dict[str, int] = {}  # as they fill their slots
         self._data: dict[str, Data] = {}
 
         constants = self.signature.constants
         values = {p.name: p.default for p in function.params if p.has_default}
-        values |= self.arguments | constants
+        values |= given | chosen
         if missing := [name for name in function.arg_names if name not in values]:
             raise InputError(
                 f"missing argument {', '.join(missing)} of kernel {function.__name__}: "

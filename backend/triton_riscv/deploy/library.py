@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from ..compilation.pipeline import Compiled
@@ -45,10 +46,11 @@ def build_library(
         folder = stack.enter_context(scratch_folder())
         objects, definitions = [folder / "launch.o"], ['#include "triton_riscv/standalone.h"']
         definitions.append("#include <stdbool.h>\n#include <string.h>")
-        for index, (name, signature) in enumerate(kernels.items()):
-            compiled = signature.compile(cpu, f"{name}_launch_programs")
-            objects.append(folder / f"kernel{index}.o")
-            objects[-1].write_bytes(compiled.object_code)
+        for name, signature in kernels.items():
+            compiled = _compile_variants(name, signature, cpu)
+            for variant in {kernel.symbol: kernel for kernel in compiled}.values():
+                objects.append(folder / f"kernel{len(objects) - 1}.o")
+                objects[-1].write_bytes(variant.object_code)
             definitions.append(_definition(name, signature, compiled))
         (folder / "launch.c").write_text("\n".join(definitions), "utf-8")
         run_tool(*cc, "-c", "launch.c", folder=folder)
@@ -64,6 +66,24 @@ def build_library(
         new_header.write_text(_header(kernels, cpu), "utf-8")
         new_package.write_text(_package(library, header, shared=shared), "utf-8")
     return files
+
+
+def _compile_variants(name: str, signature: Signature, cpu: Cpu) -> list[Compiled]:
+    """One for each variant. Those with the same constants share theirs."""
+    wanted = [variant.constants for variant in signature.variants] or [{}]
+    compiled: list[Compiled] = []
+    for index, constants in enumerate(wanted):
+        whole = replace(signature, constants=signature.constants | constants)
+        first, symbol = wanted.index(constants), f"{name}_launch_programs{index or ''}"
+        compiled.append(compiled[first] if first < index else whole.compile(cpu, symbol))
+    return compiled
+
+
+def _choice(signature: Signature, values: Sequence[object]) -> str:
+    """A C expression for the value of the variant that applies."""
+    pairs = zip(signature.variants, values[:-1], strict=False)
+    tests = (f"{' && '.join(variant.conditions)} ? {value} :\n      " for variant, value in pairs)
+    return f"{''.join(tests)}{values[-1]}"
 
 
 def _refuse_overwriting(file: Path, *beginnings: bytes) -> None:
@@ -90,17 +110,19 @@ def _prototype(name: str, signature: Signature) -> str:
     return f"int {name}_launch(\n    " + ",\n    ".join(groups) + ")"
 
 
-def _definition(name: str, signature: Signature, compiled: Compiled) -> str:
+def _definition(name: str, signature: Signature, compiled: Sequence[Compiled]) -> str:
     stores = [
         f"  {slot_of(str(kind)).c_statement(f'slots[{slot}]', f'{parameter}_')}\n"
         for slot, (parameter, kind) in enumerate(signature.types.items())
     ]
-    return f"""triton_riscv_kernel {compiled.symbol};
+    functions = ", ".join(f"{{{kernel.symbol}, {kernel.arena_bytes}}}" for kernel in compiled)
+    return f"""triton_riscv_kernel {", ".join(kernel.symbol for kernel in compiled)};
 {_prototype(name, signature)} {{
-  static triton_riscv_function function = {{{compiled.symbol}, {compiled.arena_bytes}}};
+  static triton_riscv_function functions[] = {{{functions}}};
+  triton_riscv_function *function = functions + ({_choice(signature, range(len(compiled)))});
   const int32_t grid[3] = {{grid_x, grid_y, grid_z}};
   uint64_t slots[{len(stores) + 1}] = {{0}};
-{"".join(stores)}  return triton_riscv_launch(&function, slots, grid, triton_riscv_threads());
+{"".join(stores)}  return triton_riscv_launch(function, slots, grid, triton_riscv_threads());
 }}
 """
 
@@ -115,7 +137,31 @@ def _declaration(name: str, signature: Signature) -> str:
     # A constant may be any text, and must not end the comment.
     lines = [re.sub(r"[^ -~]|\\|\?|(?<=\*)/|(?<=/)\*", "_", fact) for fact in facts]
     comment = "\n *   ".join([f"The kernel {signature.function.__name__}.", *lines])
-    return f"/* {comment} */\n{_prototype(name, signature)};\n"
+    constants = "".join(_constants(name, signature))
+    return f"/* {comment} */\n{_prototype(name, signature)};\n{constants}"
+
+
+def _constants(name: str, signature: Signature) -> Iterator[str]:
+    """The integers, from which a caller computes the grid."""
+    for constant in signature.function.arg_names:
+        every = [signature.constants | variant.constants for variant in signature.variants]
+        values = [constants.get(constant) for constants in every or [signature.constants]]
+        if not all(isinstance(value, int) and abs(value) < 2**63 for value in values):
+            continue
+        numbers = [f"{value:d}" for value in values]
+        if len(set(numbers)) == 1:
+            yield f"#define {name}_{constant} ({numbers[0]})\n"
+            continue
+        choice = _choice(signature, numbers)
+        used = (
+            f"{_c_type(kind)}{parameter}_"
+            for parameter, kind in signature.types.items()
+            if re.search(rf"\b{parameter}_\b", choice)
+        )
+        yield (
+            f"static inline int64_t {name}_{constant}({', '.join(used)}) {{\n"
+            f"  return {choice};\n}}\n"
+        )
 
 
 def _header(kernels: Mapping[str, Signature], cpu: Cpu) -> str:
@@ -124,7 +170,8 @@ def _header(kernels: Mapping[str, Signature], cpu: Cpu) -> str:
     return f"""/* {_MARK} for {cpu}.
  *
  * A launch function runs its kernel over the grid, and returns when all programs have ended: 0, or
- * else a failure that triton_riscv_error describes. Any thread may call it.
+ * else a failure that triton_riscv_error describes. Any thread may call it. To compute its grid,
+ * each constant NAME that is an integer follows it as KERNEL_NAME.
  */
 #ifndef {guard}
 #define {guard}

@@ -18,6 +18,7 @@ import triton.language as tl
 from ..errors import InputError
 from .elements import element_named
 from .signature import Signature, is_option, jit_function, parse_type, refuse_unknown
+from .variants import heuristics_of, tuned_constants, variants_of
 
 
 @functools.cache
@@ -41,7 +42,7 @@ def _load(file: Path) -> ModuleType:
 
 
 def find_kernel(reference: str) -> tuple[Any, ModuleType]:
-    """Takes FILE.py:KERNEL."""
+    """Takes FILE.py:KERNEL. The kernel keeps its decorators."""
     path, colon, name = reference.rpartition(":")
     if not colon or Path(reference).is_file():
         path, name = reference, ""
@@ -49,7 +50,8 @@ def find_kernel(reference: str) -> tuple[Any, ModuleType]:
         raise InputError(f"{path or reference} is not a file; name a kernel as FILE.py:KERNEL")
     module = _load(Path(path).absolute())
     if name in vars(module):
-        return jit_function(vars(module)[name], name), module
+        jit_function(vars(module)[name], name)  # refuses what is no kernel
+        return vars(module)[name], module
     kernels = [key for key, v in vars(module).items() if isinstance(v, triton.KernelInterface)]
     problem = (
         f"{path} has no kernel {name}" if name else f"the kernel name is missing after {path}:"
@@ -82,7 +84,7 @@ def _value(name: str, text: str, module: ModuleType) -> Any:
 
 
 def parse_constants(texts: Sequence[str], kernels: Sequence[Any]) -> dict[str, str]:
-    constants = {}
+    constants, kernels = {}, list(map(jit_function, kernels))
     for entry in _entries(texts):
         name, equals, text = (part.strip() for part in entry.partition("="))
         if not (name and equals and text):
@@ -117,18 +119,32 @@ def _looks_like_type(text: str) -> bool:
     return text.startswith("*") or bool(element_named(text.partition(":")[0].strip()))
 
 
+def _is_value(function: Any, name: str, text: str) -> bool:
+    """Whether an entry of the signature gives a constant, and not a type."""
+    if function.params[function.arg_names.index(name)].is_constexpr:
+        return text not in ("", "constexpr") and not _looks_like_type(text)
+    return bool(re.match(r"[-+.\d]|None$|True$|False$", text))
+
+
 def make_signature(
-    function: Any, module: ModuleType, signature: Sequence[str], constants: dict[str, str]
+    kernel: Any, module: ModuleType, signature: Sequence[str], constants: dict[str, str]
 ) -> Signature:
+    function = jit_function(kernel)
     own = {n: text for n, text in constants.items() if n in function.arg_names or is_option(n)}
     values = {name: _value(name, text, module) for name, text in own.items()}
     result = Signature.with_constants(function, values, "--constant")
     entries = _by_name(function, _entries(signature), list(values))
+    stated = {n: _value(n, t, module) for n, t in entries.items() if _is_value(function, n, t)}
+    tuned = tuned_constants(kernel, stated | values)
+    typed = {name for name, text in entries.items() if name not in stated and text != "constexpr"}
+    typed -= {parameter.name for parameter in function.params if parameter.is_constexpr}
+    result.constants |= {n: v for n, v in tuned.items() if n in set(function.arg_names) - typed}
+    heuristics = heuristics_of(kernel, {*stated, *values, *typed})
     untyped, unset = [], []
     for parameter in function.params:
         name = parameter.name
         text = entries.get(name, "" if parameter.is_constexpr else parameter.annotation_type)
-        if name in result.constants:
+        if name in result.constants or name in heuristics:
             continue
         if text == "constexpr" or (parameter.is_constexpr and (not text or _looks_like_type(text))):
             if parameter.has_default:
@@ -137,8 +153,8 @@ def make_signature(
                 unset.append(name)
         elif not text:
             untyped.append(name)
-        elif parameter.is_constexpr or re.match(r"[-+.\d]|None$|True$|False$", text):
-            result.constants[name] = _value(name, text, module)
+        elif name in stated:
+            result.constants[name] = stated[name]
         elif re.fullmatch(r"[iu]\d+\s*:\s*1", text):  # Triton's way to say that it is always 1
             result.constants[name] = 1
         else:
@@ -153,4 +169,13 @@ def make_signature(
             f"missing constant {', '.join(unset)} of {function.__name__}: "
             f"give it as --constant {unset[0]}=VALUE"
         )
+    known = tuned | result.options | result.constants
+    variants = list(variants_of(heuristics, result.types, known))
+    for name in heuristics.keys() - function.arg_names:  # such as num_warps
+        for variant in variants:
+            del variant.constants[name]
+    if all(variant.constants == variants[0].constants for variant in variants):
+        result.constants |= variants[0].constants
+    else:
+        result.variants = variants
     return result

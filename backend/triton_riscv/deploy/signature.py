@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import triton
 from triton._C.libtriton import ir
@@ -74,6 +74,12 @@ def refuse_unknown(function: Any, names: Iterable[object], where: str) -> None:
         )
 
 
+class Variant(NamedTuple):
+    conditions: tuple[str, ...]
+    """In C, of the parameters NAME_. All hold where it applies."""
+    constants: dict[str, Any]
+
+
 @dataclass
 class Signature:
     function: Any
@@ -81,6 +87,8 @@ class Signature:
     """Of the run-time arguments, in their order."""
     constants: dict[str, Any] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    variants: list[Variant] = field(default_factory=list)
+    """For a library: further constants, which depend on the run-time arguments."""
 
     @classmethod
     def with_constants(cls, function: Any, given: Mapping[str, Any], where: str) -> "Signature":
@@ -89,6 +97,19 @@ class Signature:
         refuse_unknown(function, constants, where)
         return cls(function, {}, constants, options)
 
+    def source(self) -> Any:
+        names = self.function.arg_names
+        return triton.compiler.ASTSource(
+            self.function,
+            {name: str(self.types.get(name, "constexpr")) for name in names},
+            self.constants,
+            {
+                (names.index(name),): [["tt.divisibility", 16]]
+                for name, kind in self.types.items()
+                if kind.is_multiple_of_16
+            },
+        )
+
     def compile(self, cpu: Cpu, symbol: str, *, check_bounds: bool = False) -> Compiled:
         """Always RISC-V, whatever TRITON_RISCV_TARGET says."""
         function, settings = self.function, current_settings()
@@ -96,16 +117,7 @@ class Signature:
         backend = RiscvBackend(target)
         debug = self.options.get("debug", function.debug) or triton.knobs.runtime.debug
         options = backend.parse_options(self.options | {"debug": bool(debug)})
-        source = triton.compiler.ASTSource(
-            function,
-            {name: str(self.types.get(name, "constexpr")) for name in function.arg_names},
-            self.constants,
-            {
-                (function.arg_names.index(name),): [["tt.divisibility", 16]]
-                for name, kind in self.types.items()
-                if kind.is_multiple_of_16
-            },
-        )
+        source = self.source()
         context = ir.context()
         ir.load_dialects(context)
         builders = backend.get_codegen_implementation(options)

@@ -1,0 +1,107 @@
+"""What `triton.autotune` and `triton.heuristics` add to the arguments of an executable's launch."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import takewhile
+from typing import Any
+from unittest import mock
+
+import triton.language as tl
+from triton.runtime.autotuner import Heuristics
+
+from ..compat.tuning import wrappers_of
+from ..compilation.target import HOST_IS_RISCV, default_march
+from ..errors import InputError
+from ..launch import arrays
+from ..settings import current_settings
+from .data import read
+from .signature import parse_type
+from .toolchain import RiscvToolchain
+
+
+def agreeing(tuner: Any, given: Mapping[str, Any]) -> list[Any]:
+    """The configurations that have the given values or, if none does, all of them."""
+    return [
+        config
+        for config in tuner.configs
+        if all(given.get(name, value) == value for name, value in config.kwargs.items())
+    ] or list(tuner.configs)
+
+
+def evaluate(name: str, heuristic: Any, values: Mapping[str, Any]) -> Any:
+    try:
+        return heuristic(dict(values))
+    except KeyError as error:
+        raise InputError(f"the heuristic for {name} needs a value for {error}") from None
+
+
+def launch_values(
+    kernel: Any,
+    given: Mapping[str, Any],
+    types: Mapping[str, Any],
+    grid: Any,
+    toolchain: RiscvToolchain | None,
+) -> dict[str, Any]:
+    """The values that the decorators choose, and the buffers that a chosen `pre_hook` has changed.
+
+    A given value always wins. Nothing is tuned without a `toolchain`, which says for which CPU.
+    """
+    if not (wrappers := list(wrappers_of(kernel))):
+        return {}
+    values = {name: _as_launched(name, value, types.get(name)) for name, value in given.items()}
+    added: dict[str, Any] = {}
+    for wrapper in wrappers:
+        if isinstance(wrapper, Heuristics):
+            for name, heuristic in wrapper.values.items():
+                if name not in given:
+                    values[name] = added[name] = evaluate(name, heuristic, values)
+            continue
+        config, *others = agreeing(wrapper, given)
+        if others and toolchain and not config.kwargs.keys() & given.keys():
+            copies = {n: v.clone() if hasattr(v, "clone") else v for n, v in values.items()}
+            config = _tune(wrapper, copies, grid, toolchain.march)
+        chosen = {name: value for name, value in config.all_kwargs().items() if name not in given}
+        values |= chosen
+        added |= chosen
+        if config.pre_hook:
+            buffers = {n: v.clone() for n, v in values.items() if hasattr(v, "clone")}
+            values |= buffers
+            added |= buffers
+            config.pre_hook(dict(values))
+    return added
+
+
+def _as_launched(name: str, value: Any, declared: object) -> Any:
+    """Heuristics and launches expect tensors, where an executable also takes lists and arrays."""
+    if not (isinstance(value, list | range) or hasattr(value, "ctypes") or declared):
+        return value
+    if (
+        declared == "constexpr"
+        or value is None
+        or (data := read(f"argument {name}", value)).is_scalar
+    ):
+        return value
+    element = parse_type(name, declared).element if declared else data.natural_element()
+    if hasattr(value, "data_ptr") and element == data.element:
+        return value
+    return arrays.Array(data.stored_as(element).copy(), tl.str_to_ty(element.name, None))
+
+
+def _tune(tuner: Any, values: dict[str, Any], grid: Any, march: str) -> Any:
+    leading = [values.pop(name) for name in list(takewhile(values.__contains__, tuner.arg_names))]
+    with _on_riscv(march):
+        tuner.run(*leading, grid=(grid,) if isinstance(grid, int) else grid, warmup=False, **values)
+    return tuner.best_config
+
+
+@contextmanager
+def _on_riscv(march: str) -> Iterator[None]:
+    """What suits this machine says nothing of a board. Launches read the variables."""
+    settings = current_settings()
+    is_riscv = settings.board or (HOST_IS_RISCV and not settings.emulated)
+    variables = {} if is_riscv else {"TRITON_RISCV_TARGET": "qemu"}
+    if not is_riscv and march != default_march(settings):
+        variables["TRITON_RISCV_MARCH"] = march
+    with mock.patch.dict(os.environ, variables):
+        yield
