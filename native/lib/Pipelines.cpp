@@ -24,21 +24,43 @@ static void buildLinalgStage(OpPassManager &pm, const PipelineOptions &options) 
   buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd, options.checkBounds);
 }
 
+namespace {
+
+/// Becomes the options of any pass that has those of TargetPass.td.
+struct OptionsFor {
+  Target target;
+  bool remarks;
+
+  template <typename Options>
+  operator Options() const {
+    return {target.scalable, target.vectorBits,   target.vectorRegisters,
+            target.half,     target.halfProducts, target.bfloatProducts,
+            remarks};
+  }
+};
+
+} // namespace
+
 /// From Linalg on blocks to vector loops over memory and the arena.
 static void buildOptimizer(OpPassManager &pm, const Target &target, bool remarks) {
-  auto [scalable, bits, registers, half] = target;
+  OptionsFor options{target, remarks};
   // Before the math passes, which then treat a factor's conversion like any other.
-  pm.addNestedPass<func::FuncOp>(createWidenFactors({scalable, bits, registers, half, remarks}));
+  pm.addNestedPass<func::FuncOp>(createWidenFactors(options));
   buildMathPipeline(pm, target, /*inlineMath=*/true);
+  OpPassManager &blocks = pm.nest<func::FuncOp>();
+  blocks.addPass(createPrepareBlocks(options));
+  blocks.addPass(createCarryBlocks());
+  blocks.addPass(createFuse(options));
+  pm.addPass(createLockAtomics(options));
   OpPassManager &kernel = pm.nest<func::FuncOp>();
-  kernel.addPass(createPrepareBlocks({scalable, bits, registers, half, remarks}));
-  kernel.addPass(createCarryBlocks());
-  kernel.addPass(createFuse({scalable, bits, registers, half, remarks}));
-  kernel.addPass(createLowerDots({scalable, bits, registers, half, remarks}));
+  kernel.addPass(createStoreDirectly());
+  kernel.addPass(createNarrowIntegers());
+  kernel.addPass(createLowerDots(options));
+  kernel.addPass(createSinkSteps(options));
   kernel.addPass(createPlaceBuffers());
-  kernel.addPass(createScheduleNests({scalable, bits, registers, half, remarks}));
+  kernel.addPass(createScheduleNests(options));
   kernel.addPass(createSplitLoops());
-  kernel.addPass(createVectorize({scalable, bits, registers, half, remarks}));
+  kernel.addPass(createVectorize(options));
 }
 
 static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) {

@@ -23,7 +23,7 @@ def gather_kernel(x):
 
 @triton.jit
 def scan_kernel(x):
-    i = tl.arange(0, 256)
+    i = tl.arange(0, 8)
     v = tl.cumsum(tl.load(x + i), 0)  # slow
     tl.store(x + i, v)
 

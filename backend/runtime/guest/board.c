@@ -151,6 +151,7 @@ int main(int argc, char **argv) {
   require(memory >= 0 && twin >= 0, "memfd_create");
   forget();
   describe_board();
+  triton_riscv_own_all_memory(); /* Kernels work on copies. */
   pthread_t watcher;
   require(!(errno = pthread_create(&watcher, NULL, watch_host, NULL)), "cannot start a thread");
 

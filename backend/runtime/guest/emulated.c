@@ -80,7 +80,8 @@ int main(int argc, char **argv) {
   fcntl(lifeline, F_SETOWN, getpid());
   fcntl(lifeline, F_SETFL, O_ASYNC);
 
-  triton_riscv_set_spinning(0); /* Emulated instructions are slow, and some users count them. */
+  triton_riscv_own_all_memory(); /* Kernels work on copies. */
+  triton_riscv_set_spinning(0);  /* Emulated instructions are slow, and some users count them. */
   reply(READY, triton_riscv_probe_extensions(), 0, NULL, 0);
 
   static uint64_t message[MESSAGE_BYTES / sizeof(uint64_t)];

@@ -12,7 +12,7 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { ERROR_BYTES = 2048 };
+enum { ERROR_BYTES = 2048, MOST_PRIVATE_TENSORS = 8 };
 
 struct thread {
   void *arena;
@@ -20,7 +20,9 @@ struct thread {
   struct job *job;
   uint64_t claim, claim_end; /* The programs that it has taken. */
   struct turns *turns;       /* Set while it runs a kernel that may wait. */
-  /* In a kernel's own code a thread holds no lock, and may leave through `escape` at any time. */
+  bool holds_cells, shares_cells;
+  /* In a kernel's own code a thread holds no other lock, and may leave through `escape` at any
+   * time. */
   volatile sig_atomic_t in_kernel, signalled;
   jmp_buf escape;
   char error[ERROR_BYTES];
@@ -35,6 +37,8 @@ struct job {
   /* Whether a signalled thread gives up its program. NULL if signals mean nothing to the job. */
   bool (*must_stop)(struct thread *);
   uint64_t programs, claims;
+  int32_t threads;
+  _Atomic uint64_t private_tensors[MOST_PRIVATE_TENSORS];
   char *error;
   _Atomic triton_riscv_status status;
   _Atomic uint64_t next, busy_nanoseconds;
@@ -47,6 +51,7 @@ extern _Thread_local struct thread triton_riscv_this_thread;
 triton_riscv_status triton_riscv_run_job(struct job *job, int32_t threads);
 void triton_riscv_run_claims(void *job);
 void triton_riscv_release_arena(void *thread);
+void triton_riscv_leave_cells(struct thread *thread);
 
 /* The first failure is the one reported. No further programs are dealt out. */
 __attribute__((format(printf, 3, 4))) void
@@ -64,6 +69,11 @@ static inline bool enter_kernel(struct thread *thread) {
     if (thread->job->must_stop(thread))
       return false;
   }
+}
+
+static inline void resume_kernel(struct thread *thread) {
+  if (!enter_kernel(thread))
+    _longjmp(thread->escape, 1);
 }
 
 #endif

@@ -93,6 +93,8 @@ static void run(struct job *job, uint64_t first, uint64_t count) {
     if (enter_kernel(thread))
       run_rows(job, thread->arena, first, count);
   thread->in_kernel = false;
+  if (thread->holds_cells || thread->shares_cells)
+    triton_riscv_leave_cells(thread);
 }
 
 static bool run_next_claim(struct job *job) {
@@ -125,6 +127,7 @@ static void run_while_short(struct job *job) {
 static void run_on_threads(struct job *job, int threads) {
   uint64_t *estimate = &job->function->program_nanoseconds;
   uint64_t before = __atomic_load_n(estimate, __ATOMIC_RELAXED);
+  job->threads = threads;
   job->claims = (uint64_t)threads * CLAIMS_PER_SHARE;
   if (before && before < WORTH_SHARING_NANOSECONDS / job->programs)
     run_while_short(job);

@@ -33,6 +33,11 @@ triton_riscv_status triton_riscv_launch_interruptibly(const struct packed_launch
 typedef bool triton_riscv_team(void (*work)(void *), void *data, int threads);
 void triton_riscv_set_team(triton_riscv_team *team);
 
+/* Whether only this process can reach the tensor at `address`. With no such test, as in a C
+ * library, whose program may hold another runtime, atomics always take atomic instructions. */
+typedef bool triton_riscv_privacy(uint64_t address);
+void triton_riscv_set_privacy(triton_riscv_privacy *test);
+
 /* The IMA_EXT_0 bits of riscv_hwprobe that hold on all cores, or -1 if they cannot be had. */
 int64_t triton_riscv_probe_extensions(void);
 

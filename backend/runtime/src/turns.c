@@ -61,11 +61,6 @@ static bool take_program(struct thread *thread, uint64_t *program) {
   return false;
 }
 
-static void resume_kernel(struct thread *thread) {
-  if (!enter_kernel(thread))
-    _longjmp(thread->escape, 1);
-}
-
 static void run_fiber(void) {
   struct thread *thread = &triton_riscv_this_thread;
   struct turns *turns = thread->turns;

@@ -183,6 +183,7 @@ int main(int argc, char **argv) {
     fprintf(stderr, "error: cannot create %s: %s\n", options.folder, strerror(errno));
     return FAILED;
   }
+  triton_riscv_own_all_memory();
   prepare();
   launch();
   bool passed = true;

@@ -10,8 +10,10 @@ struct Target {
   /// Bits in a vector register, or 0 without vectors. For RVV, only the length to tune for.
   unsigned vectorBits = 256;
   unsigned vectorRegisters = 32;
-  /// Whether the back end handles f16 values, in scalars and in vectors.
+  /// Whether the back end handles f16 values, in scalars and in vectors, if only by converting.
   bool half = true;
+  /// Whether vectors multiply f16, or bf16, factors into an f32 sum: Zvfh, and Zvfbfwma.
+  bool halfProducts = true, bfloatProducts = false;
 };
 
 } // namespace mlir::trv

@@ -1,7 +1,12 @@
 #include "Analysis/IndexMaps.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 namespace mlir::trv {
 namespace {
+
+/// The axes of a hypercube that make up one vector.
+constexpr int64_t kAxesInVector = 4;
 
 /// Index maps have no negative terms, so the largest value follows from the extents.
 int64_t largest(AffineExpr expr, ArrayRef<int64_t> extents) {
@@ -78,6 +83,38 @@ AffineExpr flatIndex(AffineMap indices, ArrayRef<int64_t> shape) {
   for (auto [index, extent] : llvm::zip_equal(indices.getResults(), shape))
     flat = flat * extent + index;
   return simplifyAffineExpr(flat, indices.getNumDims(), 0);
+}
+
+/// Extents are powers of two, so each axis owns a run of the bits of an element's row-major number.
+/// An index into the source is put together from the runs that overlap its own.
+SmallVector<AffineExpr> reshapedIndices(MLIRContext *context, ArrayRef<int64_t> from,
+                                        ArrayRef<int64_t> to) {
+  SmallVector<AffineExpr> element;
+  SmallVector<int64_t> strides = computeStrides(to);
+  for (auto [fromExtent, fromStride] : llvm::zip(from, computeStrides(from))) {
+    AffineExpr index = getAffineConstantExpr(0, context);
+    for (auto [axis, extent, stride] : llvm::enumerate(to, strides)) {
+      int64_t low = std::max(stride, fromStride);
+      int64_t high = std::min(stride * extent, fromStride * fromExtent);
+      if (low >= high)
+        continue;
+      AffineExpr part = getAffineDimExpr(axis, context).floorDiv(low / stride);
+      index = index + (high < stride * extent ? part % (high / low) : part) * (low / fromStride);
+    }
+    element.push_back(index);
+  }
+  return element;
+}
+
+bool isHypercube(ArrayRef<int64_t> shape) {
+  return llvm::count(shape, 2) > kAxesInVector && *llvm::max_element(shape) == 2;
+}
+
+SmallVector<unsigned> storageOrder(ArrayRef<int64_t> shape) {
+  SmallVector<unsigned> order = llvm::to_vector(llvm::seq<unsigned>(shape.size()));
+  if (isHypercube(shape))
+    std::rotate(order.begin(), order.begin() + kAxesInVector, order.end());
+  return order;
 }
 
 } // namespace mlir::trv

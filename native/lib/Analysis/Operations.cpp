@@ -21,6 +21,20 @@ std::optional<int64_t> constantOf(Value value) {
   return value ? getConstantIntValue(value) : std::nullopt;
 }
 
+std::optional<int64_t> divisorOf(Operation *op) {
+  constexpr int64_t kLongestShift = 30;
+  int64_t operand = op->getNumOperands() == 2 ? constantOf(op->getOperand(1)).value_or(0) : 0;
+  if (operand <= 0 || operand > (1 << kLongestShift))
+    return std::nullopt;
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
+    return operand;
+  if (isa<arith::ShRSIOp, arith::ShRUIOp>(op) && operand <= kLongestShift)
+    return 1 << operand;
+  if (isa<arith::AndIOp>(op) && llvm::isMask_64(operand))
+    return operand + 1;
+  return std::nullopt;
+}
+
 bool isInside(Value value, Operation *op) {
   return op->isAncestor(value.getParentRegion()->getParentOp());
 }
@@ -37,6 +51,19 @@ bool isInvariant(Value value, Operation *scope) {
     needed.insert(op->operand_begin(), op->operand_end());
   }
   return true;
+}
+
+bool isSameScalar(Value a, Value b, unsigned depth) {
+  constexpr unsigned kDeepest = 12;
+  if (a == b)
+    return true;
+  Operation *first = a.getDefiningOp(), *second = b.getDefiningOp();
+  if (!first || !second || depth == kDeepest || !isa<arith::ArithDialect>(first->getDialect()) ||
+      first->getNumResults() != 1 || first->getName() != second->getName() ||
+      a.getType() != b.getType() || first->getAttrDictionary() != second->getAttrDictionary())
+    return false;
+  return llvm::all_of_zip(first->getOperands(), second->getOperands(),
+                          [&](Value x, Value y) { return isSameScalar(x, y, depth + 1); });
 }
 
 Value otherOperand(Operation *op, Value known) {
@@ -69,6 +96,12 @@ Value maskOf(Operation *access) {
 int64_t accessBytes(Operation *access) {
   return bytesOf(isa<LoadOp>(access) ? access->getResult(0).getType()
                                      : cast<StoreOp>(access).getValue().getType());
+}
+
+BufferOp bufferOf(Value address) {
+  while (auto sum = address.getDefiningOp<arith::AddIOp>())
+    address = sum.getLhs();
+  return address.getDefiningOp<BufferOp>();
 }
 
 Operation *soleAccess(linalg::GenericOp op) {
@@ -106,13 +139,20 @@ bool hasVectorForm(Operation *op) {
     return !load.getIsVolatile();
   if (isa<arith::ArithDialect>(op->getDialect()))
     return !isa<arith::RemFOp, arith::IndexCastOp, arith::IndexCastUIOp>(op);
-  return isa<StoreOp, MultiplyAddOp, RepairOp, scf::IfOp, math::FmaOp, math::SqrtOp, math::AbsFOp,
-             math::AbsIOp, math::CopySignOp, math::FloorOp, math::CeilOp, math::TruncOp,
-             math::RoundOp, math::RoundEvenOp, math::CountLeadingZerosOp,
-             math::CountTrailingZerosOp, math::CtPopOp>(op);
+  return isa<StoreOp, AccumulateOp, ScanStepOp, MultiplyAddOp, RepairOp, scf::IfOp, math::FmaOp,
+             math::SqrtOp, math::AbsFOp, math::AbsIOp, math::CopySignOp, math::FloorOp,
+             math::CeilOp, math::TruncOp, math::RoundOp, math::RoundEvenOp,
+             math::CountLeadingZerosOp, math::CountTrailingZerosOp, math::CtPopOp>(op);
 }
 
 std::optional<vector::CombiningKind> laneReduction(Operation *combiner, const Target &target) {
+  if (combiner->getNumResults() != 1)
+    return std::nullopt;
+  return laneReduction(combiner->getName(), combiner->getResult(0).getType(), target);
+}
+
+std::optional<vector::CombiningKind> laneReduction(OperationName combiner, Type type,
+                                                   const Target &target) {
   using Kind = vector::CombiningKind;
   static constexpr std::pair<StringLiteral, Kind> kinds[] = {
       {"arith.andi", Kind::AND},          {"arith.ori", Kind::OR},
@@ -125,16 +165,31 @@ std::optional<vector::CombiningKind> laneReduction(Operation *combiner, const Ta
       {"arith.maximumf", Kind::MAXIMUMF},
   };
   for (auto [name, kind] : kinds) {
-    if (name != combiner->getName().getStringRef())
+    if (name != combiner.getStringRef())
       continue;
     bool bitwise = kind == Kind::AND || kind == Kind::OR || kind == Kind::XOR;
     // RVV has no product across lanes.
-    if ((kind == Kind::MUL && target.scalable) ||
-        (!bitwise && combiner->getResult(0).getType().isInteger(1)))
+    if ((kind == Kind::MUL && target.scalable) || (!bitwise && type.isInteger(1)))
       return std::nullopt;
     return kind;
   }
   return std::nullopt;
+}
+
+Value narrowSummand(Value element, OperationName combiner) {
+  auto extension = element.getDefiningOp<arith::ExtSIOp>();
+  bool widens = extension && combiner.getStringRef() == arith::AddIOp::getOperationName() &&
+                element.getType().isInteger(32) && extension.getIn().getType().isInteger(16);
+  return widens ? extension.getIn() : Value();
+}
+
+ScanStepOp scanOf(LoopOp loop) {
+  auto step = loop.getNumResults() ? loop.getYielded()[0].getDefiningOp<ScanStepOp>() : nullptr;
+  bool isAll = step && step.getPosition() == loop.getIndex() &&
+               llvm::equal(step.getResults(), loop.getYielded()) &&
+               llvm::equal(step.getRunning(), loop.getCarried()) &&
+               llvm::all_of(loop.getCarried(), [](Value value) { return value.hasOneUse(); });
+  return isAll ? step : nullptr;
 }
 
 bool isContraction(Operation *op) { return isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op); }

@@ -21,10 +21,15 @@ RankedTensorType blockType(Value block);
 ArrayRef<int64_t> shapeOf(Value value);
 int64_t bytesOf(Type scalar);
 std::optional<int64_t> constantOf(Value value);
+/// The positive constant by which `op` divides its first operand, for the quotient or for the
+/// remainder. Shifts to the right and masks of low bits count.
+std::optional<int64_t> divisorOf(Operation *op);
 
 bool isInside(Value value, Operation *op);
 /// Whether `value` is pure and the same throughout `scope`, and so could be computed before it.
 bool isInvariant(Value value, Operation *scope);
+/// Whether two scalars are the same pure function of the same values.
+bool isSameScalar(Value a, Value b, unsigned depth = 0);
 /// The operand of a binary operation that is not `known`.
 Value otherOperand(Operation *op, Value known);
 /// The operands of `op`, and what its regions use from outside.
@@ -36,6 +41,9 @@ int64_t elementsOf(LoopOp loop);
 OpOperand *addressOperand(Operation *op);
 Value maskOf(Operation *access);
 int64_t accessBytes(Operation *access);
+/// Until buffers are placed: the one that an address in the arena points into, or null if the
+/// control flow chooses it.
+BufferOp bufferOf(Value address);
 /// The one load or store at the top of a generic's body, if that is its only access to memory.
 Operation *soleAccess(linalg::GenericOp op);
 /// Whether the block in `view` starts as +0 and is only added to, so that no element is ever -0.
@@ -45,6 +53,12 @@ bool holdsPlainSum(ViewOp view);
 bool hasVectorForm(Operation *op);
 /// The reduction that `combiner` performs, if the target can do it across lanes.
 std::optional<vector::CombiningKind> laneReduction(Operation *combiner, const Target &target);
+std::optional<vector::CombiningKind> laneReduction(OperationName combiner, Type type,
+                                                   const Target &target);
+/// The 16-bit integer that `element` extends to 32 bits, or null. RVV sums those as they are.
+Value narrowSummand(Value element, OperationName combiner);
+/// The step that gives all that `loop` carries, if it is a scan's.
+ScanStepOp scanOf(LoopOp loop);
 
 /// A dot as the Linalg stage spells it.
 bool isContraction(Operation *op);

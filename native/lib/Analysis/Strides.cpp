@@ -1,7 +1,5 @@
 #include "Analysis/Strides.h"
 
-#include "Target/CostModel.h"
-
 namespace mlir::trv {
 namespace {
 
@@ -190,6 +188,15 @@ bool StrideAnalysis::isWrappingIndex(Operation *op) {
   std::optional<int64_t> run = constantOf(divisor);
   return !isInside(divisor, loop) && (!run || *run >= CostModel::kShortestRun) &&
          dividend.getType().getIntOrFloatBitWidth() >= 32 && constantStride(dividend, Exact) == 1;
+}
+
+Spacing spacingOf(Operation *access, StrideAnalysis &analysis) {
+  Value address = addressOperand(access)->get();
+  std::optional<int64_t> step = analysis.constantStride(address, StrideAnalysis::Estimate);
+  if (step == 0 || step == accessBytes(access))
+    return step == 0 ? Spacing::Same : Spacing::Adjacent;
+  return analysis.isLinear(address, StrideAnalysis::Estimate) ? Spacing::Strided
+                                                              : Spacing::Scattered;
 }
 
 } // namespace mlir::trv

@@ -2,6 +2,7 @@
 #define TRITON_RISCV_ANALYSIS_STRIDES_H
 
 #include "Analysis/Operations.h"
+#include "Target/CostModel.h"
 
 namespace mlir::trv {
 
@@ -26,6 +27,8 @@ public:
   std::optional<int64_t> constantStride(Value value, Mode mode) { return slope(value, mode).step; }
   /// Whether a value is linear, and provably crosses neither the signed nor the unsigned limit.
   bool cannotWrap(Value value);
+  /// Of a linear value, at index 0.
+  std::optional<int64_t> constantStart(Value value);
   /// Whether the start and stride of a linear value can be computed before the loop.
   bool hasInvariantTerms(Value value);
   /// Adds the extensions that must be assumed for `value` to be linear.
@@ -44,7 +47,6 @@ private:
   bool computeVaries(Value value);
   Slope slope(Value value, Mode mode);
   Slope computeSlope(Operation *op, Mode mode);
-  std::optional<int64_t> constantStart(Value value);
   unsigned startAlignment(Value value, unsigned depth);
   /// A varying `value`, the varying values behind it, and the uniform ones that these use.
   SetVector<Value> termsOf(Value value);
@@ -53,6 +55,9 @@ private:
   std::array<DenseMap<Value, Slope>, 3> slopes;
   DenseMap<Value, std::optional<int64_t>> constantStarts;
 };
+
+/// Where the lanes of `access` would lie if the analysis's loop were widened. For costs only.
+Spacing spacingOf(Operation *access, StrideAnalysis &analysis);
 
 } // namespace mlir::trv
 

@@ -54,10 +54,14 @@ struct PrepareBlocks : TargetPass<impl::PrepareBlocksBase<PrepareBlocks>> {
         if (failed(splitExtremeFromIndex(reduce)))
           reduceInChunks(op);
       } else if (auto reduce = dyn_cast<linalg::ReduceOp>(op)) {
+        if (succeeded(combinePairs(reduce)))
+          return;
         if (laneReduction(&reduce.getBody()->front(), cpu))
           reduceInsideLoop(reduce, cpu);
         else
           reduceInChunks(op);
+      } else if (auto generic = dyn_cast<linalg::GenericOp>(op)) {
+        reshapeInMemory(generic);
       }
     });
   }

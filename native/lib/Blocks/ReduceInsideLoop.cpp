@@ -26,7 +26,8 @@ void reduceInsideLoop(linalg::ReduceOp reduce, const CostModel &cpu) {
     return;
   RankedTensorType type = blockType(result);
   int64_t rowBits = type.getShape().back() * type.getElementTypeBitWidth();
-  if (reduce.getDimensions()[0] != type.getRank() - 1 || !cpu.isWorthReducingEarly(rowBits))
+  if (reduce.getDimensions()[0] != type.getRank() - 1 ||
+      !cpu.isWorthReducingEarly(rowBits, isa<arith::AddIOp>(combiner)))
     return;
 
   Value carried = loop.getTiedLoopRegionIterArg(loop.getTiedLoopInit(result));

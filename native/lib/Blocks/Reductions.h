@@ -15,6 +15,13 @@ LogicalResult splitExtremeFromIndex(ReduceOp op);
 /// every strip.
 void reduceInsideLoop(linalg::ReduceOp reduce, const CostModel &cpu);
 
+/// A reduction along an axis of two elements becomes an operation on the two halves.
+LogicalResult combinePairs(linalg::ReduceOp reduce);
+
+/// A reshape into or out of a hypercube goes through a buffer. Each nest then has the shape of the
+/// blocks that it reads, and takes no index apart.
+void reshapeInMemory(linalg::GenericOp op);
+
 } // namespace mlir::trv
 
 #endif

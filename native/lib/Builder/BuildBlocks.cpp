@@ -1,7 +1,7 @@
 // The operations of Builder on blocks.
 #include "Builder/Builder.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "Analysis/IndexMaps.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace mlir::trv {
@@ -73,27 +73,10 @@ Value Builder::rearrange(Value source, ArrayRef<int64_t> shape, ArrayRef<AffineE
   return generic(shape, Input(source, element), [](ValueRange in) { return Values(in); }).front();
 }
 
-/// Extents are powers of two, so each axis owns a run of the bits of an element's row-major number.
-/// An index into the source is put together from the runs that overlap its own.
 Value Builder::reshape(Value source, ArrayRef<int64_t> shape) {
   ArrayRef<int64_t> from = shapeOf(source);
-  if (from == shape)
-    return source;
-  SmallVector<AffineExpr> element;
-  Shape strides = computeStrides(shape);
-  for (auto [fromExtent, fromStride] : llvm::zip(from, computeStrides(from))) {
-    AffineExpr index = getAffineConstantExpr(0);
-    for (auto [axis, extent, stride] : llvm::enumerate(shape, strides)) {
-      int64_t low = std::max(stride, fromStride);
-      int64_t high = std::min(stride * extent, fromStride * fromExtent);
-      if (low >= high)
-        continue;
-      AffineExpr part = getAffineDimExpr(axis).floorDiv(low / stride);
-      index = index + (high < stride * extent ? part % (high / low) : part) * (low / fromStride);
-    }
-    element.push_back(index);
-  }
-  return rearrange(source, shape, element);
+  return from == shape ? source
+                       : rearrange(source, shape, reshapedIndices(getContext(), from, shape));
 }
 
 Value Builder::splat(Value scalar, ArrayRef<int64_t> shape) {

@@ -41,6 +41,10 @@ Value Builder::mul(Value lhs, Value rhs) {
   return folded(*this, arith::MulIOp::create(*this, lhs, rhs));
 }
 
+Value Builder::quotient(Value lhs, Value rhs) {
+  return folded(*this, arith::DivUIOp::create(*this, lhs, rhs));
+}
+
 Value Builder::bitAnd(Value lhs, Value rhs) {
   return folded(*this, arith::AndIOp::create(*this, lhs, rhs));
 }
@@ -100,6 +104,11 @@ Value Builder::repeat(Operation *op, ValueRange operands) {
   return folded(*this, copy);
 }
 
+Value Builder::combine(OperationName combiner, Value lhs, Value rhs) {
+  return OpBuilder::create(getLoc(), combiner.getIdentifier(), {lhs, rhs}, lhs.getType())
+      ->getResult(0);
+}
+
 Values Builder::repeat(Region &region, ValueRange arguments) {
   IRMapping mapping;
   mapping.map(region.getArguments(), arguments);
@@ -151,6 +160,51 @@ Values Builder::blockLoop(int64_t extent, ValueRange initial, Iteration body, Lo
   return loop(first, i64(extent), extent, initial, body, facts).getResults();
 }
 
+Values Builder::firstOf(Value count, int64_t extent, ValueRange initial, Iteration body,
+                        LoopFacts facts) {
+  if (!count)
+    return blockLoop(extent, initial, body, facts);
+  if (std::optional<int64_t> known = constantOf(count))
+    return *known ? blockLoop(*known, initial, body, facts) : Values(initial);
+  return loop(i64(0), count, extent, initial, body, facts).getResults();
+}
+
+void Builder::nest(ArrayRef<int64_t> extents, ArrayRef<Value> counts, LoopFacts facts,
+                   function_ref<void(ValueRange)> body) {
+  Values indices;
+  std::function<void()> descend = [&] {
+    size_t depth = indices.size();
+    if (depth == extents.size())
+      return body(indices);
+    auto next = [&](Value index, ValueRange) {
+      indices.push_back(index);
+      descend();
+      return Values();
+    };
+    firstOf(counts.empty() ? nullptr : counts[depth], extents[depth], {}, next, facts);
+  };
+  descend();
+}
+
+void Builder::cover(Value count, int64_t extent, ArrayRef<int64_t> sizes,
+                    function_ref<void(ValueRange)> body) {
+  Value done = i64(0), left = count ? count : i64(extent);
+  for (int64_t size : sizes) {
+    if (size > extent)
+      continue;
+    auto tile = [&](Value index, ValueRange) {
+      Value first = add(done, mul(index, i64(size)));
+      body(llvm::map_to_vector(llvm::seq(size), [&](int64_t n) { return add(first, i64(n)); }));
+      return Values();
+    };
+    Value tiles = quotient(left, i64(size)), covered = mul(tiles, i64(size));
+    firstOf(tiles, extent / size, {}, tile, LoopFacts().independently());
+    done = add(done, covered);
+    left = sub(left, covered);
+    extent = size - 1;
+  }
+}
+
 Values Builder::plainLoop(Value count, ValueRange initial, Iteration body) {
   auto iteration = [&](OpBuilder &, Location, Value index, ValueRange carried) {
     scf::YieldOp::create(*this, body(index, carried));
@@ -177,6 +231,10 @@ Values Builder::branch(Value condition, function_ref<Values()> ifTrue,
              [&](OpBuilder &, Location) { scf::YieldOp::create(*this, ifTrue()); },
              [&](OpBuilder &, Location) { scf::YieldOp::create(*this, ifFalse()); })
       .getResults();
+}
+
+void Builder::onlyIf(Value condition, function_ref<void()> body) {
+  branch(condition, [&] { return body(), Values(); }, [] { return Values(); });
 }
 
 Value Builder::unlikely(Value condition) {

@@ -37,6 +37,8 @@ public:
   Value add(Value lhs, Value rhs);
   Value sub(Value lhs, Value rhs);
   Value mul(Value lhs, Value rhs);
+  /// Of unsigned values.
+  Value quotient(Value lhs, Value rhs);
   Value bitAnd(Value lhs, Value rhs);
   Value bitOr(Value lhs, Value rhs);
   Value minimum(Value lhs, Value rhs, bool isSigned = true);
@@ -49,6 +51,8 @@ public:
   Value bitsOf(Value scalar);
   /// A folded copy of a one-result operation, on other operands.
   Value repeat(Operation *op, ValueRange operands);
+  /// The binary operation of that name, on two values of one type.
+  Value combine(OperationName combiner, Value lhs, Value rhs);
   /// A copy of the operations of `region`, on `arguments`; gives what its terminator takes.
   Values repeat(Region &region, ValueRange arguments);
 
@@ -65,11 +69,21 @@ public:
               LoopFacts facts);
   /// A `trv.loop` over a whole dimension, or just its body if the extent is 1.
   Values blockLoop(int64_t extent, ValueRange initial, Iteration body, LoopFacts facts);
+  /// The same over the first `count` elements, or over all if that is null.
+  Values firstOf(Value count, int64_t extent, ValueRange initial, Iteration body, LoopFacts facts);
+  /// Loops over the first `counts` of `extents`, as `firstOf` takes them, outermost first.
+  void nest(ArrayRef<int64_t> extents, ArrayRef<Value> counts, LoopFacts facts,
+            function_ref<void(ValueRange indices)> body);
+  /// Runs `body` for tiles that cover the first `count` elements: as many of each size as fit, in
+  /// turn. The last size is 1.
+  void cover(Value count, int64_t extent, ArrayRef<int64_t> sizes,
+             function_ref<void(ValueRange indices)> body);
   /// An `scf.for` from 0 to `count`, of which later passes assume nothing.
   Values plainLoop(Value count, ValueRange initial, Iteration body);
   /// Runs `body` until the first value that it returns is false; the rest is the next state.
   Values doWhile(ValueRange initial, function_ref<Values(ValueRange)> body);
   Values branch(Value condition, function_ref<Values()> ifTrue, function_ref<Values()> ifFalse);
+  void onlyIf(Value condition, function_ref<void()> body);
   /// Tells LLVM to keep the code under `condition` out of the way.
   Value unlikely(Value condition);
   /// Gives an empty `region` its block, which ends in a `trv.yield` of what `body` returns.

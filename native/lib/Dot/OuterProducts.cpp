@@ -1,100 +1,200 @@
 #include "Dot/Strategies.h"
 
+#include "Analysis/Strides.h"
+
 namespace mlir::trv {
 namespace {
 
-/// A corner of the result: the batch, and the first row and column of a tile.
-struct Corner {
-  Value batch, row, column;
+/// A part of the summed dimension: from `begin` to `end`, counted in steps of `unroll` elements.
+struct Stretch {
+  Value begin, end;
+  int64_t extent, unroll;
+  Reach right;
+  LoopFacts facts;
 };
+
+/// After unrolling, `(8 * step + 3) / 8` is `step`, and the remainder is 3.
+void foldDivisions(LoopOp loop) {
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    std::optional<int64_t> divisor = divisorOf(&op);
+    StrideAnalysis analysis(loop);
+    if (!divisor || !analysis.cannotWrap(op.getOperand(0)))
+      continue;
+    int64_t stride = *analysis.constantStride(op.getOperand(0), StrideAnalysis::Exact);
+    std::optional<int64_t> start = analysis.constantStart(op.getOperand(0));
+    if (!start || stride % *divisor)
+      continue;
+    Builder b(&op);
+    Type type = op.getResult(0).getType();
+    Value steps = b.mul(b.convert(loop.getIndex(), type), b.integer(type, stride / *divisor));
+    op.getResult(0).replaceAllUsesWith(isa<arith::RemSIOp, arith::RemUIOp, arith::AndIOp>(op)
+                                           ? b.integer(type, *start % *divisor)
+                                           : b.add(steps, b.integer(type, *start / *divisor)));
+  }
+}
 
 class TileEmitter {
 public:
-  TileEmitter(DotOp dot, const CostModel &cpu)
-      : b(dot), dot(dot), extents(dot.getExtents()),
-        sumBits(dot.getSumType().getIntOrFloatBitWidth()),
-        tile(cpu.chooseTile(extents[DotOp::Row], extents[DotOp::Column], extents[DotOp::Depth],
-                            sumBits)) {}
+  TileEmitter(Builder &b, const Product &product, Reach left, ArrayRef<Stretch> stretches)
+      : b(b), product(product), left(std::move(left)), stretches(stretches) {}
 
-  void emit() {
-    forEach(extents[DotOp::Batch], 1, [&](Value batch) {
-      forEach(extents[DotOp::Column], tile.columns, [&](Value column) {
-        if (tile.registers) {
-          auto loop = cast<LoopOp>(b.getInsertionBlock()->getParentOp());
-          loop.setVector(true);
-          loop.setWidth(ArrayRef{int32_t(tile.registers), int32_t(sumBits)});
-        }
-        int64_t rows = extents[DotOp::Row], rest = rows % tile.rows;
-        forEach(rows, tile.rows, [&](Value row) { emitTile({batch, row, column}, tile.rows); });
-        if (rest)
-          emitTile({batch, b.i64(rows - rest), column}, rest);
-      });
+  /// `heights` are those of the tiles, the last of them 1. A `width` of 0 is left to the
+  /// vectoriser.
+  void emit(Tile tile, ArrayRef<int64_t> heights, unsigned width) {
+    auto overRows = [&](Value batch, ValueRange columns) {
+      b.cover(product.left.live, product.left.extent, heights,
+              [&](ValueRange rows) { emitTile(batch, rows, columns); });
+    };
+    b.nest(product.batches(), {}, LoopFacts().independently(), [&](ValueRange batch) {
+      const Factor &right = product.right;
+      if (!tile.registers) {
+        b.cover(right.live, right.extent, {tile.columns, 1},
+                [&](ValueRange columns) { overRows(batch[0], columns); });
+        return;
+      }
+      auto strip = [&](Value column, ValueRange) { return overRows(batch[0], column), Values(); };
+      LoopOp loop =
+          b.loop(b.i64(0), right.live, right.extent, {}, strip, LoopFacts().independently());
+      loop.setVector(true);
+      if (width)
+        loop.setWidth(ArrayRef{int32_t(width), int32_t(product.sumType().getIntOrFloatBitWidth())});
     });
   }
 
 private:
-  /// Runs `body` at the start of each whole stretch of `size` in `extent`.
-  void forEach(int64_t extent, int64_t size, function_ref<void(Value)> body) {
-    auto iteration = [&](Value index, ValueRange) {
-      body(b.mul(index, b.i64(size)));
-      return Values();
-    };
-    b.blockLoop(extent / size, {}, iteration, LoopFacts().independently());
-  }
-
-  Values countFrom(Value first, int64_t count) {
-    return llvm::map_to_vector(llvm::seq(count), [&](int64_t n) { return b.add(first, b.i64(n)); });
-  }
-
-  Value element(Region &region, Value batch, Value row, Value column) {
-    return b.repeat(region, {batch, row, column}).front();
-  }
-
-  void emitTile(Corner corner, int64_t height) {
-    Values rows = countFrom(corner.row, height), columns = countFrom(corner.column, tile.columns);
+  void emitTile(Value batch, ValueRange rows, ValueRange columns) {
     Values sums;
     for (Value row : rows)
       for (Value column : columns)
-        sums.push_back(element(dot.getInitial(), corner.batch, row, column));
+        sums.push_back(product.initial(b, batch, row, column));
 
-    auto accumulate = [&](Value index, ValueRange carried) {
-      Values next = carried;
-      for (Value k : countFrom(b.mul(index, b.i64(tile.depth)), tile.depth))
-        addOuterProduct(next, corner.batch, rows, columns, k);
-      return next;
-    };
-    sums = b.blockLoop(extents[DotOp::Depth] / tile.depth, sums, accumulate,
-                       LoopFacts().independently());
+    for (const Stretch &stretch : stretches) {
+      auto accumulate = [&](Value step, ValueRange carried) {
+        Values next = carried;
+        Value first = b.mul(step, b.i64(stretch.unroll));
+        for (int64_t n : llvm::seq(stretch.unroll))
+          addOuterProduct(next, stretch.right, batch, rows, columns, b.add(first, b.i64(n)));
+        return next;
+      };
+      LoopOp loop =
+          b.loop(stretch.begin, stretch.end, stretch.extent, sums, accumulate, stretch.facts);
+      if (product.right.period > 1)
+        foldDivisions(loop);
+      sums = loop.getResults();
+    }
 
     const Value *sum = sums.begin();
     for (Value row : rows)
       for (Value column : columns)
-        b.repeat(dot.getEpilogue(), {corner.batch, row, column, *sum++});
+        product.finish(b, batch, row, column, *sum++);
   }
 
-  void addOuterProduct(Values &sums, Value batch, ValueRange rows, ValueRange columns, Value k) {
+  void addOuterProduct(Values &sums, const Reach &right, Value batch, ValueRange rows,
+                       ValueRange columns, Value k) {
     Values rights;
     for (Value column : columns)
-      rights.push_back(element(dot.getRhs(), batch, k, column));
+      rights.push_back(right(b, batch, column, k));
     Value *sum = sums.begin();
     for (Value row : rows) {
-      Value left = element(dot.getLhs(), batch, row, k);
-      for (Value right : rights) {
-        *sum = MultiplyAddOp::create(b, sum->getType(), left, right, *sum);
+      Value scalar = left(b, batch, row, k);
+      for (Value element : rights) {
+        *sum = MultiplyAddOp::create(b, sum->getType(), scalar, element, *sum);
         ++sum;
       }
     }
   }
 
-  Builder b;
-  DotOp dot;
-  ArrayRef<int64_t> extents;
-  unsigned sumBits;
-  Tile tile;
+  Builder &b;
+  const Product &product;
+  Reach left;
+  ArrayRef<Stretch> stretches;
 };
+
+Tile chooseTile(const Product &product, const CostModel &cpu) {
+  return cpu.chooseTile(product.left.extent, product.right.extent, product.depth(),
+                        product.sumType().getIntOrFloatBitWidth());
+}
+
+Reach inPlace(const Factor &factor) {
+  return [&](Builder &b, Value batch, Value line, Value k) { return factor.at(b, batch, line, k); };
+}
+
+/// Multiplies the first `count` of `depth` elements of factors that lie in the arena.
+void multiplyPacked(Builder &b, const Product &product, Tile tile, const Reach &left,
+                    const Reach &right, Value count, int64_t depth) {
+  Stretch all{b.i64(0), b.quotient(count, b.i64(tile.depth)), depth / tile.depth, tile.depth,
+              right,    LoopFacts().independently()};
+  int64_t rest = constantOf(product.left.live).value_or(product.left.extent) % tile.rows;
+  SmallVector<int64_t> heights{tile.rows, std::max<int64_t>(rest, 1), 1};
+  TileEmitter(b, product, left, all).emit(tile, heights, tile.registers);
+}
+
+/// Packs each step of `loop` behind the one before, and multiplies when no other would fit.
+void multiplyInBatches(Builder &b, const Product &product, Tile tile, scf::ForOp loop,
+                       int64_t capacity) {
+  Builder before(loop);
+  before.setLoc(b.getLoc());
+  PackedFactor left(before, product.left, product.batches(), capacity,
+                    !product.left.isAdjacentAcross);
+  PackedFactor right(before, product.right, product.batches(), capacity, /*linesWhole=*/false);
+  Value counter = BufferOp::create(before, b.getI64Type(), bytesOf(b.getI64Type()));
+  before.storeScratch(before.i64(0), counter);
+
+  Value count = product.neededDepth(b, tile.depth), filled = b.loadScratch(counter, b.getI64Type());
+  left.fill(b, count, product.depth(), filled);
+  right.fill(b, count, product.depth(), filled);
+  filled = b.add(filled, count);
+  Value ahead = b.sub(loop.getUpperBound(), loop.getInductionVar());
+  Value isDue =
+      b.bitOr(b.compare(arith::CmpIPredicate::ule, ahead, loop.getStep()),
+              b.compare(arith::CmpIPredicate::ugt, filled, b.i64(capacity - product.depth())));
+  b.storeScratch(b.select(isDue, b.i64(0), filled), counter);
+  b.onlyIf(isDue, [&] {
+    multiplyPacked(b, product, tile, left.reach(), right.reach(), filled, capacity);
+  });
+}
 
 } // namespace
 
-void emitOuterProducts(DotOp dot, const CostModel &cpu) { TileEmitter(dot, cpu).emit(); }
+void emitPackedProducts(Builder &b, const Product &product, const CostModel &cpu) {
+  Tile tile = chooseTile(product, cpu);
+  const Factor &left = product.left, &right = product.right;
+  int64_t depth = product.depth();
+  int64_t stepBytes = product.batches() * (left.extent + right.extent) * bytesOf(left.type);
+  int64_t capacity = CostModel::packedDepth(depth, stepBytes);
+  if (product.steps && capacity > depth && !left.isAtHand && !right.isAtHand)
+    return multiplyInBatches(b, product, tile, product.steps, capacity);
+
+  Value count = product.neededDepth(b, tile.depth);
+  Reach rows = product.scalarsOfLeft(b, count, !left.isAtHand && !left.isAdjacentAcross),
+        columns = inPlace(right);
+  if (!right.isAtHand || !right.isAdjacentAcross) {
+    PackedFactor packed(b, right, product.batches(), depth, /*linesWhole=*/false);
+    packed.fill(b, count, depth, b.i64(0));
+    columns = packed.reach();
+  }
+  multiplyPacked(b, product, tile, rows, columns, count, depth);
+}
+
+void emitDirectProducts(Builder &b, const Product &product, const CostModel &cpu) {
+  Tile tile = chooseTile(product, cpu);
+  const Factor &left = product.left, &right = product.right;
+  int64_t depth = product.depth(), unroll = std::max(tile.depth, right.period);
+  Value count = product.neededDepth(b, 1);
+  Reach rows = product.scalarsOfLeft(b, count, !left.isAtHand && !left.isAdjacentAcross);
+
+  // Without its mask a load must stay in the loop, which may not run at all.
+  Value steps = b.quotient(b.minimum(right.unmasked, count, false), b.i64(unroll));
+  auto unmasked = [&](Builder &at, Value batch, Value column, Value k) {
+    return right.unmaskedAt(at, batch, column, k);
+  };
+  SmallVector<Stretch> stretches{{b.i64(0), steps, depth / unroll, unroll, unmasked,
+                                  LoopFacts().independently(constantOf(steps).value_or(0) > 0)}};
+  if (constantOf(steps) != depth / unroll)
+    stretches.push_back(
+        {b.mul(steps, b.i64(unroll)), count, depth, 1, inPlace(right), LoopFacts().seldom()});
+  int64_t height = std::clamp<int64_t>(constantOf(left.live).value_or(1), 1, tile.rows);
+  TileEmitter(b, product, rows, stretches).emit(tile, {height, 1}, /*width=*/0);
+}
 
 } // namespace mlir::trv

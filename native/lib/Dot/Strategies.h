@@ -1,15 +1,42 @@
-// The ways to compute a `trv.dot`. Each builds its loops in front of the dot.
+// The ways to compute a `trv.dot`. Each builds its loops at the builder's place.
 #ifndef TRITON_RISCV_DOT_STRATEGIES_H
 #define TRITON_RISCV_DOT_STRATEGIES_H
 
-#include "Builder/Builder.h"
-#include "Target/CostModel.h"
+#include "Dot/Packing.h"
 
 namespace mlir::trv {
 
-/// Keeps a tile of the result in registers, and adds to it the product of a column of the left
-/// factor and a row of the right one. Vectors run along the result's rows.
-void emitOuterProducts(DotOp dot, const CostModel &cpu);
+/// A dot, or its transpose: a strategy sees rows and columns whichever way suits it.
+struct Product {
+  DotOp dot;
+  const Factor &left, &right;
+  /// What `accumulatingLoop` gives.
+  scf::ForOp steps;
+  bool isTransposed = false;
+
+  Product transposed() const { return {dot, right, left, steps, !isTransposed}; }
+  int64_t batches() const { return DotOp(dot).getExtents()[DotOp::Batch]; }
+  int64_t depth() const { return DotOp(dot).getExtents()[DotOp::Depth]; }
+  Type sumType() const { return DotOp(dot).getSumType(); }
+  Value initial(Builder &b, Value batch, Value row, Value column) const;
+  void finish(Builder &b, Value batch, Value row, Value column, Value sum) const;
+  /// How much of the summed dimension to take, as a multiple of `multiple`. All further terms are
+  /// +0, and so is the last one taken: that one is enough to give a sum of -0 its right sign.
+  Value neededDepth(Builder &b, int64_t multiple) const;
+  /// Where the first `count` elements of the left factor's rows can be had one by one.
+  Reach scalarsOfLeft(Builder &b, Value count, bool linesWhole) const;
+};
+
+/// Packs both factors, then keeps a tile of the result in registers and adds to it the product of a
+/// column of the left factor and a row of the right one. Vectors run along the result's rows.
+void emitPackedProducts(Builder &b, const Product &product, const CostModel &cpu);
+
+/// The same for a few rows. The right factor is read where it lies, or computed in registers.
+void emitDirectProducts(Builder &b, const Product &product, const CostModel &cpu);
+
+/// For a few rows, if the right factor lies along the summed dimension. So do the vectors, and each
+/// element of the result takes a reduction across their lanes.
+void emitInnerProducts(Builder &b, const Product &product, const CostModel &cpu);
 
 } // namespace mlir::trv
 

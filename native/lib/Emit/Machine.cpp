@@ -144,7 +144,13 @@ static mlir::trv::Target describeForPasses(const MCSubtargetInfo &cpu) {
     // The embedded subsets (Zve*) lack element types that the vectoriser takes for granted.
     if (!has("+v"))
       return {false, 0, 0, has("+zfh")};
-    return {true, std::max(kTunedVlen, findMinimumVlen(cpu)), 32, has("+zfh,+zvfh")};
+    // With conversions alone, as RVA23 has them, LLVM computes in f32.
+    return {true,
+            std::max(kTunedVlen, findMinimumVlen(cpu)),
+            32,
+            has("+zfhmin,+zvfhmin"),
+            has("+zfh,+zvfh"),
+            has("+zvfbfwma")};
   }
   if (cpu.getTargetTriple().isAArch64())
     return {false, 128, 32, true};

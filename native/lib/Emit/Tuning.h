@@ -32,6 +32,8 @@ constexpr LlvmOption kRiscvOptions[] = {
     {"riscv-lower-fpimm-cost", "3"},
     // The scheduler moves loads up until a full register tile spills.
     {"enable-misched", "false"},
+    // Or the copy of a whole group of registers that one edge needs is made for both.
+    {"phi-elim-split-all-critical-edges", "true"},
     // In their default form LLVM 21 cannot see that scalable splats are not NaN, and then folds
     // `isnan(maxnum(x, 1.0))` to true.
     {"use-constant-fp-for-scalable-splat", "true"},

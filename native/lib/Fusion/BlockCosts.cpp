@@ -17,7 +17,8 @@ static bool needsScalarLoop(Operation *op, const CostModel &cpu) {
   if (!fold || (isa<linalg::ReduceOp>(op) && laneReduction(&op->getRegion(0).front().front(), cpu)))
     return false;
   RankedTensorType type = blockType(fold->inputs.front());
-  return type.getNumElements() == type.getDimSize(fold->axis);
+  return type.getNumElements() == type.getDimSize(fold->axis) &&
+         (isa<linalg::ReduceOp>(op) || type.getNumElements() < CostModel::kShortestScan);
 }
 
 BlockCosts::BlockCosts(ArrayRef<Operation *> operations, const Evaluator &evaluator,
@@ -34,8 +35,56 @@ BlockCosts::BlockCosts(ArrayRef<Operation *> operations, const Evaluator &evalua
       bool recomputable = generic && op->getNumResults() == 1 && !isSerial(op) &&
                           blockType(block).getNumElements() > 1;
       costs[block] = recomputable ? estimate(generic) : 1;
+      if (recomputable)
+        findUnguardedReads(generic);
+      if (recomputable && spreadsSmallerBlocks(generic))
+        spread.insert(block);
     }
   }
+}
+
+bool BlockCosts::spreadsSmallerBlocks(linalg::GenericOp op) const {
+  RankedTensorType type = blockType(op.getResult(0));
+  return isa<IntegerType>(type.getElementType()) && isPureScalar(op) &&
+         llvm::all_of(op.getInputs(), [&](Value input) {
+           return evaluator.isFree(input) || spread.contains(input) ||
+                  blockType(input).getNumElements() < type.getNumElements();
+         });
+}
+
+bool BlockCosts::isUnguardedLoad(Value block) const {
+  auto op = block.getDefiningOp<linalg::GenericOp>();
+  return op && isa_and_nonnull<LoadOp>(soleAccess(op)) && !footprints.contains(op);
+}
+
+void BlockCosts::findUnguardedReads(linalg::GenericOp op) {
+  auto isElementwise = [](Operation *user) {
+    return isa<linalg::GenericOp>(user) && user->getNumResults() == 1 && isPureScalar(user);
+  };
+  Value result = op.getResult(0);
+  for (Value input : op.getInputs())
+    if ((readsUnguarded(input) || isUnguardedLoad(input)) && shapeOf(input) == shapeOf(result) &&
+        llvm::all_of(input.getUsers(), isElementwise))
+      unguarded.insert(result);
+}
+
+bool BlockCosts::onlyRenames(Operation *op) {
+  return llvm::all_of(cast<linalg::GenericOp>(op).getBody()->without_terminator(),
+                      [](Operation &inner) { return isa<arith::BitcastOp>(inner); });
+}
+
+bool BlockCosts::onlyWidens(Operation *op) {
+  auto body = cast<linalg::GenericOp>(op).getBody()->without_terminator();
+  return llvm::hasSingleElement(body) &&
+         isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(*body.begin());
+}
+
+bool BlockCosts::combinesPairs(Operation *op) {
+  auto generic = cast<linalg::GenericOp>(op);
+  ValueRange inputs = generic.getInputs();
+  return inputs.size() == 2 && inputs[0] == inputs[1] &&
+         generic.getIndexingMapsArray()[0] != generic.getIndexingMapsArray()[1] &&
+         llvm::hasSingleElement(generic.getBody()->without_terminator());
 }
 
 unsigned BlockCosts::sizeOf(Operation *op) {

@@ -22,8 +22,23 @@ public:
   static unsigned sizeOf(Operation *op);
   /// Whether the loops of `op` cannot be widened.
   bool isSerial(Operation *op) const { return serial.contains(op); }
+  /// Whether `block` is computed, element by element, from a load whose addresses no guard can
+  /// bound and that nothing else needs in memory.
+  bool readsUnguarded(Value block) const { return unguarded.contains(block); }
+  /// Whether `block` is integer arithmetic on indices and smaller blocks, as the addresses of
+  /// gathered rows are.
+  bool isSpread(Value block) const { return spread.contains(block); }
+  /// Whether `op` gives elements of its input as they are, at other indices or as another type.
+  static bool onlyRenames(Operation *op);
+  /// Whether `op` only extends its input, which a widening instruction does for nothing.
+  static bool onlyWidens(Operation *op);
+  /// Whether `op` is one operation on two elements of one block.
+  static bool combinesPairs(Operation *op);
 
 private:
+  bool spreadsSmallerBlocks(linalg::GenericOp op) const;
+  bool isUnguardedLoad(Value block) const;
+  void findUnguardedReads(linalg::GenericOp op);
   unsigned estimate(linalg::GenericOp op);
   bool followsFreeMask(Operation *op, linalg::GenericOp generic);
 
@@ -31,6 +46,7 @@ private:
   const Footprints &footprints;
   DenseMap<Value, unsigned> costs;
   DenseSet<Operation *> serial;
+  DenseSet<Value> unguarded, spread;
 };
 
 } // namespace mlir::trv

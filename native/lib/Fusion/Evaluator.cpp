@@ -36,20 +36,21 @@ Value fromIndex(Builder &b, Value index, Type type) {
 } // namespace
 
 void forEachPoint(Builder &b, ArrayRef<int64_t> extents, LoopFacts facts,
-                  function_ref<void(Point &)> body, int skipped) {
-  Point point{Shape(extents), {}};
-  std::function<void()> descend = [&] {
-    int dim = point.indices.size();
-    if (dim == int(extents.size()))
-      return body(point);
-    auto next = [&](Value index, ValueRange) {
-      point.indices.push_back(index);
-      descend();
-      return Values();
-    };
-    b.blockLoop(dim == skipped ? 1 : extents[dim], {}, next, facts);
-  };
-  descend();
+                  function_ref<void(Point &)> body, ArrayRef<Value> counts, int skipped) {
+  SmallVector<unsigned> order = storageOrder(extents);
+  Shape lengths;
+  Values bounds;
+  for (unsigned dim : order) {
+    bool loops = int(dim) != skipped;
+    lengths.push_back(loops ? extents[dim] : 1);
+    bounds.push_back(loops && !counts.empty() ? counts[dim] : nullptr);
+  }
+  b.nest(lengths, bounds, facts, [&](ValueRange indices) {
+    Point point{Shape(extents), Values(extents.size())};
+    for (auto [dim, index] : llvm::zip_equal(order, indices))
+      point.indices[dim] = index;
+    body(point);
+  });
 }
 
 Value Evaluator::element(Builder &b, Value block, AffineMap indices, Point &point) {
@@ -119,28 +120,35 @@ Value Evaluator::extract(Builder &b, tensor::ExtractOp op) {
   Value block = op.getTensor();
   if (Value scalar = scalars.lookup(block))
     return scalar;
-  Value position = b.i64(0);
-  for (auto [index, extent] : llvm::zip_equal(op.getIndices(), blockType(block).getShape())) {
-    Value whole = b.mul(position, b.i64(extent));
-    position = b.add(whole, fromIndex(b, index, b.getI64Type()));
-  }
-  Value address = b.add(buffers.lookup(block), b.mul(position, b.i64(bytesOf(op.getType()))));
-  return b.loadScratch(address, op.getType());
+  Point point{Shape(shapeOf(block)), {}};
+  for (Value index : op.getIndices())
+    point.indices.push_back(fromIndex(b, index, b.getI64Type()));
+  AffineMap own = b.getMultiDimIdentityMap(point.extents.size());
+  return b.loadScratch(offset(b, buffers.lookup(block), block, own, point), op.getType());
+}
+
+Value Evaluator::privateBuffer(Builder &b, Value block) {
+  return *privateBuffers.insert(b.bufferFor(block)).first;
 }
 
 Value Evaluator::offset(Builder &b, Value buffer, Value block, AffineMap indices, Point &point) {
-  RankedTensorType type = blockType(block);
-  Value position = indexValue(b, flatIndex(indices, type.getShape()), point);
-  return b.add(buffer, b.mul(position, b.i64(bytesOf(type.getElementType()))));
+  Shape shape(shapeOf(block));
+  if (privateBuffers.contains(buffer) && isHypercube(shape)) {
+    SmallVector<unsigned> order = storageOrder(shape);
+    indices = indices.getSubMap(order);
+    shape = llvm::map_to_vector(order, [&](unsigned axis) { return shapeOf(block)[axis]; });
+  }
+  Value position = indexValue(b, flatIndex(indices, shape), point);
+  return b.add(buffer, b.mul(position, b.i64(bytesOf(getElementTypeOrSelf(block)))));
 }
 
 void Evaluator::store(Builder &b, Value element, Value block, Value buffer, AffineMap indices,
-                      Point &point) {
+                      Point &point, Value mask) {
   if (!buffer) {
     scalars[block] = element;
     return;
   }
-  b.storeScratch(element, offset(b, buffer, block, indices, point));
+  b.storeScratch(element, offset(b, buffer, block, indices, point), mask);
 }
 
 Value Evaluator::address(Builder &b, const LinearForm &form, AffineMap indices, Point &point) {

@@ -1,47 +1,10 @@
 #include "Fusion/Footprints.h"
 
-#include "Analysis/IndexMaps.h"
 #include "Analysis/Masks.h"
+#include "Fusion/Probe.h"
 
 namespace mlir::trv {
 namespace {
-
-/// The address and the mask of an access, in a nest that is built only to be taken apart.
-struct Probe {
-  SmallVector<LoopOp> nest;
-  /// The dimension of each loop. Those of one element have none.
-  SmallVector<unsigned> dimensions;
-  /// The mask is null if it depends on data.
-  Value address, mask;
-};
-
-/// The free block that gives `op` its `element`, at the indices of `point`; else null.
-Value freeElement(Builder &b, linalg::GenericOp op, Value element, Point &point,
-                  Evaluator &evaluator) {
-  if (!isInside(element, op))
-    return element;
-  auto argument = dyn_cast<BlockArgument>(element);
-  OpOperand *input = argument ? op.getMatchingOpOperand(argument) : nullptr;
-  if (!input || !evaluator.isFree(input->get()))
-    return nullptr;
-  AffineMap own = ownIndices(b.getContext(), point.extents);
-  return evaluator.element(
-      b, input->get(), composeIndices(op.getMatchingIndexingMap(input), own, point.extents), point);
-}
-
-Probe buildProbe(Builder &b, linalg::GenericOp op, Operation *access, Evaluator &evaluator) {
-  Probe probe;
-  forEachPoint(b, iterationSpace(op), {}, [&](Point &point) {
-    probe.address = freeElement(b, op, addressOperand(access)->get(), point, evaluator);
-    probe.mask = freeElement(b, op, maskOf(access), point, evaluator);
-    for (auto [dimension, index] : llvm::enumerate(point.indices))
-      if (isa<BlockArgument>(index)) {
-        probe.nest.push_back(cast<LoopOp>(index.getParentRegion()->getParentOp()));
-        probe.dimensions.push_back(dimension);
-      }
-  });
-  return probe;
-}
 
 /// Tests at run time what the mask does not prove: that the lanes before the active ones, from
 /// which the footprint is reckoned, hold tame addresses. Null if there is no such test.
@@ -95,11 +58,9 @@ Footprints buildFootprints(func::FuncOp kernel, Evaluator &evaluator) {
     if (!generic)
       return WalkResult::advance();
     if (Operation *access = soleAccess(generic)) {
-      Probe probe = buildProbe(b, generic, access, evaluator);
+      Probe probe(generic, addressOperand(access)->get(), maskOf(access), evaluator);
       if (std::optional<Footprint> footprint = takeApart(b, probe, generic.getNumLoops()))
         footprints[op] = *footprint;
-      if (!probe.nest.empty())
-        probe.nest.front().erase();
     }
     return WalkResult::skip();
   });

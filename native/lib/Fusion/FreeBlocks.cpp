@@ -5,11 +5,15 @@
 namespace mlir::trv {
 
 static bool isIndexArithmetic(Operation *op, linalg::GenericOp generic) {
-  if (isa<arith::MulIOp, arith::ShLIOp, arith::DivSIOp, arith::RemSIOp>(op))
+  if (isa<arith::MulIOp, arith::ShLIOp, arith::ShRSIOp, arith::ShRUIOp, arith::DivSIOp,
+          arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
     return isInvariant(op->getOperand(1), generic) ||
            (isa<arith::MulIOp>(op) && isInvariant(op->getOperand(0), generic));
   if (isa<arith::AndIOp>(op))
-    return op->getResult(0).getType().isInteger(1);
+    return op->getResult(0).getType().isInteger(1) || isInvariant(op->getOperand(1), generic);
+  // Between the bits of a hypercube's index, which say in which direction a pair is sorted.
+  if (isa<arith::XOrIOp>(op))
+    return llvm::all_of(generic.getStaticLoopRanges(), [](int64_t extent) { return extent <= 2; });
   return isa<linalg::IndexOp, arith::IndexCastOp, arith::IndexCastUIOp, arith::ConstantOp,
              arith::BitcastOp, arith::AddIOp, arith::SubIOp, arith::ExtSIOp, arith::ExtUIOp,
              arith::TruncIOp, arith::CmpIOp>(op);

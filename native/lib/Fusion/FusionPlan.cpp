@@ -8,21 +8,19 @@
 namespace mlir::trv {
 namespace {
 
-enum class Wanted : uint8_t {
-  /// The element at some indices of the nest's.
-  Element,
-  /// All of it, many times over, as a dot wants its factors: in memory, unless it is free.
-  Repeatedly,
-  /// Elements that data choose, so in memory even if it is free.
-  Gathered,
-};
-
 /// A nest that wants a block's elements.
 struct Use {
   Operation *root;
-  /// Null unless it wants an `Element`.
+  /// Null for gathered elements.
   AffineMap indices;
   Wanted how = Wanted::Element;
+
+  bool isFactor() const { return how == Wanted::InLhs || how == Wanted::InRhs; }
+  /// Of the dimensions of `indices`.
+  Shape extents() const {
+    return isFactor() ? Shape(shapeOf(root->getOperand(how == Wanted::InRhs)))
+                      : iterationSpace(root);
+  }
 };
 
 /// Whether a load may not pass `op`: a store, an atomic or a volatile access.
@@ -35,6 +33,14 @@ bool ordersMemory(Operation *op) {
     return orders ? WalkResult::interrupt() : WalkResult::advance();
   };
   return op->walk(check).wasInterrupted();
+}
+
+bool isAddressOf(Value block, Operation *store) {
+  auto generic = dyn_cast<linalg::GenericOp>(store);
+  Operation *access = generic ? soleAccess(generic) : nullptr;
+  auto address = access ? dyn_cast<BlockArgument>(addressOperand(access)->get()) : nullptr;
+  return address && address.getOwner() == generic.getBody() &&
+         generic.getMatchingOpOperand(address)->get() == block;
 }
 
 class Planner {
@@ -62,7 +68,10 @@ private:
   bool guardLoad(linalg::GenericOp load, ArrayRef<Operation *> stores, ArrayRef<Use> wanted);
   std::optional<Use> findHost(Value block, ArrayRef<Use> wanted);
   CommitOp adoptableCommit(Value block);
+  void adoptCommit(Value block, Operation *writer);
+  void joinCommits(CommitOp commit);
   void makeRoot(Operation *op);
+  void noteReads(Value block, ArrayRef<Use> wanted);
   void addUse(Value block, Use use);
   void computeIn(Operation *op, Use use);
 
@@ -84,7 +93,13 @@ private:
   DenseMap<Operation *, std::pair<unsigned, unsigned>> spans;
   /// In program order.
   SmallVector<Operation *> globalWrites;
-  DenseMap<Value, SmallVector<Operation *>> bufferWrites;
+  DenseMap<Value, SmallVector<CommitOp>> bufferWrites;
+  /// The nest that does the work of each commit. A `whole` write may come at any time in its nest.
+  struct Writer {
+    Operation *root;
+    bool whole;
+  };
+  DenseMap<Operation *, Writer> writers;
   DenseMap<Value, SmallVector<Use>> uses;
   DenseSet<std::tuple<Value, Operation *, AffineMap, unsigned>> knownUses;
   /// Of each root, with all that it computes so far.
@@ -101,8 +116,10 @@ void Planner::survey(Block &block, unsigned &counter) {
     } else {
       if (ordersMemory(&op))
         globalWrites.push_back(&op);
-      if (auto commit = dyn_cast<CommitOp>(op))
+      if (auto commit = dyn_cast<CommitOp>(op)) {
         bufferWrites[commit.getBuffer()].push_back(commit);
+        writers[commit] = {commit, false};
+      }
       if (isa<StoreOp>(op) || llvm::any_of(op.getOperandTypes(), isBlock) ||
           llvm::any_of(op.getResultTypes(), isBlock))
         plan.operations.push_back(&op);
@@ -119,18 +136,21 @@ void Planner::addUse(Value block, Use use) {
 /// Notes that the use's nest runs `op`, and so wants its operands.
 void Planner::computeIn(Operation *op, Use use) {
   sizes[use.root] += BlockCosts::sizeOf(op);
-  Shape extents = iterationSpace(use.root);
+  Shape extents = use.extents();
   op->walk([&](tensor::ExtractOp gather) {
     addUse(gather.getTensor(), {use.root, {}, Wanted::Gathered});
   });
   if (auto generic = dyn_cast<linalg::GenericOp>(op)) {
     for (OpOperand *input : generic.getDpsInputOperands())
       if (!generic.getMatchingBlockArgument(input).use_empty())
-        addUse(input->get(), {use.root, composeIndices(generic.getMatchingIndexingMap(input),
-                                                       use.indices, extents)});
+        addUse(input->get(),
+               {use.root,
+                composeIndices(generic.getMatchingIndexingMap(input), use.indices, extents),
+                use.how});
   } else if (isContraction(op)) {
-    for (Value factor : op->getOperands().take_front(2))
-      addUse(factor, {op, {}, Wanted::Repeatedly});
+    for (auto [factor, how] :
+         llvm::zip(op->getOperands(), std::array{Wanted::InLhs, Wanted::InRhs}))
+      addUse(factor, {op, ownIndices(op->getContext(), shapeOf(factor)), how});
     addUse(op->getOperand(2), use);
   } else if (std::optional<Fold> fold = asFold(op)) {
     for (Value input : fold->inputs)
@@ -156,19 +176,47 @@ CommitOp Planner::adoptableCommit(Value block) {
   return nullptr;
 }
 
+/// Lets the nest of `writer` compute `block` straight into the buffer that carries it, if any does.
+void Planner::adoptCommit(Value block, Operation *writer) {
+  CommitOp commit = isBlock(block.getType()) ? adoptableCommit(block) : nullptr;
+  if (!commit)
+    return;
+  plan.destinations[block] = commit.getBuffer();
+  Operation *nest = writers.lookup(commit).root;
+  llvm::erase(plan.commits[nest], commit);
+  if (plan.commits[nest].empty())
+    plan.roots.erase(nest);
+  bool isOwn = block.getDefiningOp() == writer;
+  writers[commit] = {writer, isOwn && (asFold(writer) || isa<HistogramOp>(writer))};
+}
+
+/// Neighbouring commits of one shape share a nest, and so what they read and compute.
+void Planner::joinCommits(CommitOp commit) {
+  Operation *nest = commit;
+  for (auto next = dyn_cast<CommitOp>(commit->getNextNode()); next && nest == commit;
+       next = dyn_cast<CommitOp>(next->getNextNode()))
+    if (Operation *other = writers.lookup(next).root;
+        iterationSpace(next) == iterationSpace(commit) &&
+        plan.commits[other].size() < CostModel::kMostJoinedCommits)
+      nest = other;
+  plan.roots.insert(nest);
+  plan.commits[nest].push_back(commit);
+  writers[commit] = {nest, false};
+  computeIn(commit, {nest, ownIndices(commit.getContext(), iterationSpace(commit))});
+}
+
 void Planner::makeRoot(Operation *op) {
   plan.roots.insert(op);
   if (costs->isSerial(op))
     plan.serial.insert(op);
-  for (Value block : op->getResults()) {
-    CommitOp commit = isBlock(block.getType()) ? adoptableCommit(block) : nullptr;
-    if (!commit)
-      continue;
-    plan.destinations[block] = commit.getBuffer();
-    plan.roots.erase(commit);
-    *llvm::find(bufferWrites[commit.getBuffer()], commit) = op;
-  }
+  for (Value block : op->getResults())
+    adoptCommit(block, op);
   computeIn(op, {op, ownIndices(op->getContext(), iterationSpace(op))});
+}
+
+void Planner::noteReads(Value block, ArrayRef<Use> wanted) {
+  for (Use use : wanted)
+    plan.reads[use.root].push_back({block, use.indices, use.how});
 }
 
 Planner::Stretch Planner::stretch(Operation *op, ArrayRef<Use> wanted) {
@@ -184,13 +232,14 @@ Planner::Stretch Planner::stretch(Operation *op, ArrayRef<Use> wanted) {
 bool Planner::visitsInOrder(Value block, Use use) {
   Shape extents = iterationSpace(use.root);
   RankedTensorType type = blockType(block);
-  return use.indices && ShapedType::getNumElements(extents) == type.getNumElements() &&
+  return use.how == Wanted::Element &&
+         ShapedType::getNumElements(extents) == type.getNumElements() &&
          flatIndex(use.indices, type.getShape()) ==
              flatIndex(ownIndices(block.getContext(), extents), extents);
 }
 
 bool Planner::endsElementwise(Value block, Operation *write, ArrayRef<Use> wanted) {
-  return !asFold(write) && !isa<HistogramOp>(write) && llvm::all_of(wanted, [&](Use use) {
+  return llvm::all_of(wanted, [&](Use use) {
     if (use.root == write)
       return visitsInOrder(block, use);
     return !stretch(block.getDefiningOp(), use).contains(positionOf(write));
@@ -224,9 +273,11 @@ bool Planner::canDefer(Operation *op, ArrayRef<Use> wanted) {
     return true;
   Stretch crossed = stretch(op, wanted);
   if (auto view = dyn_cast<ViewOp>(op))
-    return llvm::all_of(bufferWrites[view.getBuffer()], [&](Operation *write) {
+    return llvm::all_of(bufferWrites[view.getBuffer()], [&](CommitOp commit) {
+      auto [write, whole] = writers.lookup(commit);
       return !crossed.contains(positionOf(write)) ||
-             (write->getBlock() == op->getBlock() && endsElementwise(view, write, wanted));
+             (write->getBlock() == op->getBlock() && !whole &&
+              endsElementwise(view, write, wanted));
     });
   auto past = [&](unsigned position) {
     return llvm::partition_point(globalWrites,
@@ -247,27 +298,43 @@ bool Planner::worthRecomputing(Value block, ArrayRef<Use> wanted) {
   // The halves of a split are two uses, but compute each element once.
   int64_t computed = 0;
   for (Use use : wanted)
-    computed += ShapedType::getNumElements(iterationSpace(use.root));
+    computed += ShapedType::getNumElements(use.extents());
   bool once =
       wanted.size() == 1 || (wanted.size() == 2 && computed <= blockType(block).getNumElements());
   unsigned budget = once ? BlockCosts::kCeiling : CostModel::kWorthRecomputing;
   for (Use use : wanted) {
-    if (!use.indices || plan.serial.contains(use.root))
+    if (!use.indices || (plan.serial.contains(use.root) && !costs->isSpread(block)))
       return false;
     // A dot holds a copy of its first value for each row of the tile, and has no registers to
     // spare.
-    if (isContraction(use.root))
+    if (isContraction(use.root) && !use.isFactor())
       budget = std::min(budget, CostModel::kWorthRecomputingInDot);
-    bool repeated =
-        ShapedType::getNumElements(iterationSpace(use.root)) > blockType(block).getNumElements();
+    bool looped = false;
     for (Operation *outer = use.root; !outer->isAncestor(op); outer = outer->getParentOp())
-      repeated |= isa<scf::ForOp, scf::WhileOp>(outer);
-    if (repeated)
+      looped |= isa<scf::ForOp, scf::WhileOp>(outer);
+    // A factor is packed wherever it is computed, so that is best done once.
+    if (looped && use.isFactor() && iterationSpace(op) == use.extents())
+      return false;
+    if (looped || ShapedType::getNumElements(use.extents()) > blockType(block).getNumElements())
       budget = std::min(budget, CostModel::kWorthBroadcasting);
   }
-  // Only renaming the indices costs nothing, and leaves the choice to the block behind.
-  auto generic = cast<linalg::GenericOp>(op);
-  return costs->costOf(block) <= budget || generic.getBody()->without_terminator().empty();
+  // These cost next to nothing, and leave the choice to the block behind.
+  if (BlockCosts::onlyRenames(op) || (BlockCosts::combinesPairs(op) && wanted.size() == 1 &&
+                                      computed <= 2 * blockType(block).getNumElements()))
+    return true;
+  // A loaded row that all rows share.
+  Use first = wanted.front();
+  if (BlockCosts::onlyWidens(op) && wanted.size() == 1 && !isContraction(first.root) &&
+      computed > blockType(block).getNumElements() &&
+      first.indices.isFunctionOfDim(first.indices.getNumDims() - 1) &&
+      costs->costOf(block) <= CostModel::kWorthRecomputing)
+    return true;
+  // Loads that may not pass into a store would each be kept. It is cheaper to keep what is stored.
+  Operation *store = wanted.front().root;
+  if (costs->readsUnguarded(block) && !store->getNumResults() && !isa<CommitOp>(store) &&
+      llvm::is_contained(store->getOperands(), block) && !isAddressOf(block, store))
+    return false;
+  return costs->costOf(block) <= budget;
 }
 
 std::optional<Use> Planner::findHost(Value block, ArrayRef<Use> wanted) {
@@ -276,8 +343,9 @@ std::optional<Use> Planner::findHost(Value block, ArrayRef<Use> wanted) {
   Operation *root = first.root;
   bool usedOnce = llvm::count_if(wanted, [&](Use use) { return use.root == root; }) == 1;
   if (usedOnce && root->getBlock() == block.getParentBlock() && !isContraction(root) &&
-      !isa<CommitOp>(root) && !plan.serial.contains(root) && !adoptableCommit(block) &&
-      visitsInOrder(block, first))
+      !isa<CommitOp>(root) && !plan.serial.contains(root) && visitsInOrder(block, first) &&
+      (!adoptableCommit(block) || asFold(root)) &&
+      !(costs->readsUnguarded(block) && ordersMemory(root)))
     return first;
   return std::nullopt;
 }
@@ -294,23 +362,27 @@ void Planner::decideBlock(Operation *op) {
       plan.roots.insert(op);
     return;
   }
-  if (gathered || blockType(block).getNumElements() == 1 || costs->isSerial(op))
-    return makeRoot(op);
-  if (isa<ViewOp>(op))
-    return canDefer(op, wanted) ? void() : makeRoot(op);
-
-  if (worthRecomputing(block, wanted) && hasRoom(op, wanted)) {
-    if (!canDefer(op, wanted))
-      return makeRoot(op);
+  bool isPinned = gathered || blockType(block).getNumElements() == 1 || costs->isSerial(op);
+  bool isCheap =
+      !isPinned && !isa<ViewOp>(op) && worthRecomputing(block, wanted) && hasRoom(op, wanted);
+  if (isCheap && canDefer(op, wanted)) {
     for (Use use : wanted)
       computeIn(op, use);
-  } else if (std::optional<Use> host = findHost(block, wanted);
-             host && hasRoom(op, *host) && canDefer(op, *host)) {
+    return;
+  }
+
+  std::optional<Use> host;
+  if (!isPinned && !isCheap && !isa<ViewOp>(op))
+    host = findHost(block, wanted);
+  if (host && hasRoom(op, *host) && canDefer(op, *host)) {
     plan.riders[host->root].push_back({block, host->indices});
+    adoptCommit(block, host->root);
     computeIn(op, *host);
-  } else {
+    llvm::erase_if(wanted, [&](Use use) { return use.root == host->root; });
+  } else if (isPinned || !isa<ViewOp>(op) || !canDefer(op, wanted)) {
     makeRoot(op);
   }
+  noteReads(block, wanted);
 }
 
 void Planner::decide(Operation *op) {
@@ -320,9 +392,12 @@ void Planner::decide(Operation *op) {
   bool movable = generic && op->getNumResults() == 1 &&
                  (isPureScalar(op) || isa_and_nonnull<LoadOp>(soleAccess(generic)));
   if (movable || isa<linalg::FillOp, ViewOp>(op))
-    decideBlock(op);
-  else
-    makeRoot(op);
+    return decideBlock(op);
+  if (auto commit = dyn_cast<CommitOp>(op))
+    return joinCommits(commit);
+  for (Value result : op->getResults())
+    noteReads(result, uses.lookup(result));
+  makeRoot(op);
 }
 
 } // namespace

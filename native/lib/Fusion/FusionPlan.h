@@ -20,6 +20,24 @@ struct Rider {
   AffineMap indices;
 };
 
+/// How a nest wants a block's elements.
+enum class Wanted : uint8_t {
+  /// The element at some indices of the nest's.
+  Element,
+  /// The element at some indices of a dot's left, or right, factor.
+  InLhs,
+  InRhs,
+  /// Elements that data choose, so in memory even if it is free.
+  Gathered,
+};
+
+/// A block that a nest reads from memory. Gathered elements have no indices.
+struct Read {
+  Value block;
+  AffineMap indices;
+  Wanted how;
+};
+
 /// Which block operations become loop nests. All others are recomputed inside those.
 struct FusionPlan {
   /// Every operation on blocks, and every scalar store, in program order.
@@ -29,6 +47,10 @@ struct FusionPlan {
   DenseSet<Operation *> serial;
   /// Blocks that are computed straight into the buffer that carries them.
   DenseMap<Value, Value> destinations;
+  /// By root: the commits that its nest makes, each element after all have been computed.
+  DenseMap<Operation *, SmallVector<CommitOp>> commits;
+  /// By root.
+  DenseMap<Operation *, SmallVector<Read>> reads;
   /// By store.
   DenseMap<Operation *, SmallVector<Guard>> guards;
   /// By root, consumers first.

@@ -70,11 +70,17 @@ void emitGuard(Builder &b, Operation *store, const Guard &guard, Evaluator &eval
   Shape extents = iterationSpace(load);
   int64_t bytes = elementBytes(load);
 
-  // The copy is contiguous along the same dimension, so that this stride stays a constant.
+  // The copy has the load's least stride, if that is small, so that it stays a constant.
+  auto strideIs = [&](int64_t wanted) {
+    return [&, wanted](int dim) { return constantOf(loaded.strides[dim]) == wanted; };
+  };
   SmallVector<int> order = to_vector(llvm::reverse(llvm::seq<int>(extents.size())));
-  std::stable_partition(order.begin(), order.end(),
-                        [&](int dim) { return constantOf(loaded.strides[dim]) == bytes; });
-  LinearForm copy{b.bufferFor(load.getResult(0)), loaded.strides};
+  if (llvm::none_of(order, strideIs(bytes)) && llvm::any_of(order, strideIs(2 * bytes)))
+    bytes *= 2;
+  std::stable_partition(order.begin(), order.end(), strideIs(bytes));
+  LinearForm copy{BufferOp::create(b, load.getLoc(), b.getI64Type(),
+                                   ShapedType::getNumElements(extents) * bytes),
+                  loaded.strides};
   for (int dim : order)
     if (constantOf(loaded.strides[dim]) != 0) {
       copy.strides[dim] = b.i64(bytes);

@@ -1,5 +1,5 @@
-#include "Analysis/Masks.h"
-#include "Rewriting/LinearTerms.h"
+#include "Analysis/Strides.h"
+#include "Loops/Scheduling.h"
 #include "Rewriting/Simplify.h"
 #include "Target/TargetPass.h"
 #include "triton-riscv/Loops/Passes.h"
@@ -9,15 +9,6 @@ namespace mlir::trv {
 #include "triton-riscv/Loops/Passes.h.inc"
 
 namespace {
-
-struct Nest {
-  /// Perfectly nested, outermost first.
-  SmallVector<LoopOp> loops;
-  /// The loop of a reduction or scan, inside them.
-  LoopOp fold;
-  SmallVector<Operation *> accesses;
-  unsigned operations = 0;
-};
 
 Nest surveyNest(LoopOp outermost) {
   Nest nest;
@@ -33,76 +24,6 @@ Nest surveyNest(LoopOp outermost) {
   return nest;
 }
 
-bool onlyFeedsAddresses(Value index) {
-  SetVector<Value> derived;
-  derived.insert(index);
-  for (unsigned next = 0; next < derived.size(); ++next)
-    for (OpOperand &use : derived[next].getUses()) {
-      Operation *user = use.getOwner();
-      if (addressOperand(user) == &use)
-        continue;
-      if (!isa<arith::ArithDialect>(user->getDialect()))
-        return false;
-      derived.insert(user->result_begin(), user->result_end());
-    }
-  return true;
-}
-
-void setExtent(LoopOp loop, int64_t extent, Operation *outermost) {
-  loop.getUpperMutable().assign(Builder(outermost).i64(extent));
-  loop.setExtent(extent);
-}
-
-bool areContiguous(LoopOp outer, LoopOp inner, ArrayRef<Operation *> accesses) {
-  if (!onlyFeedsAddresses(outer.getIndex()) || !onlyFeedsAddresses(inner.getIndex()))
-    return false;
-  StrideAnalysis rows(outer), columns(inner);
-  return llvm::all_of(accesses, [&](Operation *access) {
-    Value address = addressOperand(access)->get();
-    std::optional<int64_t> step = columns.constantStride(address, StrideAnalysis::Assumed);
-    return step && llvm::isInt<16>(*step) &&
-           rows.constantStride(address, StrideAnalysis::Assumed) == *step * inner.getLength() &&
-           hasEvenAddresses(access, columns) && hasEvenAddresses(access, rows);
-  });
-}
-
-/// The addresses are linear only within the old extents, where a narrow index does not wrap. So
-/// they are restated in 64 bits before the inner index goes beyond its own.
-void restateAddresses(LoopOp outer, LoopOp inner, ArrayRef<Operation *> accesses) {
-  LinearTerms rows(outer), columns(inner);
-  for (Operation *access : accesses) {
-    OpOperand *address = addressOperand(access);
-    Value step = columns.stride(address->get()), base = rows.start(columns.start(address->get()));
-    Builder b(access);
-    address->set(b.add(base, b.mul(inner.getIndex(), step)));
-  }
-}
-
-void mergeContiguousLoops(Nest &nest) {
-  for (int position = nest.loops.size() - 2; position >= 0; --position) {
-    LoopOp outer = nest.loops[position], inner = nest.loops[position + 1];
-    if (!areContiguous(outer, inner, nest.accesses))
-      continue;
-    restateAddresses(outer, inner, nest.accesses);
-    setExtent(inner, outer.getLength() * inner.getLength(), nest.loops.front());
-    outer.getIndex().replaceAllUsesWith(outer.getLower());
-    auto &body = outer.getBody()->getOperations();
-    outer->getBlock()->getOperations().splice(outer->getIterator(), body, body.begin(),
-                                              std::prev(body.end()));
-    outer.erase();
-    nest.loops.erase(nest.loops.begin() + position);
-  }
-}
-
-Spacing spacingOf(Operation *access, StrideAnalysis &analysis) {
-  Value address = addressOperand(access)->get();
-  std::optional<int64_t> step = analysis.constantStride(address, StrideAnalysis::Estimate);
-  if (step == 0 || step == accessBytes(access))
-    return step == 0 ? Spacing::Same : Spacing::Adjacent;
-  return analysis.isLinear(address, StrideAnalysis::Estimate) ? Spacing::Strided
-                                                              : Spacing::Scattered;
-}
-
 /// Of one element, if `loop` is widened.
 double vectorCost(LoopOp loop, Nest &nest, const CostModel &cpu) {
   double cost = cpu.arithmeticCost(nest.operations, loop.getLength());
@@ -114,18 +35,38 @@ double vectorCost(LoopOp loop, Nest &nest, const CostModel &cpu) {
         cpu.accessCost(spacingOf(access, analysis), isa<StoreOp>(access), loop.getLength());
     cost += nest.fold && !nest.fold->isAncestor(access) ? each / nest.fold.getLength() : each;
   }
-  return cost + (loop == nest.fold ? cpu.reductionCost(loop.getLength()) : 0);
+  if (loop != nest.fold)
+    return cost;
+  ScanStepOp scan = scanOf(loop);
+  return cost +
+         (scan ? cpu.scanCost(scan.getBody()->getOperations().size() - 1, scan.getNumResults())
+               : cpu.reductionCost(loop.getLength()));
 }
 
 /// Swaps the roles of two loops of a perfect nest.
-void interchange(LoopOp a, LoopOp b, Operation *outermost) {
+void interchange(LoopOp a, LoopOp b) {
   int64_t extent = a.getLength();
-  setExtent(a, b.getLength(), outermost);
-  setExtent(b, extent, outermost);
+  Value upper = a.getUpper();
+  a.setExtent(b.getLength());
+  a.getUpperMutable().assign(b.getUpper());
+  b.setExtent(extent);
+  b.getUpperMutable().assign(upper);
   SmallVector<OpOperand *> uses(llvm::make_pointer_range(a.getIndex().getUses()));
   b.getIndex().replaceAllUsesWith(a.getIndex());
   for (OpOperand *use : uses)
     use->set(b.getIndex());
+}
+
+/// Whether `loop` is a scan whose every operation has a vector form.
+bool canScan(LoopOp loop) {
+  auto check = [](Operation *op) {
+    if (isa<RepairOp>(op))
+      return WalkResult::skip();
+    bool widens = hasVectorForm(op) || op->hasTrait<OpTrait::IsTerminator>();
+    return widens ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return scanOf(loop) && loop.isIndependent() && loop.getLength() >= CostModel::kShortestScan &&
+         !loop.getBody()->walk<WalkOrder::PreOrder>(check).wasInterrupted();
 }
 
 struct ScheduleNests : TargetPass<impl::ScheduleNestsBase<ScheduleNests>> {
@@ -134,7 +75,9 @@ struct ScheduleNests : TargetPass<impl::ScheduleNestsBase<ScheduleNests>> {
   void runOnOperation() override {
     SmallVector<LoopOp> outermost;
     getOperation().walk<WalkOrder::PreOrder>([&](LoopOp loop) {
-      if (!loop.getParallel())
+      if (loop.getVector())
+        return WalkResult::skip();
+      if (!loop.getParallel() && !canScan(loop))
         return WalkResult::advance();
       outermost.push_back(loop);
       return WalkResult::skip();
@@ -148,9 +91,9 @@ struct ScheduleNests : TargetPass<impl::ScheduleNestsBase<ScheduleNests>> {
 
   void schedule(Nest nest) {
     CostModel cpu = costModel();
-    mergeContiguousLoops(nest);
+    mergeContiguousLoops(nest, cpu);
     SmallVector<LoopOp> candidates = nest.loops;
-    if (nest.fold && nest.fold.getParallel())
+    if (nest.fold && (nest.fold.getParallel() || canScan(nest.fold)))
       candidates.push_back(nest.fold);
     if (candidates.empty())
       return;
@@ -167,12 +110,15 @@ struct ScheduleNests : TargetPass<impl::ScheduleNestsBase<ScheduleNests>> {
       return;
     }
 
+    if (best == nest.fold && !wraps(best))
+      if (FailureOr<LoopOp> clearing = reduceRowsInTurn(nest, cpu); succeeded(clearing))
+        return schedule(surveyNest(*clearing));
     if (best != nest.fold) {
       int from = llvm::find(nest.loops, best) - nest.loops.begin(), to = nest.loops.size() - 1;
       if (!nest.fold && to > 0 && cpu.goesAroundRows(best.getLength()) && !wraps(best))
         --to;
       for (int step = from < to ? 1 : -1; from != to; from += step)
-        interchange(nest.loops[from], nest.loops[from + step], nest.loops.front());
+        interchange(nest.loops[from], nest.loops[from + step]);
       best = nest.loops[to];
     }
     best.setVector(true);

@@ -6,59 +6,6 @@
 namespace mlir::trv {
 namespace {
 
-/// A condition holds for the first `count` iterations; if `exact`, for no others.
-struct Prefix {
-  Value count;
-  bool exact;
-};
-
-std::optional<Prefix> prefixOf(Value condition, LinearTerms &terms) {
-  LoopOp loop = terms.loop;
-  Builder b(loop);
-  Value none = b.i64(0), all = b.i64(loop.getLength());
-  if (!isInside(condition, loop))
-    return Prefix{b.select(condition, all, none), true};
-  std::optional<Comparison> comparison = asComparison(condition, terms);
-  if (!comparison || terms.constantStride(comparison->counter, StrideAnalysis::Exact) != 1 ||
-      !terms.hasInvariantTerms(comparison->counter) || !hoistValue(comparison->bound, loop))
-    return std::nullopt;
-  Value bound = comparison->bound, first = terms.start(comparison->counter);
-  hoistValue(first, loop);
-  bool isSigned = comparison->isSigned, bounded = comparison->below;
-  bool cannotWrap = terms.cannotWrap(comparison->counter);
-
-  auto stepsTo = [&](Value limit) {
-    return b.convert(b.sub(b.maximum(limit, first, isSigned), first), b.getI64Type(), false);
-  };
-  if (bounded && comparison->strict)
-    return Prefix{b.minimum(stepsTo(bound), all, false), cannotWrap};
-  // A lower bound that holds at first goes on holding until the counter overflows.
-  Type type = first.getType();
-  Value limit = bounded
-                    ? bound
-                    : b.integer(type, isSigned ? llvm::maxIntN(type.getIntOrFloatBitWidth()) : -1);
-  Value last = b.i64(loop.getLength() - 1);
-  if (bounded || !cannotWrap)
-    last = b.minimum(stepsTo(limit), last, false);
-  Value count = b.add(last, b.i64(1));
-  Value holds = terms.start(condition);
-  hoistValue(holds, loop);
-  return Prefix{b.select(holds, count, none), bounded && cannotWrap};
-}
-
-/// Lets `restate` replace each condition that something in `loop` acts on.
-void restateConditions(LoopOp loop, function_ref<Value(Builder &, Conditions)> restate) {
-  loop.getBody()->walk([&](Operation *op) {
-    if (isa<arith::AndIOp>(op))
-      return;
-    Builder b(op);
-    for (OpOperand &operand : op->getOpOperands())
-      if (operand.get().getType().isInteger(1))
-        if (Value replacement = restate(b, conjunctsOf(operand.get())))
-          operand.set(replacement);
-  });
-}
-
 /// Leaves `loop` with the iterations in which all its prefix masks hold, and adds one for the rest.
 void splitLoop(LoopOp loop, StrideAnalysis *lanes) {
   LinearTerms terms(loop);
@@ -72,28 +19,33 @@ void splitLoop(LoopOp loop, StrideAnalysis *lanes) {
 
   Builder b(loop);
   Conditions prefixes;
-  Value count = loop.getUpper();
-  bool exact = true;
+  Value count;
+  bool exact = true, together = true;
   for (const Conditions &mask : masks)
     for (Value condition : mask) {
       if (prefixes.contains(condition) || (lanes && lanes->varies(condition)))
         continue;
       if (std::optional<Prefix> prefix = prefixOf(condition, terms)) {
-        count = prefixes.empty() ? prefix->count : b.minimum(count, prefix->count, false);
-        exact &= prefix->exact;
+        together &= !count || isSameScalar(count, prefix->count);
+        count = together ? prefix->count : b.minimum(count, prefix->count, false);
+        exact &= prefix->isExact();
         prefixes.insert(condition);
       }
     }
   auto shared = [](const Conditions &a, const Conditions &b) {
     return size_t(llvm::count_if(a, [&](Value condition) { return b.contains(condition); }));
   };
+  // Past the count some prefix fails, and each of them if they all end together.
+  size_t enough = together ? 1 : prefixes.size();
   auto isDecided = [&](const Conditions &mask) {
-    return shared(mask, prefixes) % prefixes.size() == 0;
+    return shared(mask, prefixes) == 0 || shared(mask, prefixes) >= enough;
   };
   if (prefixes.empty() ||
       (size > CostModel::kLongestCopiedBody && !(exact && llvm::all_of(masks, isDecided))))
     return;
 
+  if (!loop.isWhole())
+    count = b.maximum(b.minimum(count, loop.getUpper(), false), loop.getLower(), false);
   if (constantOf(count) != loop.getLength()) {
     b.setInsertionPointAfter(loop);
     IRMapping mapping;
@@ -107,17 +59,10 @@ void splitLoop(LoopOp loop, StrideAnalysis *lanes) {
       failing.insert(mapping.lookupOrDefault(condition));
     if (exact)
       restateConditions(rest, [&](Builder &at, const Conditions &conjuncts) {
-        return shared(conjuncts, failing) == failing.size() ? at.boolean(false) : nullptr;
+        return shared(conjuncts, failing) >= enough ? at.boolean(false) : nullptr;
       });
   }
-  restateConditions(loop, [&](Builder &at, Conditions conjuncts) -> Value {
-    if (!conjuncts.remove_if([&](Value condition) { return prefixes.contains(condition); }))
-      return nullptr;
-    Value remaining = at.boolean(true);
-    for (Value condition : conjuncts)
-      remaining = at.bitAnd(condition, remaining);
-    return remaining;
-  });
+  assumeConditions(loop, prefixes);
 }
 
 /// Only the first part of a loop is split further, so code grows with the rank, not exponentially.

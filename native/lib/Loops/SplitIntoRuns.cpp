@@ -31,17 +31,49 @@ void runInPieces(LoopOp loop, function_ref<Value(Builder &, Value begin, Value m
     use->set(results[cast<OpResult>(use->get()).getResultNumber()]);
 }
 
-/// How many steps of one a dividend can take before its quotient changes.
-Value stepsToWrap(Builder &b, Value dividend, Value divisor) {
-  Type type = dividend.getType();
-  Value zero = b.zero(type), positive = b.compare(Predicate::sge, dividend, zero);
-  positive = b.bitAnd(positive, b.compare(Predicate::sgt, divisor, zero));
-  Value room = b.sub(divisor, b.createOrFold<arith::RemSIOp>(dividend, divisor));
-  room = b.sub(room, b.integer(type, 1));
-  Value largest = b.integer(type, llvm::maxIntN(type.getIntOrFloatBitWidth()));
-  // Outside the positive range a run has one element, for which any formula is exact.
-  room = b.select(positive, b.minimum(room, b.sub(largest, dividend)), zero);
-  return b.convert(room, b.getI64Type());
+/// `(first + j) / divisor` or its remainder, in a loop over `j`.
+struct Wrap {
+  Operation *op;
+  Value first, divisor;
+
+  /// Whether this steps only where `other` does.
+  bool follows(const Wrap &other) const {
+    std::optional<int64_t> own = constantOf(divisor), others = constantOf(other.divisor);
+    return isSameScalar(first, other.first) &&
+           (divisor == other.divisor || (own && others && *own % *others == 0));
+  }
+};
+
+/// Whether all dividends and divisors are positive throughout `loop`. Signed and unsigned division
+/// then agree, and a quotient steps only where its remainder returns to 0.
+Value areTame(Builder &b, LoopOp loop, ArrayRef<Wrap> wraps) {
+  Value tame = b.boolean(true);
+  for (const Wrap &wrap : wraps) {
+    Type type = wrap.first.getType();
+    int64_t highest = llvm::maxIntN(type.getIntOrFloatBitWidth()) - loop.getLength();
+    tame = b.bitAnd(b.compare(Predicate::ule, wrap.first, b.integer(type, highest)), tame);
+    tame = b.bitAnd(b.compare(Predicate::sgt, wrap.divisor, b.zero(type)), tame);
+  }
+  return tame;
+}
+
+/// Moves `loop` to where `condition` holds. Elsewhere runs a cold, scalar copy of it.
+void keepCopyUnless(Value condition, LoopOp loop) {
+  if (constantOf(condition).value_or(0))
+    return;
+  Builder b(loop);
+  auto branch = scf::IfOp::create(b, loop.getResultTypes(),
+                                  b.unlikely(arith::XOrIOp::create(b, condition, b.boolean(true))),
+                                  true, true);
+  loop->replaceAllUsesWith(branch);
+  b.setInsertionPointToStart(branch.thenBlock());
+  auto copy = cast<LoopOp>(b.clone(*loop));
+  copy.setVector(false);
+  copy.removeWidthAttr();
+  copy->walk([](LoopOp inner) { inner.setCold(true); });
+  scf::YieldOp::create(b, copy.getResults());
+  b.setInsertionPointToStart(branch.elseBlock());
+  loop->moveBefore(scf::YieldOp::create(b, loop.getResults()));
 }
 
 /// A 32-bit offset that a vector loop extends.
@@ -86,34 +118,48 @@ Value overflowsAhead(Builder &b, const Offset &offset, Value begin, Value most) 
 
 void splitAtWraps(LoopOp loop) {
   LinearTerms terms(loop);
-  SmallVector<std::pair<Operation *, Value>> wraps;
+  SmallVector<Wrap> wraps;
   int64_t usual = loop.getLength();
   for (Operation *op : to_vector(llvm::make_pointer_range(*loop.getBody()))) {
     if (!terms.isWrappingIndex(op) || !terms.hasInvariantTerms(op->getOperand(0)))
       continue;
-    wraps.emplace_back(op, terms.start(op->getOperand(0)));
-    hoistValue(wraps.back().second, loop);
+    wraps.push_back({op, terms.start(op->getOperand(0)), op->getOperand(1)});
+    hoistValue(wraps.back().first, loop);
     usual = std::min(usual, constantOf(op->getOperand(1)).value_or(usual));
   }
   if (wraps.empty())
     return;
 
+  // The copy also takes a loop that is empty, so each run has an element.
+  Builder before(loop);
+  Value runs = before.compare(Predicate::slt, loop.getLower(), loop.getUpper());
+  keepCopyUnless(before.bitAnd(areTame(before, loop, wraps), runs), loop);
+  llvm::stable_sort(wraps, [](const Wrap &a, const Wrap &b) {
+    return constantOf(a.divisor) < constantOf(b.divisor);
+  });
   loop.setUsually(usual);
   runInPieces(loop, [&](Builder &b, Value begin, Value further) {
-    for (auto [op, first] : wraps) {
-      Type type = first.getType();
-      Value divisor = op->getOperand(1), from = b.convert(begin, type);
-      Value dividend = b.add(first, from), inRun = b.repeat(op, {dividend, divisor});
-      further = b.minimum(further, stepsToWrap(b, dividend, divisor));
-      if (isa<arith::RemSIOp, arith::RemUIOp>(op)) {
-        Value atZero = b.sub(inRun, from);
-        Builder inside(op);
-        inRun = inside.add(atZero, inside.convert(loop.getIndex(), type));
+    for (const Wrap &wrap : wraps) {
+      Type type = wrap.first.getType();
+      Value from = b.convert(begin, type), dividend = b.add(wrap.first, from);
+      Value remainder = arith::RemUIOp::create(b, dividend, wrap.divisor), inRun;
+      if (std::none_of(std::as_const(wraps).begin(), &wrap,
+                       [&](const Wrap &other) { return wrap.follows(other); })) {
+        Value room = b.sub(b.sub(wrap.divisor, b.integer(type, 1)), remainder);
+        further = b.minimum(further, b.convert(room, b.getI64Type()));
       }
-      op->getResult(0).replaceAllUsesWith(inRun);
+      if (isa<arith::RemSIOp, arith::RemUIOp>(wrap.op)) {
+        Value atZero = b.sub(remainder, from);
+        Builder inside(wrap.op);
+        inRun = inside.add(atZero, inside.convert(loop.getIndex(), type));
+      } else {
+        inRun = b.quotient(dividend, wrap.divisor);
+      }
+      wrap.op->getResult(0).replaceAllUsesWith(inRun);
     }
     return further;
   });
+  hoistInvariants(loop, /*loads=*/true);
 }
 
 void splitAtOverflows(LoopOp loop) {

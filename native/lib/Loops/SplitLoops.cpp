@@ -46,6 +46,7 @@ void separateAddressTerms(func::FuncOp kernel) {
 struct SplitLoops : impl::SplitLoopsBase<SplitLoops> {
   void runOnOperation() override {
     func::FuncOp kernel = getOperation();
+    dropCoveredMasks(kernel);
     splitAtMasks(kernel.getBody().front());
     simplify(kernel);
     kernel.walk(dropIdleUpdate);

@@ -2,8 +2,7 @@
 #ifndef TRITON_RISCV_LOOPS_SPLITTING_H
 #define TRITON_RISCV_LOOPS_SPLITTING_H
 
-#include "Analysis/Masks.h"
-#include "Rewriting/LinearTerms.h"
+#include "Rewriting/Prefixes.h"
 #include "Rewriting/Simplify.h"
 
 namespace mlir::trv {

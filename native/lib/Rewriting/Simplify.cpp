@@ -32,15 +32,17 @@ static bool usesOnlyOuterValues(Operation *op, LoopOp loop) {
   return !op->walk(check).wasInterrupted();
 }
 
+void hoistInvariants(LoopOp loop, bool loads) {
+  for (Operation &op : llvm::make_early_inc_range(loop.getBody()->without_terminator())) {
+    bool movable = isa<LoadOp>(op) ? loads && loop.isIndependent() : isPureScalar(&op);
+    // A vector loop must stay where the schedule put it: loops do not nest in each other's lanes.
+    if (movable && !isa<LoopOp, scf::ForOp, scf::WhileOp>(op) && usesOnlyOuterValues(&op, loop))
+      op.moveBefore(loop);
+  }
+}
+
 void hoistInvariants(func::FuncOp kernel, bool loads) {
-  kernel.walk([&](LoopOp loop) {
-    for (Operation &op : llvm::make_early_inc_range(loop.getBody()->without_terminator())) {
-      bool movable = isa<LoadOp>(op) ? loads && loop.isIndependent() : isPureScalar(&op);
-      // A vector loop must stay where the schedule put it: loops do not nest in each other's lanes.
-      if (movable && !isa<LoopOp, scf::ForOp, scf::WhileOp>(op) && usesOnlyOuterValues(&op, loop))
-        op.moveBefore(loop);
-    }
-  });
+  kernel.walk([&](LoopOp loop) { hoistInvariants(loop, loads); });
 }
 
 namespace {

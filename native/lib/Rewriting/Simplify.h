@@ -11,6 +11,8 @@ bool hoistValue(Value value, Operation *scope);
 /// Moves invariant operations out of block loops. Loads move only with `loads`, which is safe as
 /// long as no mask has become a trip count.
 void hoistInvariants(func::FuncOp kernel, bool loads);
+/// The same for one loop.
+void hoistInvariants(LoopOp loop, bool loads);
 /// Folds, merges equal operations and drops dead ones. It keeps loops as they are.
 void simplify(func::FuncOp kernel);
 

@@ -57,8 +57,23 @@ int64_t CostModel::chunksOfRow(int64_t length, int64_t rows) {
   return rows >= kFewestLanes || chunks < kFewestLanes || length % chunks ? 0 : chunks;
 }
 
-bool CostModel::isWorthReducingEarly(int64_t rowBits) const {
-  return rowBits >= kFewStrips * vectorBits * mostRegisters();
+bool CostModel::isWorthReducingEarly(int64_t rowBits, bool isIntegerSum) const {
+  return rowBits >= (isIntegerSum && scalable ? 1 : kFewStrips) * vectorBits * mostRegisters();
+}
+
+int64_t CostModel::partsOfRow(int64_t length, unsigned bits) const {
+  int64_t parts = llvm::divideCeilSigned(length, tunedLanes({mostRegisters(), bits}));
+  // A reduction across the lanes of four registers costs two thirds of one across eight.
+  if (length == tunedLanes({mostRegisters(), bits}))
+    return 2;
+  return parts <= kFewStrips && length % parts == 0 ? parts : 0;
+}
+
+Width CostModel::scanWidth(unsigned bits, int64_t length) const {
+  Width width{scalable ? std::max<unsigned>(kShortestScan * bits / vectorBits, 1) : 1, bits};
+  while (!scalable && vectorBits / width.bits > length)
+    width.bits *= 2;
+  return width;
 }
 
 Type CostModel::factorType(Type factor, Type sum) const {
@@ -68,7 +83,7 @@ Type CostModel::factorType(Type factor, Type sum) const {
     return sum;
   if (isa<IntegerType>(factor))
     return IntegerType::get(factor.getContext(), 16);
-  return factor.isF16() && half ? factor : sum;
+  return factor.isF16() && half && halfProducts ? factor : sum;
 }
 
 Tile CostModel::chooseTile(int64_t rows, int64_t columns, int64_t depth, unsigned sumBits) const {
@@ -82,6 +97,23 @@ Tile CostModel::chooseTile(int64_t rows, int64_t columns, int64_t depth, unsigne
   int64_t spare = vectorRegisters - registers - !scalable;
   int64_t most = std::min(spare / registers, kMostRows);
   return {llvm::divideCeilSigned(rows, llvm::divideCeilSigned(rows, most)), 1, steps, registers};
+}
+
+int64_t CostModel::packedDepth(int64_t depth, int64_t stepBytes) {
+  // One strip of the right factor then fills at most half of a 32 KiB cache.
+  constexpr int64_t kMostDepth = 128, kMostBytes = 64 << 10;
+  return depth * std::max<int64_t>(std::min(kMostDepth, kMostBytes / stepBytes) / depth, 1);
+}
+
+int64_t CostModel::paddedRow(int64_t bytes, int64_t crowded) {
+  constexpr int64_t kLine = 64;
+  return bytes % crowded ? bytes : bytes + kLine;
+}
+
+int64_t CostModel::partsOfInnerProduct(int64_t depth, unsigned sumBits) const {
+  // A reduction across the lanes of four registers costs two thirds of one across eight.
+  int64_t lanes = tunedLanes({4, sumBits});
+  return scalable ? std::clamp<int64_t>(depth / lanes, depth == lanes ? 2 : 1, kFewStrips) : 1;
 }
 
 double CostModel::lanesInUse(int64_t length) const {
@@ -110,6 +142,12 @@ double CostModel::accessCost(Spacing spacing, bool stores, int64_t length) const
 
 double CostModel::reductionCost(int64_t length) const {
   return (lanesInUse(length) * operationCost(length) + kReductionOverhead) / double(length);
+}
+
+double CostModel::scanCost(unsigned operations, unsigned values) const {
+  double steps = llvm::Log2_64(kShortestScan) + 1;
+  return (steps * (operations + values) * operationCost(kShortestScan)) +
+         (kReductionOverhead / kShortestScan);
 }
 
 } // namespace mlir::trv

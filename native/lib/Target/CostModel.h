@@ -41,6 +41,14 @@ public:
   /// The registers that are left for values.
   unsigned freeRegisters(Width width, bool masked) const;
 
+  /// Whether every second element is reached with its neighbours, as a half of a wider one. A
+  /// strided access takes twice as long.
+  bool takesPairs(std::optional<int64_t> stride, int64_t bytes) const {
+    return scalable && bytes <= 4 && stride == 2 * bytes;
+  }
+  /// A uniform divisor of fewer elements is not worth its reciprocal and the tests of that.
+  static constexpr int64_t kFewestQuotients = 64;
+
   // Fusion.
 
   /// For one element of a block.
@@ -52,6 +60,8 @@ public:
                             kWorthBroadcasting = 1;
   /// Each guard holds a copy of the load's loop.
   static constexpr unsigned kMostGuards = 4;
+  /// Each commit of a nest holds a register until all are computed.
+  static constexpr size_t kMostJoinedCommits = 6;
   /// Index arithmetic that is deeper than this is kept like any other block.
   static constexpr unsigned kDeepestIndex = 48;
   /// The most operations in one nest, where a load, which holds a register, counts as several.
@@ -62,25 +72,65 @@ public:
 
   /// Into how many chunks to cut each of `rows` reductions that lanes cannot do; 0 for none.
   static int64_t chunksOfRow(int64_t length, int64_t rows);
-  /// Whether a reduction across the lanes costs less than a load and a store for each strip.
-  bool isWorthReducingEarly(int64_t rowBits) const;
+  /// Whether a reduction across the lanes costs less than a load and a store for each strip. A sum
+  /// of integers can then also take its terms at half their width.
+  bool isWorthReducingEarly(int64_t rowBits, bool isIntegerSum) const;
   /// A reduction across the lanes costs little more than clearing an accumulator.
   bool reducesEachStrip(int64_t length, Width width) const {
     return length <= 2 * tunedLanes(width);
   }
+
+  /// Into how many parts to cut a row of `bits`-bit elements, to be combined element by element, so
+  /// that one strip is left to reduce; 0 if the row is too long for that.
+  int64_t partsOfRow(int64_t length, unsigned bits) const;
+  /// A scan within a vector takes a step for each doubling, so its vectors are short.
+  Width scanWidth(unsigned bits, int64_t length) const;
+  static constexpr int64_t kShortestScan = 16;
 
   // Dots.
 
   /// The type in which factors of type `factor` are multiplied into a `sum`.
   Type factorType(Type factor, Type sum) const;
   Tile chooseTile(int64_t rows, int64_t columns, int64_t depth, unsigned sumBits) const;
+  /// Up to this many rows, packing the other factor costs more than it saves. A factor that is
+  /// `costly` to read or to compute is packed as soon as it is used twice.
+  static int64_t mostRowsUnpacked(bool costly) { return costly ? 1 : 3; }
+  /// More operations than this make an element of a factor costly.
+  static constexpr unsigned kCheapFactor = 4;
+  /// A loop over the summed dimension is unrolled up to this far, so that divisions of `k` fold.
+  static constexpr int64_t kLongestPeriod = 8;
+  /// A block of more rows, or columns, is seldom used for one or two, and gets no code for that.
+  static constexpr int64_t kMostPaddedRows = 32, kMostPaddedColumns = 16;
+  /// How much of the summed dimension to pack at once, given the bytes for one step along it.
+  static int64_t packedDepth(int64_t depth, int64_t stepBytes);
+  /// The distance between packed rows of these many bytes. Rows that are a multiple of `crowded`
+  /// apart would compete for a few sets of the cache.
+  static int64_t paddedRow(int64_t bytes, int64_t crowded);
+  /// Into how many parts an inner product is cut, to be added element by element.
+  int64_t partsOfInnerProduct(int64_t depth, unsigned sumBits) const;
 
-  // Loops. The first four give roughly the issue slots that one element takes.
+  // Atomics.
+
+  /// A smaller block of them costs less than passing the lock to another core.
+  static constexpr int64_t kFewestLockedCells = 64;
+  /// More threads get further with atomic instructions than by taking turns at the lock.
+  static int64_t mostThreadsAtLock(bool isBrief) { return isBrief ? 16 : 2; }
+
+  // The kernel's own loops.
+
+  /// Accumulators stay in registers for this many steps. Each step may be a stream of its own
+  /// through memory, and a core follows only so many.
+  static constexpr int64_t kStepsInRegisters = 16;
+  /// How many rows share the loads of one step.
+  static int64_t jammedRows(unsigned accumulators) { return accumulators == 1 ? 4 : 1; }
+
+  // Loops. The first five give roughly the issue slots that one element takes.
 
   static double scalarCost(unsigned operations, unsigned accesses);
   double arithmeticCost(unsigned operations, int64_t length) const;
   double accessCost(Spacing spacing, bool stores, int64_t length) const;
   double reductionCost(int64_t length) const;
+  double scanCost(unsigned operations, unsigned values) const;
   /// Whether a vector loop goes around the loop over rows: the vector length is then set once, and
   /// what all rows share stays in registers.
   bool goesAroundRows(int64_t length) const { return scalable && length <= 256; }

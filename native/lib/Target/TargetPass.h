@@ -11,7 +11,8 @@ struct TargetPass : Generated {
   using Generated::Generated;
 
   CostModel costModel() const {
-    return CostModel({this->scalable, this->vectorBits, this->vectorRegisters, this->half});
+    return CostModel({this->scalable, this->vectorBits, this->vectorRegisters, this->half,
+                      this->halfProducts, this->bfloatProducts});
   }
 };
 

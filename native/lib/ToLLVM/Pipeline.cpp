@@ -5,6 +5,7 @@
 #include "triton-riscv/ToLLVM/Passes.h"
 
 void mlir::trv::buildToLLVMPipeline(OpPassManager &pm, const Target &target, StringRef symbol) {
+  pm.addPass(createAnnounceAtomics());
   pm.addPass(createGuardDivision());
   pm.addPass(createFreezeOpenResults());
   pm.addPass(createLowerScalarAccess());

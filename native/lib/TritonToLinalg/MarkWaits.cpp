@@ -4,6 +4,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "triton-riscv/Dialect/Triton/Ops.h"
+#include "triton-riscv/Dialect/Trv/Ops.h"
 #include "triton-riscv/TritonToLinalg/Passes.h"
 
 namespace mlir::trv {
@@ -91,13 +92,9 @@ struct MarkWaits : impl::MarkWaitsBase<MarkWaits> {
       }
   }
 
-  void call(OpBuilder &b, Location loc, StringRef name) {
-    auto type = LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), {});
-    if (!getOperation().lookupSymbol(name)) {
-      auto outside = OpBuilder::atBlockBegin(getOperation().getBody());
-      LLVM::LLVMFuncOp::create(outside, loc, name, type);
-    }
-    LLVM::CallOp::create(b, loc, type, name, ValueRange());
+  static void call(OpBuilder &b, Location loc, StringRef name) {
+    ImplicitLocOpBuilder at(loc, b);
+    callRuntime(at, name, {}, {});
   }
 };
 

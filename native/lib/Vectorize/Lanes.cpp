@@ -6,7 +6,8 @@ namespace {
 /// LLVM counts scalable types in this many bits.
 constexpr unsigned kBitsPerScale = 64;
 /// Operands of LLVM's RVV intrinsics.
-constexpr int64_t kDynamicRounding = 7, kKeepTail = 2, kIgnoreTail = 3;
+constexpr int64_t kDynamicRounding = 7, kFixedPointToEven = 1, kKeepTail = 2, kIgnoreTail = 3,
+                  kAllLanes = -1;
 
 StringRef reductionName(vector::CombiningKind kind, bool isFloat) {
   using Kind = vector::CombiningKind;
@@ -89,7 +90,7 @@ Value Lanes::takeAll() { return take(nullptr); }
 Value Lanes::explicitLength() { return b.convert(active, b.getI32Type()); }
 
 Value Lanes::splat(Value scalar) {
-  if (seldom && cpu.scalable && isa<FloatType>(scalar.getType())) {
+  if (seldom && cpu.scalable && isa<Float32Type, Float64Type>(scalar.getType())) {
     Value unused = LLVM::PoisonOp::create(b, type(scalar.getType()));
     return call("riscv.vfmv.v.f", unused.getType(), {unused, scalar, active});
   }
@@ -126,9 +127,52 @@ Values Lanes::byStride(const Access &access, int64_t bytes, Emit emit) {
       [&] { return emit(false); });
 }
 
+bool Lanes::isAlternate(const Access &access, Type element) const {
+  int64_t bytes = bytesOf(element);
+  return !access.mask && cpu.takesPairs(constantOf(access.stride), bytes) &&
+         width.registers * bytes * 16 <= width.bits * cpu.mostRegisters();
+}
+
+/// From the first element in use to the last, so never a byte beyond them.
+Value Lanes::alternateLength() {
+  return b.convert(b.sub(b.add(active, active), b.i64(1)), b.getI32Type());
+}
+
+Value Lanes::loadAlternate(Type element, Value address) {
+  unsigned bits = element.getIntOrFloatBitWidth();
+  Lanes both(b, cpu, {width.registers * 2, width.bits});
+  Value from = LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), address);
+  Value all = both.callAccess("vp.load", both.type(element),
+                              {from, both.maskOrAll(nullptr), alternateLength()}, 0, bits / 8);
+  Value pairs = LLVM::BitcastOp::create(b, type(b.getIntegerType(2 * bits)), all);
+  Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(bits)));
+  return LLVM::BitcastOp::create(
+      b, type(element), call("riscv.vnsrl", unused.getType(), {unused, pairs, b.i64(0), active}));
+}
+
+void Lanes::storeAlternate(Value values, Value address) {
+  constexpr int64_t kEvenBits = 0x55;
+  Type element = getElementTypeOrSelf(values);
+  unsigned bits = element.getIntOrFloatBitWidth();
+  Lanes both(b, cpu, {width.registers * 2, width.bits}), oneRegister(b, cpu, {1, 8});
+  Value integers = LLVM::BitcastOp::create(b, type(b.getIntegerType(bits)), values);
+  Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(2 * bits)));
+  Value pairs = call("riscv.vwaddu", unused.getType(),
+                     {unused, integers, b.zero(b.getIntegerType(bits)), active});
+  Value even = LLVM::BitcastOp::create(b, VectorType::get(kBitsPerScale, b.getI1Type(), true),
+                                       oneRegister.splat(b.integer(b.getI8Type(), kEvenBits)));
+  even = LLVM::vector_extract::create(b, both.type(b.getI1Type()), even, 0);
+  Value to = LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), address);
+  callAccess("vp.store", {},
+             {LLVM::BitcastOp::create(b, both.type(element), pairs), to, even, alternateLength()},
+             1, bits / 8);
+}
+
 Value Lanes::load(Type element, const Access &access) {
   if (element.isInteger(1))
     return b.convert(load(b.getI8Type(), access), type(element));
+  if (isAlternate(access, element))
+    return loadAlternate(element, access.address);
   VectorType result = type(element);
   int64_t bytes = bytesOf(element);
   auto emit = [&](bool contiguous) -> Values {
@@ -155,6 +199,8 @@ void Lanes::store(Value values, const Access &access) {
   Type element = getElementTypeOrSelf(values);
   if (element.isInteger(1))
     return store(b.convert(values, type(b.getI8Type()), /*isSigned=*/false), access);
+  if (isAlternate(access, element))
+    return storeAlternate(values, access.address);
   int64_t bytes = bytesOf(element);
   byStride(access, bytes, [&](bool contiguous) {
     Value mask = maskOrAll(access.mask);
@@ -203,16 +249,53 @@ Value Lanes::reduce(vector::CombiningKind kind, Value values, Value scalar, bool
     return vector::ReductionOp::create(b, kind, values, scalar,
                                        isFloat ? arith::FastMathFlags::reassoc
                                                : arith::FastMathFlags::none);
-  Value all = maskOrAll(nullptr);
+  if (!isFloat || kind != vector::CombiningKind::ADD)
+    return reduceFrom(kind, values, scalar);
   // LLVM would carry a running sum in a whole group of registers, and copy them all to start it.
-  bool addsAfter = isFloat && kind == vector::CombiningKind::ADD;
-  Value start =
-      addsAfter ? arith::ConstantOp::create(b, b.getFloatAttr(scalar.getType(), -0.0)) : scalar;
-  Value result = call(("vp.reduce." + reductionName(kind, isFloat)).str(), scalar.getType(),
+  Value nothing = arith::ConstantOp::create(b, b.getFloatAttr(scalar.getType(), -0.0));
+  return arith::AddFOp::create(b, scalar, reduceFrom(kind, values, nothing));
+}
+
+Value Lanes::reduceFrom(vector::CombiningKind kind, Value values, Value start) {
+  bool isFloat = isa<FloatType>(start.getType());
+  Value all = maskOrAll(nullptr);
+  Value result = call(("vp.reduce." + reductionName(kind, isFloat)).str(), start.getType(),
                       {start, values, all, explicitLength()});
   if (isFloat)
     result.getDefiningOp<LLVM::CallIntrinsicOp>().setFastmathFlags(LLVM::FastmathFlags::reassoc);
-  return addsAfter ? arith::AddFOp::create(b, scalar, result) : result;
+  return result;
+}
+
+Value Lanes::reduceOnce(vector::CombiningKind kind, Value values, Value scalar) {
+  Type sum = scalar.getType();
+  if (!cpu.scalable)
+    return reduce(kind, b.convert(values, type(sum)), scalar, /*whole=*/true);
+  if (getElementTypeOrSelf(values) == sum)
+    return reduceFrom(kind, values, scalar);
+  Value unused = LLVM::PoisonOp::create(
+      b, VectorType::get(kBitsPerScale / sum.getIntOrFloatBitWidth(), sum, true));
+  Value start = call("riscv.vmv.s.x", unused.getType(), {unused, scalar, active});
+  return call("riscv.vmv.x.s", sum,
+              call("riscv.vwredsum", unused.getType(), {unused, values, start, active}));
+}
+
+Value Lanes::slideUp(Value values, int64_t distance) {
+  Type element = getElementTypeOrSelf(values);
+  if (!cpu.scalable) {
+    auto from = [&](int64_t lane) { return int32_t(std::max<int64_t>(lane - distance, 0)); };
+    return LLVM::ShuffleVectorOp::create(
+        b, values, values, llvm::map_to_vector(llvm::seq(cpu.tunedLanes(width)), from));
+  }
+  if (element.isInteger(1))
+    return b.convert(slideUp(b.convert(values, type(b.getI8Type())), distance), type(element));
+  // LLVM runs the arithmetic between slides on all lanes, and a change of length costs as much.
+  Value unused = LLVM::PoisonOp::create(b, values.getType());
+  return call("riscv.vslideup", values.getType(),
+              {unused, values, b.i64(distance), b.i64(kAllLanes), b.i64(kIgnoreTail)});
+}
+
+Value Lanes::last(Value values) {
+  return LLVM::ExtractElementOp::create(b, values, b.sub(active, b.i64(1)));
 }
 
 Value Lanes::update(Value next, Value previous) {
@@ -229,17 +312,59 @@ Value Lanes::multiplyAdd(Value lhs, Value rhs, Value addend, bool keep) {
     return plainMultiplyAdd(b, isa<VectorType>(lhs.getType()) ? lhs : splat(lhs), rhs, addend);
   bool isFloat = isa<FloatType>(getElementTypeOrSelf(addend));
   bool widens = rhs.getType() != addend.getType();
+  bool isBfloat = getElementTypeOrSelf(rhs).isBF16();
+  std::string name = std::string("riscv.v") + (isFloat ? "f" : "") + (widens ? "w" : "");
   SmallVector<Value> operands{addend, lhs, rhs};
+  // The first term of a sum needs no register of zeros to overwrite.
+  bool isFirst =
+      !keep && !isBfloat &&
+      (isFloat ? matchPattern(addend, m_NegZeroFloat()) : matchPattern(addend, m_Zero()));
+  if (isFirst)
+    operands = {LLVM::PoisonOp::create(b, addend.getType()), rhs, lhs};
   if (isFloat)
     operands.push_back(b.i64(kDynamicRounding));
-  operands.append({active, b.i64(keep && !full ? kKeepTail : kIgnoreTail)});
-  std::string name = std::string("riscv.v") + (isFloat ? "f" : "") + (widens ? "w" : "") + "macc";
-  return call(name, addend.getType(), operands);
+  operands.push_back(active);
+  if (!isFirst)
+    operands.push_back(b.i64(keep && !full ? kKeepTail : kIgnoreTail));
+  return call(name + (isFirst    ? "mul"
+                      : isBfloat ? "maccbf16"
+                                 : "macc"),
+              addend.getType(), operands);
+}
+
+Value Lanes::exactly(OperationName operation, Value lhs, Value rhs) {
+  StringRef verb = operation.stripDialect().drop_back();
+  Value unused = LLVM::PoisonOp::create(b, lhs.getType());
+  return call(("riscv.vf" + verb).str(), lhs.getType(),
+              {unused, lhs, rhs, b.i64(kDynamicRounding), active});
+}
+
+Value Lanes::trim(Value values) {
+  if (!cpu.scalable || full ||
+      !isa_and_nonnull<arith::ArithDialect, math::MathDialect>(
+          values.getDefiningOp() ? values.getDefiningOp()->getDialect() : nullptr) ||
+      getElementTypeOrSelf(values).isInteger(1))
+    return values;
+  Value unused = LLVM::PoisonOp::create(b, values.getType());
+  return call("riscv.vmv.v.v", values.getType(), {unused, values, active});
 }
 
 Value Lanes::multiplyHigh(Value lhs, Value rhs, bool isSigned) {
   Value unused = LLVM::PoisonOp::create(b, lhs.getType());
   return call(isSigned ? "riscv.vmulh" : "riscv.vmulhu", lhs.getType(), {unused, lhs, rhs, active});
+}
+
+Value Lanes::roundedHighHalf(Value values) {
+  unsigned half = getElementTypeOrSelf(values).getIntOrFloatBitWidth() / 2;
+  Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(half)));
+  return call("riscv.vnclipu", unused.getType(),
+              {unused, values, b.i64(half), b.i64(kFixedPointToEven), active});
+}
+
+Value Lanes::nearestInteger(Value values) {
+  Value unused = LLVM::PoisonOp::create(b, type(b.getI32Type()));
+  return call("riscv.vfcvt.x.f.v", unused.getType(),
+              {unused, values, b.i64(kDynamicRounding), active});
 }
 
 } // namespace mlir::trv

@@ -26,6 +26,8 @@ public:
   /// The same for all the lanes that the CPU has.
   Value takeAll();
   Value length() const { return active; }
+  /// The lanes at the length that the target is tuned for.
+  int64_t most() const { return cpu.tunedLanes(width); }
 
   /// While set, vectors of constants are made where they are used. LLVM would otherwise hoist them
   /// out of code that seldom runs, and spill to hold them.
@@ -42,19 +44,40 @@ public:
   Value first(Value mask);
   /// Combines `scalar` with the lanes in use or, with `whole`, with all.
   Value reduce(vector::CombiningKind kind, Value values, Value scalar, bool whole);
+  /// Combines `scalar` with the lanes in use, where `scalar` is not the result of the strip before.
+  /// Integers may be half as wide as their sum.
+  Value reduceOnce(vector::CombiningKind kind, Value values, Value scalar);
+  /// Each lane gets the value `distance` lanes before it. The first `distance` are undefined.
+  Value slideUp(Value values, int64_t distance);
+  /// The value in the last lane in use.
+  Value last(Value values);
   /// `next` in the lanes in use, and `previous` in the others.
   Value update(Value next, Value previous);
   /// `addend + lhs * rhs`, widening. `lhs` may be a scalar. With `keep`, as in `update`.
   Value multiplyAdd(Value lhs, Value rhs, Value addend, bool keep);
+  /// A sum, difference or product of floats that LLVM leaves to the instruction, even if it is one
+  /// by 0 or 1. `rhs` may be a scalar. RVV only.
+  Value exactly(OperationName operation, Value lhs, Value rhs);
+  /// Says that only the lanes in use matter, which LLVM cannot see of what a loop carries.
+  Value trim(Value values);
   /// The high half of a product. RVV only.
   Value multiplyHigh(Value lhs, Value rhs, bool isSigned);
+  /// The high half of each integer, rounded to nearest even, and at most all ones. RVV only.
+  Value roundedHighHalf(Value values);
+  /// The nearest 32-bit integer to each f32, ties to even. RVV only.
+  Value nearestInteger(Value values);
 
 private:
+  Value reduceFrom(vector::CombiningKind kind, Value values, Value start);
   Value call(StringRef intrinsic, Type result, ValueRange operands);
   /// A call that loads or stores elements of `bytes` bytes, through its operand `pointer`.
   Value callAccess(StringRef intrinsic, Type result, ValueRange operands, unsigned pointer,
                    int64_t bytes);
   Value pointers(const Access &access);
+  bool isAlternate(const Access &access, Type element) const;
+  Value loadAlternate(Type element, Value address);
+  void storeAlternate(Value values, Value address);
+  Value alternateLength();
   Value maskOrAll(Value mask);
   Value explicitLength();
   using Emit = function_ref<Values(bool contiguous)>;

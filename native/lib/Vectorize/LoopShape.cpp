@@ -1,5 +1,6 @@
 #include "Vectorize/LoopShape.h"
 
+#include "Vectorize/Idioms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 namespace mlir::trv {
@@ -16,16 +17,18 @@ bool isContracted(Operation *op) {
 
 } // namespace
 
-LoopShape::LoopShape(LoopOp loop, const CostModel &cpu) : loop(loop), analysis(loop), cpu(cpu) {
+LoopShape::LoopShape(LoopOp loop, const CostModel &cpu) : loop(loop), cpu(cpu), analysis(loop) {
   collect(*loop.getBody());
-  findReduction();
+  scan = scanOf(loop);
+  if (!scan)
+    findReduction();
   if (valid)
     findWideValues();
 }
 
 bool LoopShape::isVarying(Operation *op) {
   auto varies = [&](Value value) { return analysis.varies(value); };
-  return isa<LoopOp, scf::ForOp>(op) || llvm::any_of(inputsOf(op), varies) ||
+  return isa<LoopOp, scf::ForOp, AccumulateOp>(op) || llvm::any_of(inputsOf(op), varies) ||
          llvm::any_of(op->getResults(), varies);
 }
 
@@ -100,15 +103,34 @@ void LoopShape::findWideValues() {
   for (Operation *op : llvm::reverse(operations)) {
     if (!isNeeded(op) || (op->getNumResults() && counters.contains(op->getResult(0))))
       continue;
-    if (goesLaneByLane(op)) {
-      for (Value input : inputsOf(op))
-        need(input);
-      continue;
-    }
-    for (OpOperand &operand : op->getOpOperands())
-      if (&operand != addressOperand(op) || !isStrided(op))
-        need(operand.get());
+    llvm::for_each(vectorsFor(op), need);
   }
+}
+
+SmallVector<Value> LoopShape::vectorsFor(Operation *op) {
+  if (goesLaneByLane(op))
+    return SmallVector<Value>(inputsOf(op).getArrayRef());
+  if (op == scan)
+    return scan.getElements();
+  if (auto sum = dyn_cast<AccumulateOp>(op))
+    if (Value narrow = narrowSummand(sum.getValue(), sum.getCombinerName()))
+      return {narrow};
+  if (cpu.scalable) {
+    if (Value bits = roundedToBfloat(op)) {
+      Operation *arithmetic = arithmeticBehind(bits);
+      return arithmetic ? SmallVector<Value>(arithmetic->getOperands())
+                        : SmallVector<Value>{op->getOperand(0), op->getOperand(1), bits};
+    }
+    if (Value real = roundedToInteger(op))
+      return {real};
+    if (SmallVector<Value> bytes = byteFactors(op); !bytes.empty())
+      return bytes;
+  }
+  SmallVector<Value> values;
+  for (OpOperand &operand : op->getOpOperands())
+    if (&operand != addressOperand(op) || !isStrided(op))
+      values.push_back(operand.get());
+  return values;
 }
 
 bool LoopShape::isSeldomRun(Operation *op) { return op->getParentOfType<RepairOp>() != nullptr; }
@@ -129,9 +151,9 @@ bool LoopShape::spills(Width width) {
   auto registers = [&](Value value) {
     return bitsOf(value) == 1 ? 0 : std::max(1u, width.registers * bitsOf(value) / width.bits);
   };
-  auto isRead = [&](OpOperand &operand) {
-    Operation *op = operand.getOwner();
-    return wide.contains(operand.get()) && !(&operand == addressOperand(op) && isStrided(op));
+  auto readBy = [&](Operation *op) {
+    return llvm::filter_to_vector(vectorsFor(op),
+                                  [&](Value value) { return wide.contains(value); });
   };
   auto needed = llvm::filter_to_vector(operations, [&](Operation *op) { return isNeeded(op); });
   auto isCounter = [&](Operation *op) {
@@ -143,24 +165,29 @@ bool LoopShape::spills(Width width) {
   DenseSet<Value> pinned;
   if (reduction && !reduction->search)
     pinned.insert(loop.getCarried()[0]);
+  if (wide.contains(loop.getIndex()))
+    pinned.insert(loop.getIndex());
   bool masked = false;
   for (Operation *op : needed) {
     if (isCounter(op)) {
       pinned.insert(op->getResult(0));
       continue;
     }
-    for (OpOperand &operand : op->getOpOperands()) {
-      Value value = operand.get();
-      bool outside = value.getParentBlock() != op->getBlock() && isa<LoopOp>(op->getParentOp());
-      masked |= isRead(operand) && bitsOf(value) == 1;
-      if (isRead(operand) ? outside || isa<BlockArgument>(value) : needsBroadcast(operand))
+    for (Value value : readBy(op)) {
+      masked |= bitsOf(value) == 1;
+      // What an inner loop carries is updated in place, so it is counted as what the loop yields.
+      auto inner = dyn_cast<LoopOp>(op->getParentOp());
+      if (inner && value.getParentBlock() != op->getBlock() && inner != loop)
         pinned.insert(value);
     }
+    for (OpOperand &operand : op->getOpOperands())
+      if (needsBroadcast(operand))
+        pinned.insert(operand.get());
   }
 
   // Seldom-run code may spill: longer vectors hide more of the usual path's latency.
-  DenseSet<Value> live;
-  auto total = [&](const DenseSet<Value> &values) {
+  SetVector<Value> live;
+  auto total = [&](const auto &values) {
     unsigned sum = 0;
     for (Value value : values)
       sum += registers(value);
@@ -174,12 +201,22 @@ bool LoopShape::spills(Width width) {
     if (!isSeldomRun(op))
       peak = std::max(peak, total(live));
     for (Value result : op->getResults())
-      live.erase(result);
-    if (isCounter(op))
+      live.remove(result);
+    live.remove_if([&](Value value) {
+      return isa<BlockArgument>(value) &&
+             !value.getParentBlock()->getParentOp()->isProperAncestor(op);
+    });
+    // The operations inside a loop come next, and from them its first values are one with its own.
+    if (isCounter(op) || isa<LoopOp>(op))
       continue;
-    for (OpOperand &operand : op->getOpOperands())
-      if (isRead(operand) && !pinned.contains(operand.get()))
-        live.insert(operand.get());
+    for (Value value : readBy(op))
+      if (!pinned.contains(value))
+        live.insert(value);
+    if (takesPairs(op)) {
+      masked |= isa<StoreOp>(op);
+      peak = std::max<unsigned>(peak, total(live) +
+                                          (width.registers * accessBytes(op) * 16 / width.bits));
+    }
     // A widening instruction may not write over its source.
     if (isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(op))
       peak = std::max(peak, total(live) + registers(op->getResult(0)));
@@ -195,6 +232,11 @@ bool LoopShape::isStrided(Operation *access) {
 
 std::optional<int64_t> LoopShape::constantStride(Operation *access) {
   return analysis.constantStride(addressOperand(access)->get(), StrideAnalysis::Exact);
+}
+
+bool LoopShape::takesPairs(Operation *op) {
+  return addressOperand(op) && !analysis.varies(maskOf(op)) &&
+         cpu.takesPairs(constantStride(op), accessBytes(op));
 }
 
 bool LoopShape::runsAcross(Operation *access) {
@@ -222,13 +264,15 @@ Width LoopShape::chooseWidth() {
   unsigned bits = 8;
   bool scattered = false;
   for (Operation *access : accesses) {
-    bits = std::max<unsigned>(bits, accessBytes(access) * 8);
+    bits = std::max<unsigned>(bits, accessBytes(access) * (takesPairs(access) ? 16 : 8));
     scattered |= constantStride(access) != accessBytes(access);
   }
   for (Value value : wide)
     bits = std::max(bits, bitsOf(value));
   if (reduction)
     bits = std::max(bits, bitsOf(reduction->element));
+  if (scan)
+    return cpu.scanWidth(bits, usualLength());
   return cpu.chooseWidth(bits, usualLength(), scattered,
                          [&](Width width) { return spills(width); });
 }

@@ -36,14 +36,19 @@ public:
   /// Whether the lanes of an access are evenly spaced, and by how many bytes if that is a constant.
   bool isStrided(Operation *access);
   std::optional<int64_t> constantStride(Operation *access);
+  /// Whether `op` is an access to every second element, through vectors of twice the width.
+  bool takesPairs(Operation *op);
   /// Whether an access is contiguous along another dimension than the vector's.
   bool runsAcross(Operation *access);
   /// Whether the body has at most that many vector values, and no loop or test on its usual path.
   bool isFlat(size_t mostValues);
 
   LoopOp loop;
+  const CostModel &cpu;
   StrideAnalysis analysis;
   std::optional<Reduction> reduction;
+  /// The step of a scan along the loop, which then has no reduction.
+  ScanStepOp scan;
   /// The values that are needed as vectors.
   DenseSet<Value> wide;
   /// Those of them that count in equal steps.
@@ -52,6 +57,8 @@ public:
   SmallVector<Operation *> accesses;
 
 private:
+  /// The values of which `op` needs vectors.
+  SmallVector<Value> vectorsFor(Operation *op);
   void findReduction();
   void collect(Block &block);
   void findWideValues();
@@ -59,7 +66,6 @@ private:
   bool isSeldomRun(Operation *op);
   bool needsBroadcast(OpOperand &operand);
 
-  const CostModel &cpu;
   bool valid = true;
   /// The operations that vary, each after those inside it.
   SmallVector<Operation *> operations;

@@ -16,11 +16,7 @@ public:
         lanes(b, cpu, width), reduction(shape.reduction ? &*shape.reduction : nullptr),
         lower(loop.getLower()), upper(loop.getUpper()) {
     lanes.seldom = loop.getCold();
-    for (Value counter : shape.counters)
-      strides[counter] = terms.stride(counter);
-    for (Operation *access : shape.accesses)
-      if (Value address = addressOperand(access)->get(); shape.isStrided(access))
-        strides[address] = terms.stride(address);
+    strides = buildStrides(shape, terms);
     if (reduction && reduction->search) {
       searchStart = terms.start(reduction->search.getTrueValue());
       hoistValue(searchStart, loop);
@@ -160,7 +156,7 @@ private:
   Values stripLoop(Value count) {
     bool searches = reduction && reduction->search;
     Value zero = b.i64(0);
-    // In front: what remains after the strip, and what remained before it.
+    // In front: what remains after the strip, and its length.
     Values state{count, count};
     state.append(firstState());
     if (searches)
@@ -171,7 +167,7 @@ private:
       Value remaining = b.sub(now[0], length), again = b.compare(Predicate::ne, remaining, zero);
       if (searches)
         again = b.bitAnd(again, b.compare(Predicate::slt, next.back(), zero));
-      next.insert(next.begin(), {again, remaining, now[0]});
+      next.insert(next.begin(), {again, remaining, length});
       return next;
     };
     if (loop.getLength() <= CostModel::leastLanes(width))
@@ -181,7 +177,8 @@ private:
     if (!searches)
       return finishReduction(state);
     Value initial = loop.getInitial()[0], lane = state.back();
-    Value found = b.minimum(initial, searched(b.add(b.sub(upper, state[1]), lane)));
+    Value found =
+        b.minimum(initial, searched(b.add(b.sub(upper, b.add(state[0], state[1])), lane)));
     return {b.select(b.compare(Predicate::slt, lane, zero), initial, found)};
   }
 

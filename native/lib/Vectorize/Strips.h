@@ -12,6 +12,10 @@ namespace mlir::trv {
 /// A loop that does a major part of the kernel's work may have its body copied, to run faster.
 void emitStrips(LoopShape &shape, const CostModel &cpu, Width width, bool isMajor);
 
+/// The same for a scan along the loop. Each strip is scanned in its registers, and its last lane is
+/// carried to the next.
+void emitScanStrips(LoopShape &shape, const CostModel &cpu, Width width);
+
 } // namespace mlir::trv
 
 #endif

@@ -2,10 +2,10 @@
 #include "Target/TargetPass.h"
 #include "Vectorize/Lanes.h"
 #include "Vectorize/Pointers.h"
+#include "Vectorize/Quotients.h"
 #include "Vectorize/Strips.h"
+#include "Vectorize/WidenBody.h"
 #include "triton-riscv/Vectorize/Passes.h"
-
-#include "mlir/IR/Matchers.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_VECTORIZE
@@ -28,15 +28,12 @@ void foldUniformReduction(LoopOp loop) {
         !llvm::is_contained(update->getOperands(), carried))
       return;
     Value element = otherOperand(update, carried);
-    if (isInside(element, loop) || isa<arith::MulIOp, arith::MulFOp, arith::XOrIOp>(update))
-      return;
     Value count = b.sub(loop.getUpper(), loop.getLower());
-    if (isa<arith::AddIOp>(update))
-      element = b.mul(element, b.convert(count, element.getType()));
-    else if (isa<arith::AddFOp>(update) && !matchPattern(element, m_AnyZeroFloat()))
-      element =
-          arith::MulFOp::create(b, element, arith::SIToFPOp::create(b, element.getType(), count));
-    result = b.select(runs, b.repeat(update, {initial, element}), initial);
+    Value all =
+        isInside(element, loop) ? nullptr : repeatedValue(b, update->getName(), element, count);
+    if (!all)
+      return;
+    result = b.select(runs, b.repeat(update, {initial, all}), initial);
   }
   loop.getResult(0).replaceAllUsesWith(result);
   loop.getBody()->getTerminator()->setOperand(0, carried);
@@ -78,6 +75,16 @@ void lowerScalarForm(Operation *op) {
         repair.getCondition(), [&] { return b.repeat(repair.getRegion(), {}); },
         [&] { return Values(repair.getUsual()); }));
     repair.erase();
+  } else if (auto sum = dyn_cast<AccumulateOp>(op)) {
+    Value sofar = b.loadScratch(sum.getAddress(), sum.getValue().getType());
+    b.storeScratch(b.combine(sum.getCombinerName(), sofar, sum.getValue()), sum.getAddress());
+    sum.erase();
+  } else if (auto scan = dyn_cast<ScanStepOp>(op)) {
+    scan.replaceAllUsesWith(b.branch(
+        b.compare(Predicate::ne, scan.getPosition(), b.i64(0)),
+        [&] { return b.repeat(scan.getCombiner(), scan.getOperands().drop_front()); },
+        [&] { return Values(scan.getElements()); }));
+    scan.erase();
   }
 }
 
@@ -89,6 +96,12 @@ struct Vectorize : TargetPass<impl::VectorizeBase<Vectorize>> {
     kernel.walk([](LoopOp loop) {
       if (loop.getParallel() && loop.getNumResults())
         foldUniformReduction(loop);
+    });
+    // A vector loop may run across scans, too.
+    kernel.walk([](ScanStepOp step) {
+      auto loop = dyn_cast<LoopOp>(step->getParentOp());
+      if (!loop || !loop.getVector() || scanOf(loop) != step)
+        lowerScalarForm(step);
     });
     simplify(kernel);
     int64_t largest = 0;
@@ -106,12 +119,18 @@ struct Vectorize : TargetPass<impl::VectorizeBase<Vectorize>> {
 
   void vectorize(LoopOp loop, bool isMajor) {
     CostModel cpu = costModel();
+    if (cpu.scalable && !loop.getCold() &&
+        loop.getUsually().value_or(loop.getExtent()) >= CostModel::kFewestQuotients)
+      divideByReciprocals(loop);
     LoopShape shape(loop, cpu);
     if (!shape.isValid())
       return;
     if (remarks)
       reportSlowPaths(shape);
-    emitStrips(shape, cpu, shape.chooseWidth(), isMajor);
+    if (shape.scan)
+      emitScanStrips(shape, cpu, shape.chooseWidth());
+    else
+      emitStrips(shape, cpu, shape.chooseWidth(), isMajor);
   }
 };
 

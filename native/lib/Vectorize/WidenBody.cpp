@@ -1,8 +1,38 @@
 #include "Vectorize/WidenBody.h"
 
+#include "Vectorize/Idioms.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace mlir::trv {
+
+Value repeatedValue(Builder &b, OperationName combiner, Value element, Value count) {
+  StringRef name = combiner.getStringRef();
+  if (llvm::is_contained({"arith.muli", "arith.mulf", "arith.xori"}, name))
+    return nullptr;
+  if (name == arith::AddIOp::getOperationName())
+    return b.mul(element, b.convert(count, element.getType()));
+  if (name == arith::AddFOp::getOperationName() && !matchPattern(element, m_AnyZeroFloat()))
+    return arith::MulFOp::create(b, element, arith::SIToFPOp::create(b, element.getType(), count));
+  return element;
+}
+
+TypedAttr identityOf(ScanStepOp scan) {
+  Operation &combiner = scan.getBody()->front();
+  bool isAll = scan.getNumResults() == 1 &&
+               llvm::equal(combiner.getOperands(), scan.getBody()->getArguments()) &&
+               llvm::equal(combiner.getResults(), scan.getBody()->getTerminator()->getOperands());
+  return isAll ? Builder::identityOf(combiner.getName(), scan.getType(0)) : TypedAttr();
+}
+
+DenseMap<Value, Value> buildStrides(LoopShape &shape, LinearTerms &terms) {
+  DenseMap<Value, Value> strides;
+  for (Value counter : shape.counters)
+    strides[counter] = terms.stride(counter);
+  for (Operation *access : shape.accesses)
+    if (Value address = addressOperand(access)->get(); shape.isStrided(access))
+      strides[address] = terms.stride(address);
+  return strides;
+}
 
 void BodyWidener::run() {
   Value index = shape.loop.getIndex();
@@ -45,9 +75,14 @@ void BodyWidener::keepFirstLane(Operation *op) {
     b.clone(*op, scalars);
 }
 
+std::pair<Value, Value> BodyWidener::splitMask(Value mask) {
+  if (shape.analysis.varies(mask))
+    return {b.boolean(true), vector(mask)};
+  return {either(mask), nullptr};
+}
+
 Access BodyWidener::access(Operation *op, Value mask) {
   Value address = addressOperand(op)->get(), stride = strides.lookup(address);
-  mask = constantOf(mask).value_or(0) ? nullptr : vector(mask);
   if (!stride)
     return {vector(address), nullptr, mask, false};
   return {scalars.lookupOrDefault(address), scalars.lookupOrDefault(stride), mask,
@@ -70,17 +105,13 @@ void BodyWidener::widen(Operation *op) {
   } else if (shape.goesLaneByLane(op)) {
     results = repeatForEachLane(op);
   } else if (auto load = dyn_cast<LoadOp>(op)) {
-    Access from = access(op, load.getMask());
-    Value loaded = lanes.load(load.getType(), from);
-    auto isMaskedAlike = [&](OpOperand &use) {
-      auto store = dyn_cast<StoreOp>(use.getOwner());
-      return store && &use == &store.getValueMutable() && store.getMask() == load.getMask();
-    };
-    bool showsOther = from.mask && !llvm::all_of(load->getUses(), isMaskedAlike);
-    results = {showsOther ? b.select(from.mask, loaded, vector(load.getOther())) : loaded};
+    results = {widenLoad(load)};
   } else if (auto store = dyn_cast<StoreOp>(op)) {
-    Value values = vector(store.getValue());
-    lanes.store(values, access(op, store.getMask()));
+    widenStore(store);
+  } else if (auto sum = dyn_cast<AccumulateOp>(op)) {
+    widenAccumulate(sum);
+  } else if (auto scan = dyn_cast<ScanStepOp>(op)) {
+    results = widenScan(scan);
   } else if (auto step = dyn_cast<MultiplyAddOp>(op)) {
     Value rhs = vector(step.getRhs()), addend = vector(step.getAddend());
     results = {lanes.multiplyAdd(either(step.getLhs()), rhs, addend, /*keep=*/false)};
@@ -97,7 +128,92 @@ void BodyWidener::widen(Operation *op) {
     vectors[result] = widened;
 }
 
+Value BodyWidener::widenLoad(LoadOp op) {
+  auto [happens, mask] = splitMask(op.getMask());
+  auto isMaskedAlike = [&](OpOperand &use) {
+    auto store = dyn_cast<StoreOp>(use.getOwner());
+    return store && &use == &store.getValueMutable() && store.getMask() == op.getMask();
+  };
+  auto load = [&, mask = mask] {
+    Value loaded = lanes.load(op.getType(), access(op, mask));
+    bool showsOther = mask && !llvm::all_of(op->getUses(), isMaskedAlike);
+    return Values{showsOther ? b.select(mask, loaded, vector(op.getOther())) : loaded};
+  };
+  return b.branch(happens, load, [&] { return Values{vector(op.getOther())}; })[0];
+}
+
+void BodyWidener::widenStore(StoreOp op) {
+  auto [happens, mask] = splitMask(op.getMask());
+  Value values = vector(op.getValue());
+  b.onlyIf(happens, [&, mask = mask] { lanes.store(values, access(op, mask)); });
+}
+
+void BodyWidener::widenAccumulate(AccumulateOp op) {
+  OperationName combiner = op.getCombinerName();
+  Value value = op.getValue(), address = either(op.getAddress());
+  Value sofar = b.loadScratch(address, value.getType());
+  if (Value narrow = narrowSummand(value, combiner))
+    value = narrow;
+  Value all = shape.analysis.varies(value)
+                  ? nullptr
+                  : repeatedValue(b, combiner, either(op.getValue()), lanes.length());
+  b.storeScratch(all ? b.combine(combiner, sofar, all)
+                     : lanes.reduceOnce(*laneReduction(combiner, sofar.getType(), shape.cpu),
+                                        vector(value), sofar),
+                 address);
+}
+
+/// After the step for a distance, each lane has combined twice that many elements, in order.
+Values BodyWidener::widenScan(ScanStepOp op) {
+  auto combine = [&](Values earlier, ValueRange later) {
+    llvm::append_range(earlier, later);
+    for (auto [argument, value] : llvm::zip_equal(op.getBody()->getArguments(), earlier))
+      vectors[argument] = value;
+    return widenBlock(*op.getBody());
+  };
+  Values scanned =
+      llvm::map_to_vector(op.getElements(), [&](Value value) { return vector(value); });
+  Value lane = lanes.steps(b.getI8Type());
+  for (int64_t distance = 1; distance < lanes.most(); distance *= 2) {
+    Values earlier =
+        llvm::map_to_vector(scanned, [&](Value values) { return lanes.slideUp(values, distance); });
+    Value hasEarlier =
+        b.compare(arith::CmpIPredicate::uge, lane, lanes.splat(b.integer(b.getI8Type(), distance)));
+    scanned = blend(hasEarlier, combine(earlier, scanned), scanned);
+  }
+  auto continued = [&] {
+    return combine(
+        llvm::map_to_vector(op.getRunning(),
+                            [&](Value value) { return lanes.splat(scalars.lookup(value)); }),
+        scanned);
+  };
+  if (identityOf(op))
+    return continued();
+  Value follows = b.compare(arith::CmpIPredicate::ne, scalars.lookup(op.getPosition()), b.i64(0));
+  return b.branch(follows, continued, [&] { return scanned; });
+}
+
+Value BodyWidener::widenBfloat(Operation *choice, Value bits) {
+  Operation *arithmetic = arithmeticBehind(bits);
+  if (!arithmetic)
+    return b.select(vector(choice->getOperand(0)), vector(choice->getOperand(1)),
+                    lanes.roundedHighHalf(vector(bits)));
+  bool swaps = !isa<arith::SubFOp>(arithmetic) && !shape.analysis.varies(arithmetic->getOperand(0));
+  Value lhs = vector(arithmetic->getOperand(swaps));
+  Value real = lanes.exactly(arithmetic->getName(), lhs, either(arithmetic->getOperand(!swaps)));
+  return lanes.roundedHighHalf(arith::BitcastOp::create(b, lanes.type(bits.getType()), real));
+}
+
 Values BodyWidener::widenElementwise(Operation *op) {
+  if (Value bits = shape.cpu.scalable ? roundedToBfloat(op) : nullptr)
+    return {widenBfloat(op, bits)};
+  if (Value real = shape.cpu.scalable ? roundedToInteger(op) : nullptr)
+    return {b.convert(lanes.nearestInteger(vector(real)), lanes.type(op->getResult(0).getType()))};
+  if (Values bytes = shape.cpu.scalable ? byteFactors(op) : Values(); !bytes.empty()) {
+    bool swaps = !shape.analysis.varies(bytes[1]);
+    Value rhs = vector(bytes[!swaps]), nothing = lanes.splat(b.zero(op->getResult(0).getType()));
+    return {lanes.multiplyAdd(either(bytes[swaps]), rhs, nothing, /*keep=*/false)};
+  }
   Values operands =
       llvm::map_to_vector(op->getOperands(), [&](Value value) { return vector(value); });
   // As written these need vectors of twice the width, and RVV has none past 64 bits.
@@ -119,7 +235,12 @@ Values BodyWidener::widenLoop(LoopOp op) {
     scalars.map(op.getIndex(), index);
     for (auto [argument, widened] : llvm::zip_equal(op.getCarried(), carried))
       vectors[argument] = widened;
-    return widenBlock(*op.getBody());
+    Values next = widenBlock(*op.getBody());
+    // One with another use would be copied.
+    for (auto [values, yielded] : llvm::zip_equal(next, op.getYielded()))
+      if (yielded.hasOneUse())
+        values = lanes.trim(values);
+    return next;
   };
   return b.loop(either(op.getLower()), either(op.getUpper()), op.getLength(), initial, body, {})
       .getResults();

@@ -1,5 +1,6 @@
 """Programs of one launch that wait for each other."""
 
+import re
 import signal
 
 import pytest
@@ -136,7 +137,8 @@ def test_a_queue_of_work_is_no_wait():
 
     out = torch.zeros(50, dtype=torch.float16)
     compiled = work[(4,)](torch.zeros(1, dtype=torch.int32), out, 50)
-    assert (out == 1).all() and "triton_riscv_" not in compiled.asm["llir"]
+    calls = set(re.findall(r"@triton_riscv_(\w+)", compiled.asm["llir"]))
+    assert (out == 1).all() and calls == {"share_cells"}  # as any kernel with atomics has
 
 
 def test_ctrl_c_ends_a_wait_that_never_would(native, tmp_path):

@@ -2,6 +2,7 @@
 #ifndef TRITON_RISCV_ABI_H
 #define TRITON_RISCV_ABI_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { TRITON_RISCV_ARENA_ALIGNMENT = 64 };
@@ -27,6 +28,16 @@ void triton_riscv_take_turns(void);
 void triton_riscv_begin_wait(void);
 void triton_riscv_wait(void);
 void triton_riscv_end_wait(void);
+
+/* Asks to update cells of the argument `tensor` with plain instructions, which pays if the launch
+ * has at most so many threads. If that is granted, no other program writes an atomic's cell until
+ * the second call. If not, this one must use atomic instructions. */
+bool triton_riscv_take_cells(uint64_t tensor, int32_t most_threads);
+void triton_riscv_give_cells(void);
+
+/* A kernel that writes with atomic instructions and never asks calls this as each program begins.
+ */
+void triton_riscv_share_cells(void);
 
 /* Memory that a kernel may reach. One that checks its bounds takes, as its last argument, an array
  * of these that ends with an empty name. */

@@ -39,4 +39,8 @@ void triton_riscv_set_printer(void (*printer)(const char *line, size_t length));
 /* Whether waiting threads spin for a moment before they sleep. They do by default. */
 void triton_riscv_set_spinning(int enabled);
 
+/* Promises that only this runtime's launches update what kernels use atomics on: no other process,
+ * and no other code. A block of atomics then runs as vector code, under a lock. */
+void triton_riscv_own_all_memory(void);
+
 #endif

@@ -5,8 +5,8 @@ include "triton-riscv/Target/TargetPass.td"
 def WidenFactors : TargetPass<"trv-widen-factors"> {
   let summary = "Convert a dot's factors to the types that the target multiplies";
   let description = [{
-    RVV multiplies 16-bit factors into a 32-bit sum. Every other factor takes the sum's type. Fusion
-    then widens each element once, while it packs the factor.
+    RVV multiplies 16-bit integers into a 32-bit sum, and with Zvfh also f16. Every other factor takes
+    the sum's type, though `trv-lower-dots` narrows bf16 again for Zvfbfwma.
 
     Before:
     ```mlir
@@ -26,9 +26,9 @@ def WidenFactors : TargetPass<"trv-widen-factors"> {
 def LowerDots : TargetPass<"trv-lower-dots"> {
   let summary = "Give each dot its loops";
   let description = [{
-    A tile of the result stays in registers while the outer products of the factors' columns and
-    rows are added to it. The tile fills the register file: seven rows of four registers on RVV, or
-    4 x 4 scalars without vectors. The loop over columns is the one to widen.
+    [Dots](architecture.md#dots) has the strategies. Where the choice depends on how many rows or
+    columns are live, each is emitted behind a test of that. A tile of the result fills the register
+    file: seven rows of four registers on RVV, or 4 x 4 scalars without vectors.
 
     Before:
     ```mlir
@@ -54,7 +54,11 @@ def LowerDots : TargetPass<"trv-lower-dots"> {
     ```mlir
     trv.loop %first to %end of 64 independent vector attributes {width = array<i32: 4, 32>} {
     ^bb0(%j: i64):
-      %total = trv.multiply_add %x, %x, %zero : f32 -> f32
+      %total = trv.loop ... carries %zero : f32 -> f32 {
+      ^bb0(%k: i64, %sofar: f32):
+        %next = trv.multiply_add %x, %x, %sofar : f32 -> f32
+        trv.yield %next : f32
+      }
       trv.store %total to %p if %mask : f32
     ```
   }];

@@ -10,6 +10,10 @@ def Fuse : TargetPass<"trv-fuse"> {
     innermost. A contraction becomes a `trv.dot`. [Aliasing](architecture.md#aliasing) says when a
     load may pass a store.
 
+    What a store's prefix mask leaves out is never computed: its counts become the bounds of the nests
+    before it, also through the blocks that a loop carries. A nest over a hypercube makes both
+    elements of an exchanged pair in one iteration.
+
     Before:
     ```mlir
     func.func @f(%x: f32, %p: i64, %mask: i1) {

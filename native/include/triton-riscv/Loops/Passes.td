@@ -1,12 +1,167 @@
 // Scalar loops, brought into the form in which they widen best.
 include "triton-riscv/Target/TargetPass.td"
 
+def LockAtomics : TargetPass<"trv-lock-atomics", "::mlir::ModuleOp"> {
+  let summary = "Update a block of atomics' cells with plain instructions, under the runtime's lock";
+  let description = [{
+    Each nest of atomics gets a second version, of loads and stores, whose rows are widened if their
+    cells are adjacent. [The runtime](runtime.md#atomics) chooses between the two. The pass leaves a
+    kernel alone unless it has a block of 64 cells or more, and all its atomics that write are plain
+    updates of memory that an argument points to.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %x: i8) {
+      %c0 = arith.constant 0 : i64
+      %c64 = arith.constant 64 : i64
+      trv.loop %c0 to %c64 of 64 {
+      ^bb0(%j: i64):
+        %at = arith.addi %p, %j : i64
+        %cell = llvm.inttoptr %at : i64 to !llvm.ptr
+        %old = llvm.atomicrmw add %cell, %x monotonic : !llvm.ptr, i8
+        trv.yield
+      }
+      return
+    }
+    ```
+    After:
+    ```mlir
+    %granted = llvm.call @triton_riscv_take_cells(%p, %threads) : (i64, i32) -> i1
+    scf.if %granted {
+      trv.loop %c0 to %c64 of 64 parallel {
+        ...
+        %sum = arith.addi %old, %x : i8
+        trv.store %sum to %at if %true : i8
+        trv.yield
+      }
+      llvm.call @triton_riscv_give_cells() : () -> ()
+    } else {
+    ```
+  }];
+}
+
+def StoreDirectly : KernelPass<"trv-store-directly"> {
+  let summary = "Let a loop store its block where the next one would copy it";
+  let description = [{
+    Fusion keeps a block in the arena if it is a scan's, or if it comes from loads that have no
+    strides, as those by `i // n` and `i % n` have not. This pass bounds such addresses at run time.
+    If they miss the store's, the loop writes straight to the kernel's memory, and the copy is
+    skipped. It knows blocks of one dimension only.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %q: i64, %other: i8) {
+      %true = arith.constant true
+      %c0 = arith.constant 0 : i64
+      %c64 = arith.constant 64 : i64
+      %c256 = arith.constant 256 : i64
+      %buffer = trv.buffer 256
+      trv.loop %c0 to %c256 of 256 parallel {
+      ^bb0(%i: i64):
+        %column = arith.remui %i, %c64 : i64
+        %from = arith.addi %p, %column : i64
+        %x = trv.load %from if %true else %other : i8
+        %to = arith.addi %buffer, %i : i64
+        trv.store %x to %to if %true {scratch} : i8
+        trv.yield
+      }
+      trv.loop %c0 to %c256 of 256 parallel {
+      ^bb0(%i: i64):
+        %from = arith.addi %buffer, %i : i64
+        %x = trv.load %from if %true else %other {scratch} : i8
+        %to = arith.addi %q, %i : i64
+        trv.store %x to %to if %true : i8
+        trv.yield
+      }
+      return
+    }
+    ```
+    After:
+    ```mlir
+    %target = scf.if %clash -> (i64) {
+      scf.yield %buffer : i64
+    } else {
+      scf.yield %q : i64
+    }
+    trv.loop ... { ... }
+    scf.if %clash {
+      trv.loop %c0 to %c256 of 256 parallel cold {
+    ```
+  }];
+}
+
+def NarrowIntegers : KernelPass<"trv-narrow-integers"> {
+  let summary = "Compute small integers in 16 bits";
+  let description = [{
+    Triton promotes bytes and unpacked weights to 32 bits. Where 16 provably hold a value that is only
+    converted to a float, or summed along a row, a vector has twice as many of them.
+
+    Before:
+    ```mlir
+    func.func @f(%x: i8, %y: i8) -> f32 {
+      %a = arith.extsi %x : i8 to i32
+      %b = arith.extsi %y : i8 to i32
+      %product = arith.muli %a, %b : i32
+      %real = arith.sitofp %product : i32 to f32
+      return %real : f32
+    }
+    ```
+    After:
+    ```mlir
+    %product = arith.muli %a, %b : i16
+    %real = arith.sitofp %product : i16 to f32
+    ```
+  }];
+}
+
+def SinkSteps : TargetPass<"trv-sink-steps"> {
+  let summary = "Keep the blocks that a kernel's loop accumulates in registers";
+  let description = [{
+    If the kernel's own loop only updates blocks element by element, from memory that it does not
+    write, its steps become the innermost loop: up to 16 at a time, and for four rows at once if they
+    share a load. Each element still takes the steps in order. That is done for the steps in which all
+    masks hold and no offset overflows, as a test at run time counts them. The loop stays for the rest.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %n: i64, %other: i8) {
+      %true = arith.constant true
+      %c0 = arith.constant 0 : i64
+      %c64 = arith.constant 64 : i64
+      %sums = trv.buffer 64
+      scf.for %first = %c0 to %n step %c64 : i64 {
+        trv.loop %c0 to %c64 of 64 parallel {
+        ^bb0(%j: i64):
+          %row = arith.addi %p, %first : i64
+          %from = arith.addi %row, %j : i64
+          %x = trv.load %from if %true else %other : i8
+          %at = arith.addi %sums, %j : i64
+          %sofar = trv.load %at if %true else %other {scratch} : i8
+          %sum = arith.addi %sofar, %x : i8
+          trv.store %sum to %at if %true {scratch} : i8
+          trv.yield
+        }
+      }
+      return
+    }
+    ```
+    After:
+    ```mlir
+    trv.loop %c0 to %c64 of 64 independent vector {
+      ...
+      %sum = trv.loop %begin to %end of 268435456 independent carries %sofar : i8 -> i8 { ... }
+      trv.store %sum to %at if %true {scratch} : i8
+    ```
+  }];
+}
+
 def ScheduleNests : TargetPass<"trv-schedule-nests"> {
   let summary = "Choose each nest's vector dimension and loop order";
   let description = [{
     Dimensions that are contiguous in every access become one, with their addresses restated in 64
     bits. The loop that is cheapest to widen is marked and moved into place, unless scalar code is
-    cheaper still. Then invariants are hoisted.
+    cheaper still. Short rows that are reduced take turns inside the vector loop, each with a
+    `trv.accumulate`, so that what they share stays in registers. Then invariants are hoisted.
 
     Before:
     ```mlir
@@ -42,8 +197,10 @@ def SplitLoops : KernelPass<"trv-split-loops"> {
   let summary = "Turn prefix masks and wrapping indices into trip counts";
   let description = [{
     A loop is cut where its masks stop holding, so that most elements see none. A vector loop is
-    also cut wherever `(first + j) % m` wraps, and where a 32-bit offset overflows behind any other
-    mask. Last, addresses are restated as invariant terms plus 64-bit multiples of the indices.
+    also cut wherever `(first + j) % m` wraps or `(first + j) / m` steps, so that a flat index is a
+    loop over runs, in each of which a quotient is a scalar. And it is cut where a 32-bit offset
+    overflows behind any other mask. Last, addresses are restated as invariant terms plus 64-bit
+    multiples of the indices.
 
     Before:
     ```mlir

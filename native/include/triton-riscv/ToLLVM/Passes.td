@@ -1,6 +1,29 @@
 // From the loops of any lowering to the LLVM dialect.
 include "mlir/Pass/PassBase.td"
 
+def AnnounceAtomics : Pass<"trv-announce-atomics", "::mlir::ModuleOp"> {
+  let summary = "Tell the runtime of a kernel that writes with atomic instructions";
+  let description = [{
+    Another launch may be updating the same cells with plain instructions, under the lock of
+    `trv-lock-atomics`. The runtime keeps the two apart, whatever the lowering. A kernel that asks for
+    that lock is known to the runtime already.
+
+    Before:
+    ```mlir
+    func.func @f(%p: !llvm.ptr, %x: i32) {
+      %old = llvm.atomicrmw add %p, %x monotonic : !llvm.ptr, i32
+      return
+    }
+    ```
+    After:
+    ```mlir
+    llvm.call @triton_riscv_share_cells() : () -> ()
+    %old = llvm.atomicrmw add %p, %x monotonic : !llvm.ptr, i32
+    ```
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def GuardDivision : Pass<"trv-guard-division", "::mlir::ModuleOp"> {
   let summary = "Make integer division by zero, and of the minimum by -1, harmless";
   let description = [{

@@ -7,7 +7,13 @@ def Vectorize : TargetPass<"trv-vectorize"> {
     A value is uniform, linear or varying, so an access is scalar, contiguous, strided or indexed.
     The registers in a vector follow from register pressure. On RVV a strip is as long as `vsetvli`
     says; other CPUs get full strips and a scalar remainder. Every other `trv.loop` becomes a plain
-    loop that steps its pointers.
+    loop that steps its pointers. A scan takes a slide and a combination for each doubling of its
+    strip. On RVV, also:
+
+    - every second element is reached as the half of a wider one, by contiguous accesses;
+    - an f32 quotient by a uniform divisor comes from its reciprocal and two fused multiply-adds. It
+      is correctly rounded: a strip that has a zero or an extreme exponent is divided after all;
+    - rounding to bf16, `rint` to an integer, and a product of bytes are one instruction each.
 
     Before:
     ```mlir

@@ -1,6 +1,7 @@
 #include "triton-riscv/Dialect/Trv/Ops.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 
@@ -42,13 +43,18 @@ LogicalResult StoreOp::canonicalize(StoreOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+bool LoopOp::isWhole() {
+  return getConstantIntValue(getLower()) == 0 && getConstantIntValue(getUpper()) == getLength();
+}
+
 bool trv::isPureScalar(Operation *op) {
   auto check = [](Operation *inner) {
-    // Only the math functions return a value; printing and asserting do not.
-    bool pure = isa<LLVM::CallOp>(inner)
-                    ? inner->getNumResults() > 0
-                    : inner->getNumRegions() > 0 || inner->hasTrait<OpTrait::IsTerminator>() ||
-                          isMemoryEffectFree(inner);
+    // The math functions return a value; printing and asserting do not.
+    bool pure =
+        isa<LLVM::CallOp>(inner)
+            ? inner->getNumResults() > 0 && cast<LLVM::CallOp>(inner).getCallee() != kTakeCells
+            : inner->getNumRegions() > 0 || inner->hasTrait<OpTrait::IsTerminator>() ||
+                  isMemoryEffectFree(inner);
     return pure ? WalkResult::advance() : WalkResult::interrupt();
   };
   return !op->walk(check).wasInterrupted();
@@ -58,10 +64,28 @@ bool trv::hasOrderedEffect(Operation *op) {
   auto check = [](Operation *inner) {
     auto load = dyn_cast<LoadOp>(inner);
     bool ordered = load ? load.getIsVolatile()
-                        : !inner->getNumRegions() && !isa<StoreOp>(inner) && !isPureScalar(inner);
+                        : !inner->getNumRegions() && !isa<StoreOp, AccumulateOp>(inner) &&
+                              !isPureScalar(inner);
     return ordered ? WalkResult::interrupt() : WalkResult::advance();
   };
   return op->walk(check).wasInterrupted();
+}
+
+bool trv::writesAtomically(Operation *op) {
+  auto store = dyn_cast<LLVM::StoreOp>(op);
+  return store ? store.getOrdering() != LLVM::AtomicOrdering::not_atomic
+               : isa<LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>(op);
+}
+
+Value trv::callRuntime(ImplicitLocOpBuilder &b, StringRef name, Type result, ValueRange arguments) {
+  auto type = LLVM::LLVMFunctionType::get(result ? result : b.getType<LLVM::LLVMVoidType>(),
+                                          to_vector(arguments.getTypes()));
+  auto module = b.getBlock()->getParent()->getParentOfType<ModuleOp>();
+  if (!findCFunction(module, name)) {
+    auto outside = OpBuilder::atBlockBegin(module.getBody());
+    LLVM::LLVMFuncOp::create(outside, b.getLoc(), name, type);
+  }
+  return LLVM::CallOp::create(b, type, name, arguments).getResult();
 }
 
 Operation *trv::findCFunction(ModuleOp module, StringRef name) {

@@ -77,6 +77,20 @@ LogicalResult RepairOp::verifyRegions() {
   return verifySignature(*this, getRegion(), {}, getResultTypes());
 }
 
+LogicalResult AccumulateOp::verify() {
+  if (!getCombinerName().hasTrait<OpTrait::IsCommutative>())
+    return emitOpError("needs the name of a commutative operation");
+  return success();
+}
+
+LogicalResult ScanStepOp::verifyRegions() {
+  SmallVector<Type> pairs(getResultTypes());
+  llvm::append_range(pairs, getResultTypes());
+  if (!llvm::equal(getOperands().drop_front().getTypes(), pairs))
+    return emitOpError("must give the types of its running values, which are its elements' too");
+  return verifySignature(*this, getCombiner(), pairs, getResultTypes());
+}
+
 static LogicalResult verifyVectorChoice(LoopOp loop) {
   std::optional<ArrayRef<int32_t>> width = loop.getWidth();
   auto isPowerOfTwo = [](int32_t n) { return n > 0 && llvm::has_single_bit(uint32_t(n)); };
@@ -127,6 +141,9 @@ LogicalResult DotOp::verifyRegions() {
       failed(verifySignature(*this, getInitial(), indices, sum)) ||
       failed(verifySignature(*this, getEpilogue(), {index, index, index, sum}, {})))
     return failure();
+
+  if (!getLive().empty() && getLive().size() != 2)
+    return emitOpError("needs two live counts, of its rows and of its columns, or none");
 
   auto findStore = [](StoreOp) { return WalkResult::interrupt(); };
   auto stores = [&](Region &region) { return region.walk(findStore).wasInterrupted(); };

@@ -230,3 +230,42 @@ func.func @f(%t: tensor<8xf32>) {
 func.func @f() attributes {trv.arena_bytes = -1} {
   return
 }
+
+// -----
+
+func.func @f(%x: f32, %p: i64) {
+  // expected-error @below {{needs the name of a commutative operation}}
+  trv.accumulate %x into %p by "arith.subf" : f32
+  return
+}
+
+// -----
+
+func.func @f(%i: i64, %x: f32, %n: i32) {
+  // expected-error @below {{must give the types of its running values}}
+  %next = trv.scan_step %x with %n at %i : (f32), (i32) -> f32 {
+  ^bb0(%a: f32, %b: f32):
+    trv.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: f32, %rows: i64) {
+  // expected-error @below {{needs two live counts}}
+  trv.dot [1, 4, 4, 4] live %rows lhs {
+  ^bb0(%batch: i64, %row: i64, %k: i64):
+    trv.yield %x : f32
+  } rhs {
+  ^bb0(%batch: i64, %k: i64, %column: i64):
+    trv.yield %x : f32
+  } initial {
+  ^bb0(%batch: i64, %row: i64, %column: i64):
+    trv.yield %x : f32
+  } epilogue {
+  ^bb0(%batch: i64, %row: i64, %column: i64, %sum: f32):
+    trv.yield
+  }
+  return
+}

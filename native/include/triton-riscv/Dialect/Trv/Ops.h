@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Dialect.h"
+#include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
@@ -33,6 +34,13 @@ constexpr llvm::StringLiteral kArenaBytesAttr = "trv.arena_bytes";
 /// No access to memory and no other effect. Unlike upstream's test it admits division, which is
 /// guarded later, and calls of math functions.
 bool isPureScalar(Operation *op);
+
+/// Whether `op` itself is an atomic instruction that writes.
+bool writesAtomically(Operation *op);
+
+/// Calls a function of the runtime's abi.h, which it declares. `result` may be null.
+Value callRuntime(ImplicitLocOpBuilder &b, StringRef name, Type result, ValueRange arguments);
+constexpr StringLiteral kTakeCells = "triton_riscv_take_cells";
 
 /// Whether `op` is, or holds, an atomic, a volatile load or a call with an effect: something whose
 /// place among the accesses around it matters.

@@ -153,6 +153,8 @@ def Trv_LoopOp : Trv_Op<"loop", [RecursiveMemoryEffects, SingleBlock]> {
     Block::BlockArgListType getCarried() { return getBody()->getArguments().drop_front(); }
     OperandRange getYielded() { return getBody()->getTerminator()->getOperands(); }
     int64_t getLength() { return getExtent(); }
+    /// Whether the index takes every value of the extent.
+    bool isWhole();
     bool isIndependent() { return getIndependent() || getParallel(); }
   }];
   let hasRegionVerifier = 1;
@@ -166,14 +168,17 @@ def Trv_DotOp : Trv_Op<"dot", [RecursiveMemoryEffects]> {
     from memory or computed, and write nothing. `epilogue` also takes the finished sum, and keeps
     it; it may overwrite only what `initial` reads for the same element.
 
-    So a strategy is free to choose how often, and in which order, it runs the first three.
+    So a strategy is free to choose how often, and in which order, it runs the first three. `live`
+    has the counts of the rows and of the columns that are wanted, and no region runs for others.
   }];
-  let arguments = (ins ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<4>,
+  let arguments = (ins Variadic<I64>:$live,
+                       ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<4>,
                            DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$extents);
   let regions = (region SizedRegion<1>:$lhs, SizedRegion<1>:$rhs, SizedRegion<1>:$initial,
                         SizedRegion<1>:$epilogue);
   let assemblyFormat = [{
-    $extents attr-dict-with-keyword `lhs` $lhs `rhs` $rhs `initial` $initial `epilogue` $epilogue
+    $extents (`live` $live^)? attr-dict-with-keyword
+    `lhs` $lhs `rhs` $rhs `initial` $initial `epilogue` $epilogue
   }];
   let extraClassDeclaration = [{
     enum Dimension : unsigned { Batch, Row, Column, Depth };
@@ -189,4 +194,36 @@ def Trv_MultiplyAddOp : Trv_Op<"multiply_add", [Pure, AllTypesMatch<["lhs", "rhs
   let results = (outs Trv_Scalar:$result);
   let assemblyFormat = "$lhs `,` $rhs `,` $addend attr-dict `:` type($lhs) `->` type($result)";
   let hasVerifier = 1;
+}
+
+def Trv_AccumulateOp : Trv_Op<"accumulate", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Combines a value into an element of the arena, in any order with others";
+  let description = [{
+    `combiner` names an arith operation that is associative and commutative. So a loop stays
+    independent if its iterations only meet here, and all the lanes of a vector are combined at once.
+  }];
+  let arguments = (ins Trv_Scalar:$value, I64:$address, StrAttr:$combiner);
+  let assemblyFormat = "$value `into` $address `by` $combiner attr-dict `:` type($value)";
+  let extraClassDeclaration = [{
+    OperationName getCombinerName() { return {getCombiner(), getContext()}; }
+  }];
+  let hasVerifier = 1;
+}
+
+def Trv_ScanStepOp : Trv_Op<"scan_step", [RecursiveMemoryEffects, SingleBlock,
+                                          SameVariadicOperandSize]> {
+  let summary = "The next running values of a scan, or of a reduction that has no identity";
+  let description = [{
+    At `position` 0 it gives the elements. Elsewhere it combines the running values with them. The
+    combiner is associative, so a loop that carries nothing else can scan a whole vector at once.
+  }];
+  let arguments = (ins I64:$position, Variadic<Trv_Scalar>:$running,
+                       Variadic<Trv_Scalar>:$elements);
+  let results = (outs Variadic<Trv_Scalar>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $running `with` $elements `at` $position attr-dict
+    `:` `(` type($running) `)` `,` `(` type($elements) `)` `->` type($results) $combiner
+  }];
+  let hasRegionVerifier = 1;
 }

@@ -1,0 +1,167 @@
+#include "Dot/Factors.h"
+
+#include "Rewriting/Prefixes.h"
+#include "Rewriting/Simplify.h"
+
+namespace mlir::trv {
+namespace {
+
+Value yieldedBy(Region &region) { return region.front().getTerminator()->getOperand(0); }
+
+/// Whether `value` is +0 wherever `condition` fails.
+bool isZeroUnless(Value value, Value condition) {
+  if (matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat()))
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (auto load = dyn_cast_or_null<LoadOp>(op))
+    return conjunctsOf(load.getMask()).contains(condition) &&
+           isZeroUnless(load.getOther(), condition);
+  if (auto choice = dyn_cast_or_null<arith::SelectOp>(op))
+    return conjunctsOf(choice.getCondition()).contains(condition) &&
+           isZeroUnless(choice.getFalseValue(), condition);
+  return isa_and_nonnull<arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp,
+                         arith::TruncIOp, arith::SIToFPOp, arith::UIToFPOp, arith::BitcastOp,
+                         arith::ShLIOp>(op) &&
+         isZeroUnless(op->getOperand(0), condition);
+}
+
+/// The operations of `region` between its loads and `value`, the loads included.
+unsigned countSteps(Value value, Region &region) {
+  SetVector<Operation *> steps;
+  auto add = [&](Value operand) {
+    if (Operation *op = operand.getDefiningOp(); op && region.isAncestor(op->getParentRegion()))
+      steps.insert(op);
+  };
+  add(value);
+  for (size_t next = 0; next < steps.size(); ++next)
+    if (!isa<LoadOp>(steps[next]))
+      llvm::for_each(inputsOf(steps[next]), add);
+  return steps.size();
+}
+
+/// The 16 bits that `wide` has for its high half, if its low half is zero.
+Value highHalfOf(Value wide) {
+  auto cast = wide.getDefiningOp<arith::BitcastOp>();
+  auto shift =
+      cast && wide.getType().isF32() ? cast.getIn().getDefiningOp<arith::ShLIOp>() : nullptr;
+  auto bits = shift && constantOf(shift.getRhs()) == 16
+                  ? shift.getLhs().getDefiningOp<arith::ExtUIOp>()
+                  : nullptr;
+  return bits && bits.getIn().getType().isInteger(16) ? bits.getIn() : Value();
+}
+
+} // namespace
+
+Factor::Factor(DotOp dot, bool isLeft)
+    : extent(dot.getExtents()[isLeft ? DotOp::Row : DotOp::Column]),
+      region(isLeft ? &dot.getLhs() : &dot.getRhs()), isLeft(isLeft) {
+  Builder b(dot);
+  Value yielded = yieldedBy(*region);
+  type = yielded.getType();
+  live = dot.getLive().empty() ? b.i64(extent) : dot.getLive()[!isLeft];
+  isComputed = countSteps(yielded, *region) > CostModel::kCheapFactor;
+
+  // A nest that is built only to be taken apart.
+  SmallVector<LoopOp> nest;
+  IRMapping probed;
+  for (int64_t length : {dot.getExtents()[DotOp::Batch], extent, dot.getExtents()[DotOp::Depth]}) {
+    nest.push_back(b.loop(b.i64(0), b.i64(length), length, {},
+                          [](Value, ValueRange) { return Values(); }, {}));
+    b.setInsertionPointToStart(nest.back().getBody());
+  }
+  element(b, nest[0].getIndex(), nest[1].getIndex(), nest[2].getIndex(), probed);
+  surveyLoads(nest[1], nest[2], probed);
+  surveyMasks(dot, nest[0], nest[2], probed);
+  nest[0].erase();
+}
+
+void Factor::surveyLoads(LoopOp across, LoopOp along, const IRMapping &probed) {
+  StrideAnalysis lines(across), steps(along);
+  Value element = probed.lookupOrDefault(yieldedBy(*region));
+  auto kept = element.getDefiningOp<LoadOp>();
+  auto isEven = [&](StrideAnalysis &analysis) {
+    return analysis.constantStride(kept.getAddress(), StrideAnalysis::Exact).has_value();
+  };
+  isAtHand =
+      !isInside(element, along) || (kept && kept.getScratch() && isEven(lines) && isEven(steps));
+
+  bool moves = false;
+  along->walk([&](Operation *op) {
+    if (isa<LoadOp>(op)) {
+      isAdjacentAcross &= spacingOf(op, lines) <= Spacing::Adjacent;
+      isAdjacentAlong &= spacingOf(op, steps) <= Spacing::Adjacent;
+      moves |= spacingOf(op, steps) == Spacing::Adjacent;
+    } else if (std::optional<int64_t> divisor = divisorOf(op);
+               divisor && along.getLength() % *divisor == 0 &&
+               *divisor <= CostModel::kLongestPeriod &&
+               steps.constantStride(op->getOperand(0), StrideAnalysis::Exact) == 1) {
+      period = std::max(period, *divisor);
+    }
+  });
+  isAdjacentAlong &= moves && period == 1;
+}
+
+void Factor::surveyMasks(DotOp dot, LoopOp outermost, LoopOp along, const IRMapping &probed) {
+  Builder b(outermost);
+  LinearTerms terms(along);
+  unmasked = b.i64(dot.getExtents()[DotOp::Depth]);
+  bool isMasked = false;
+  for (LoadOp load : region->getOps<LoadOp>()) {
+    Values remaining;
+    // A load that is the same for each `k` may leave the loop, and then needs its mask.
+    bool moves = terms.varies(probed.lookupOrDefault(load.getAddress()));
+    for (Value condition : conjunctsOf(load.getMask())) {
+      Value copy = probed.lookupOrDefault(condition);
+      std::optional<Prefix> prefix =
+          moves && terms.varies(copy) ? prefixOf(copy, terms) : std::nullopt;
+      if (!prefix || !hoistValue(prefix->count, outermost) ||
+          !hoistValue(prefix->limit, outermost)) {
+        remaining.push_back(condition);
+        continue;
+      }
+      unmasked =
+          std::exchange(isMasked, true) ? b.minimum(unmasked, prefix->count, false) : prefix->count;
+      if (isZeroUnless(yieldedBy(*region), condition))
+        zeroFrom = prefix->limit;
+    }
+    remainingMasks.emplace_back(load, remaining);
+  }
+}
+
+Value Factor::element(Builder &b, Value batch, Value line, Value k, IRMapping &mapping) const {
+  mapping.map(region->getArguments(), ValueRange{batch, isLeft ? line : k, isLeft ? k : line});
+  for (Operation &op : region->front().without_terminator())
+    b.clone(op, mapping);
+  return mapping.lookupOrDefault(yieldedBy(*region));
+}
+
+Value Factor::at(Builder &b, Value batch, Value line, Value k) const {
+  IRMapping mapping;
+  return element(b, batch, line, k, mapping);
+}
+
+Value Factor::unmaskedAt(Builder &b, Value batch, Value line, Value k) const {
+  IRMapping mapping;
+  Value result = element(b, batch, line, k, mapping);
+  for (const auto &[load, remaining] : remainingMasks) {
+    auto copy = cast<LoadOp>(mapping.lookup(LoadOp(load).getOperation()));
+    Builder at(copy);
+    Value mask = at.boolean(true);
+    for (Value condition : remaining)
+      mask = at.bitAnd(mapping.lookupOrDefault(condition), mask);
+    copy.getMaskMutable().assign(mask);
+  }
+  return result;
+}
+
+void keepBfloatFactors(DotOp dot) {
+  if (!highHalfOf(yieldedBy(dot.getLhs())) || !highHalfOf(yieldedBy(dot.getRhs())))
+    return;
+  for (Region *region : {&dot.getLhs(), &dot.getRhs()}) {
+    Operation *yield = region->front().getTerminator();
+    Builder b(yield);
+    yield->setOperand(0, b.bitcast(highHalfOf(yield->getOperand(0)), b.getBF16Type()));
+  }
+}
+
+} // namespace mlir::trv

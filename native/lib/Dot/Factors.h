@@ -1,0 +1,52 @@
+#ifndef TRITON_RISCV_DOT_FACTORS_H
+#define TRITON_RISCV_DOT_FACTORS_H
+
+#include "Builder/Builder.h"
+
+namespace mlir::trv {
+
+/// One factor of a dot, seen as lines along the summed dimension: the left one's rows, or the right
+/// one's columns.
+class Factor {
+public:
+  /// Looks at the region, and builds in front of the dot the counts that its masks give.
+  Factor(DotOp dot, bool isLeft);
+
+  Value at(Builder &b, Value batch, Value line, Value k) const;
+  /// The same for a `k` below `unmasked`.
+  Value unmaskedAt(Builder &b, Value batch, Value line, Value k) const;
+
+  Type type;
+  /// How many lines there are, and how many are wanted.
+  int64_t extent;
+  Value live;
+  /// It is one value, or it is a block in the arena, and so needs no packing.
+  bool isAtHand = false;
+  /// Whether what it loads lies next to that of the next line, or of the next `k`.
+  bool isAdjacentAcross = true, isAdjacentAlong = true;
+  /// Whether it takes more than a load and a conversion.
+  bool isComputed = false;
+  /// Some of its index arithmetic repeats after this many `k`, as it does for packed weights.
+  int64_t period = 1;
+  /// Up to here along the summed dimension its prefix masks hold.
+  Value unmasked;
+  /// From here on it is +0, if that is known.
+  Value zeroFrom;
+
+private:
+  void surveyLoads(LoopOp across, LoopOp along, const IRMapping &probed);
+  void surveyMasks(DotOp dot, LoopOp outermost, LoopOp along, const IRMapping &probed);
+  Value element(Builder &b, Value batch, Value line, Value k, IRMapping &mapping) const;
+
+  Region *region;
+  bool isLeft;
+  /// For each load, what is left of its mask below `unmasked`.
+  SmallVector<std::pair<LoadOp, Values>> remainingMasks;
+};
+
+/// If both factors are bf16 values widened to f32, lets their regions yield them as they were.
+void keepBfloatFactors(DotOp dot);
+
+} // namespace mlir::trv
+
+#endif

@@ -1,0 +1,202 @@
+#include "Analysis/Strides.h"
+#include "Builder/Builder.h"
+#include "Rewriting/Simplify.h"
+#include "Target/TargetPass.h"
+
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
+#include "triton-riscv/Loops/Passes.h"
+
+namespace mlir::trv {
+#define GEN_PASS_DEF_LOCKATOMICS
+#include "triton-riscv/Loops/Passes.h.inc"
+
+namespace {
+
+/// One of the kernel's atomics, as the Linalg stage spells it and fusion leaves it.
+struct Update {
+  /// An `llvm.atomicrmw`, or the loop of `llvm.cmpxchg` that adds a narrow float.
+  Operation *op;
+  Value address;
+  /// The kernel's argument from which the address is computed.
+  Value tensor;
+  /// The branch on its mask, and its innermost loop; each if it has one.
+  scf::IfOp branch;
+  LoopOp row;
+  /// All that one turn at the lock covers.
+  Operation *whole;
+};
+
+Value tensorOf(Value address) {
+  while (true) {
+    auto argument = dyn_cast<BlockArgument>(address);
+    Operation *owner = address.getParentRegion()->getParentOp();
+    if (auto sum = address.getDefiningOp<arith::AddIOp>())
+      address = sum.getLhs();
+    else if (auto loop = dyn_cast<scf::ForOp>(owner);
+             argument && loop && loop.getTiedLoopInit(argument))
+      address = loop.getTiedLoopInit(argument)->get();
+    else
+      return argument && isa<func::FuncOp>(owner) ? address : Value();
+  }
+}
+
+/// The atomic load from which a loop of swaps starts. A kernel's own such loop is a wait.
+LLVM::LoadOp firstLookOf(Operation *op) {
+  auto loop = dyn_cast<scf::WhileOp>(op);
+  return loop && loop.getInits().size() == 1 ? loop.getInits()[0].getDefiningOp<LLVM::LoadOp>()
+                                             : nullptr;
+}
+
+std::optional<Update> asUpdate(Operation *write) {
+  Update update{isa<LLVM::AtomicRMWOp>(write) ? write : write->getParentOp(), {}, {}, {}, {}, {}};
+  LLVM::LoadOp look = firstLookOf(update.op);
+  auto pointer = write->getOperand(0).getDefiningOp<LLVM::IntToPtrOp>();
+  if (!pointer || (update.op != write && !look))
+    return std::nullopt;
+  update.address = pointer.getArg();
+  update.tensor = tensorOf(update.address);
+  update.whole = update.op;
+  update.row = update.op->getParentOfType<LoopOp>();
+  if (update.row)
+    update.branch = dyn_cast<scf::IfOp>(update.op->getParentOp());
+  for (LoopOp loop = update.row; loop; loop = loop->getParentOfType<LoopOp>())
+    update.whole = loop;
+  bool isOneElement = !update.row;
+  if (!update.tensor || (isOneElement && look) ||
+      (update.row && (update.branch ? update.branch : update.op)->getParentOp() != update.row))
+    return std::nullopt;
+  return update;
+}
+
+/// Whether the elements of a row are sure to differ in their cells, and so can share a vector.
+bool hasDistinctCells(const Update &update) {
+  if (!update.row)
+    return false;
+  StrideAnalysis analysis(update.row);
+  int64_t stride = analysis.constantStride(update.address, StrideAnalysis::Assumed).value_or(0);
+  return std::abs(stride) == bytesOf(update.op->getResult(0).getType());
+}
+
+Value combine(Builder &b, LLVM::AtomicBinOp kind, Value old, Value value) {
+  using Kind = LLVM::AtomicBinOp;
+  switch (kind) {
+  case Kind::add:
+    return b.add(old, value);
+  case Kind::fadd:
+    return arith::AddFOp::create(b, old, value);
+  case Kind::_and:
+    return b.bitAnd(old, value);
+  case Kind::_or:
+    return b.bitOr(old, value);
+  case Kind::_xor:
+    return arith::XOrIOp::create(b, old, value);
+  case Kind::max:
+  case Kind::umax:
+    return b.maximum(old, value, kind == Kind::max);
+  case Kind::min:
+  case Kind::umin:
+    return b.minimum(old, value, kind == Kind::min);
+  default:
+    return value;
+  }
+}
+
+/// Under the lock the first swap succeeds. Gives what it writes over `old`.
+Value swappedFor(Builder &b, scf::WhileOp loop, Value old) {
+  IRMapping mapping;
+  mapping.map(loop.getBeforeArguments()[0], old);
+  for (Operation &op : *loop.getBeforeBody()) {
+    if (auto swap = dyn_cast<LLVM::AtomicCmpXchgOp>(op))
+      return mapping.lookupOrDefault(swap.getVal());
+    b.clone(op, mapping);
+  }
+  llvm_unreachable("an update's loop holds its swap");
+}
+
+void makePlain(const Update &update) {
+  scf::IfOp branch = update.branch;
+  Builder b(update.op);
+  Value mask = branch ? branch.getCondition() : b.boolean(true);
+  Type type = update.op->getResult(0).getType();
+  Value old = LoadOp::create(b, type, update.address, mask, b.zero(type), /*isVolatile=*/false,
+                             /*scratch=*/false, /*plainSum=*/false);
+  auto direct = dyn_cast<LLVM::AtomicRMWOp>(update.op);
+  Value next = direct ? combine(b, direct.getBinOp(), old, direct.getVal())
+                      : swappedFor(b, cast<scf::WhileOp>(update.op), old);
+  StoreOp::create(b, next, update.address, mask, /*scratch=*/false);
+  LLVM::LoadOp look = firstLookOf(update.op);
+  update.op->replaceAllUsesWith(ValueRange(old));
+  update.op->erase();
+  if (look)
+    look.erase();
+  if (!branch)
+    return;
+  // A lane that is masked off gives zero, as the load now does.
+  scf::YieldOp yield = branch.thenYield();
+  auto &body = branch.thenBlock()->getOperations();
+  branch->getBlock()->getOperations().splice(branch->getIterator(), body, body.begin(),
+                                             yield->getIterator());
+  branch.replaceAllUsesWith(yield.getOperands());
+  branch.erase();
+}
+
+struct LockAtomics : TargetPass<impl::LockAtomicsBase<LockAtomics>> {
+  using TargetPass::TargetPass;
+
+  void runOnOperation() override {
+    for (auto kernel : to_vector(getOperation().getOps<func::FuncOp>()))
+      if (std::optional<SmallVector<Update>> updates = findUpdates(kernel)) {
+        for (const Update &update : *updates)
+          lock(update);
+        simplify(kernel);
+      }
+  }
+
+  /// All that `kernel` writes with atomics, if all can take the lock and that is worth it.
+  static std::optional<SmallVector<Update>> findUpdates(func::FuncOp kernel) {
+    SmallVector<Update> updates;
+    auto visit = [&](Operation *op) {
+      if (!writesAtomically(op))
+        return WalkResult::advance();
+      std::optional<Update> update = isa<LLVM::StoreOp>(op) ? std::nullopt : asUpdate(op);
+      if (!update ||
+          llvm::any_of(updates, [&](const Update &other) { return other.whole == update->whole; }))
+        return WalkResult::interrupt();
+      updates.push_back(*update);
+      return WalkResult::advance();
+    };
+    auto isLarge = [](const Update &update) {
+      return elementsOf(update.row) >= CostModel::kFewestLockedCells;
+    };
+    bool applies = !kernel.walk(visit).wasInterrupted() && llvm::any_of(updates, isLarge);
+    return applies ? std::optional(updates) : std::nullopt;
+  }
+
+  void lock(const Update &update) {
+    Builder b(update.whole);
+    bool widens = hasDistinctCells(update);
+    Value threads = b.integer(b.getI32Type(),
+                              CostModel::mostThreadsAtLock(!update.row || (widens && vectorBits)));
+    Value granted = callRuntime(b, kTakeCells, b.getI1Type(), {update.tensor, threads});
+    IRMapping copy;
+    auto plain = [&] { return Values(b.clone(*update.whole, copy)->getResults()); };
+    Values results =
+        b.branch(granted, plain, [&] { return Values(b.clone(*update.whole)->getResults()); });
+    auto copied = [&](Operation *op) { return op ? copy.lookup(op) : nullptr; };
+    b.setInsertionPointAfter(copied(update.whole));
+    callRuntime(b, "triton_riscv_give_cells", {}, {});
+    makePlain({copied(update.op),
+               copy.lookupOrDefault(update.address),
+               {},
+               cast_or_null<scf::IfOp>(copied(update.branch)),
+               {},
+               {}});
+    if (widens)
+      cast<LoopOp>(copied(update.row)).setParallel(true);
+    update.whole->replaceAllUsesWith(results);
+    update.whole->erase();
+  }
+};
+
+} // namespace
+} // namespace mlir::trv

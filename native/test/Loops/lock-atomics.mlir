@@ -1,0 +1,101 @@
+// RUN: triton-riscv-opt %s --trv-lock-atomics | FileCheck %s
+
+// CHECK-LABEL: func @adjacent(
+// CHECK: llvm.call @triton_riscv_take_cells(%arg0, %c16_i32)
+// CHECK: trv.loop {{.*}} parallel
+// CHECK: %[[OLD:.*]] = trv.load %[[AT:.*]] if %arg2
+// CHECK: %[[NEW:.*]] = arith.maxui %[[OLD]], %arg1
+// CHECK: trv.store %[[NEW]] to %[[AT]] if %arg2
+// CHECK: llvm.call @triton_riscv_give_cells
+// CHECK: else
+// CHECK: llvm.atomicrmw umax
+func.func @adjacent(%p: i64, %x: i8, %mask: i1, %stride: i64) {
+  %c0 = arith.constant 0 : i64
+  %end = arith.constant 64 : i64
+  trv.loop %c0 to %end of 64 {
+  ^bb0(%j: i64):
+    %at = arith.addi %p, %j : i64
+    scf.if %mask {
+      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
+      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+    }
+    trv.yield
+  }
+  return
+}
+
+// The stride may be 0, so the cells may repeat.
+// CHECK-LABEL: func @strided(
+// CHECK: llvm.call @triton_riscv_take_cells(%arg0, %c2_i32)
+// CHECK-NOT: parallel
+// CHECK: llvm.call @triton_riscv_give_cells
+func.func @strided(%p: i64, %x: i8, %mask: i1, %stride: i64) {
+  %c0 = arith.constant 0 : i64
+  %end = arith.constant 64 : i64
+  trv.loop %c0 to %end of 64 {
+  ^bb0(%j: i64):
+    %offset = arith.muli %j, %stride : i64
+    %at = arith.addi %p, %offset : i64
+    scf.if %mask {
+      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
+      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+    }
+    trv.yield
+  }
+  return
+}
+
+// CHECK-LABEL: func @few(
+// CHECK-NOT: llvm.call
+func.func @few(%p: i64, %x: i8, %mask: i1, %stride: i64) {
+  %c0 = arith.constant 0 : i64
+  %end = arith.constant 8 : i64
+  trv.loop %c0 to %end of 8 {
+  ^bb0(%j: i64):
+    %at = arith.addi %p, %j : i64
+    scf.if %mask {
+      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
+      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+    }
+    trv.yield
+  }
+  return
+}
+
+// Nothing is known of the memory that a loaded pointer leads to.
+// CHECK-LABEL: func @loaded(
+// CHECK-NOT: llvm.call
+func.func @loaded(%p: i64, %x: i8, %mask: i1, %stride: i64) {
+  %c0 = arith.constant 0 : i64
+  %end = arith.constant 64 : i64
+  %base = trv.load %p if %mask else %c0 : i64
+  trv.loop %c0 to %end of 64 {
+  ^bb0(%j: i64):
+    %at = arith.addi %base, %j : i64
+    scf.if %mask {
+      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
+      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+    }
+    trv.yield
+  }
+  return
+}
+
+// CHECK-LABEL: func @swaps(
+// CHECK-NOT: llvm.call
+func.func @swaps(%p: i64, %x: i8, %mask: i1, %stride: i64) {
+  %c0 = arith.constant 0 : i64
+  %end = arith.constant 64 : i64
+  trv.loop %c0 to %end of 64 {
+  ^bb0(%j: i64):
+    %at = arith.addi %p, %j : i64
+    scf.if %mask {
+      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
+      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+    }
+    trv.yield
+  }
+  %flag = llvm.inttoptr %p : i64 to !llvm.ptr
+  %seen = llvm.cmpxchg %flag, %x, %x acq_rel acquire : !llvm.ptr, i8
+  return
+}
