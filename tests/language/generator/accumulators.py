@@ -99,8 +99,8 @@ class _Steps:
 
 
 @contextmanager
-def _loop(p, steps):
-    step, kind = p.fresh_name(), p.pick(("for",) * 6 + ("while", "unrolled"))
+def loop(p, steps, may_unroll=True):
+    step, kind = p.fresh_name(), p.pick(("for",) * 6 + ("while",) + ("unrolled",) * may_unroll)
     if kind == "while":
         p.line(f"{step} = 0")
         with p.block(f"while {step} < {p.number(steps)}:"):
@@ -114,7 +114,7 @@ def _loop(p, steps):
             yield step
 
 
-def _full(p, dtype, shape, text):
+def full(p, dtype, shape, text):
     return p.define(
         dtype, shape, f"tl.full({shape}, {text}, tl.{dtype})", f"np.full({shape}, {text})"
     )
@@ -138,9 +138,9 @@ def accumulate(p):
         start = p.load_of(elements.few, dtype, shape)
         total = p.define(dtype, shape, f"tl.where(True, {start}, {start})", start.name)
     else:
-        total = _full(p, dtype, shape, _NEUTRAL[kind])
+        total = full(p, dtype, shape, _NEUTRAL[kind])
     column, width = variable(p, indices.ramp(shape, len(shape) - 1)), shape[-1]
-    with _loop(p, steps) as step:
+    with loop(p, steps) as step:
         # A mask cuts the last step short or holds for all, so what was brought is taken away.
         live = p.random.randint(0, width)
         cut = f"{step} * {width} + {column} < {p.number((steps - 1) * width + live)}"
@@ -167,8 +167,8 @@ def accumulate_dots(p):
     m, n, k = (p.pick((1, 4, 8, 16, 16, 32)) for _ in range(3))
     left = _Steps(p, dtype, steps, (m, k), _left_factors)
     right = _Steps(p, dtype, steps, (k, n), _right_factors)
-    total = _full(p, sum_type(dtype), (m, n), "0.0")
-    with _loop(p, steps) as step:
+    total = full(p, sum_type(dtype), (m, n), "0.0")
+    with loop(p, steps) as step:
         x, y = left.read(step), right.read(step)
         if p.chance(0.5):
             p.line(f"{total} = {multiply(p, x, y, total)}")

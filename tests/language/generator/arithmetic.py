@@ -1,8 +1,10 @@
 """Statements that work element by element."""
 
-from language.generator import layouts
+from language.generator import elements, layouts
 from language.generator.elements import FLOATS, INTEGERS, NUMBERS, TYPES
 from language.generator.program import BLOCKS
+
+_LONG_ROWS = ((64,), (1024,), (4, 256), (16, 64))
 
 
 def extreme(p, name, x, y):
@@ -34,6 +36,13 @@ def binary(p):
     combine(p, x, p.value(x.dtype, x.shape))
 
 
+def divide_by_scalar(p):
+    x = p.load_of(p.pick((elements.anything, elements.any_bits)), "float32", p.pick(_LONG_ROWS))
+    shape = (*x.shape[:-1], 1) if len(x.shape) > 1 else ()
+    divisor = p.load_of(p.pick((elements.anything, elements.any_bits)), "float32", shape)
+    p.define("float32", x.shape, f"{x} / {divisor}")
+
+
 def unary(p):
     x = p.some(NUMBERS)
     forms = [(f"-{x}", None), (f"tl.abs({x})", f"abs({x})"), (f"{x} * 3", None)]
@@ -58,6 +67,20 @@ def convert(p):
     p.unused.append(p.cast(p.some(), p.pick(TYPES)))
 
 
+def round_to_integer(p):
+    x = p.some(("float32",), BLOCKS)
+    inside = p.use(
+        p.define(
+            "float32",
+            x.shape,
+            f"tl.where(tl.abs({x}) < 100, {x}, 2.5)",
+            f"np.where(abs({x}) < 100, {x}, 2.5)",
+        )
+    )
+    dtype = p.pick(("int8", "int32"))
+    p.define(dtype, x.shape, f"tl.extra.libdevice.rint({inside})", f"np.rint({inside})")
+
+
 def branch_per_element(p):
     x = p.some(("int32", "int64", "float32"), BLOCKS)
     y = p.value(x.dtype, x.shape)
@@ -73,4 +96,11 @@ def counter(p):
     p.unused.append(p.cast(x, p.pick(NUMBERS)))
 
 
-STATEMENTS = (*(binary, unary) * 3, *(select, convert) * 2, branch_per_element, counter)
+STATEMENTS = (
+    *(binary, unary) * 3,
+    *(select, convert) * 2,
+    branch_per_element,
+    counter,
+    divide_by_scalar,
+    round_to_integer,
+)

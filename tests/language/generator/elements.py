@@ -36,6 +36,11 @@ def anything(rng, dtype, count):
     return np.where(rng.random(count) < 0.5, wide, rng.integers(-4, 9, count))
 
 
+def any_bits(rng, dtype, count):
+    """Floats of 32 bits with every exponent."""
+    return rng.integers(0, 2**32, min(count, _PERIOD), np.uint32).view(np.float32)
+
+
 def small(rng, dtype, count):
     """Integers up to 4, with a few special values. Sums of products are exact in any order."""
     numbers = rng.integers(-3, 5, min(count, _PERIOD))

@@ -101,18 +101,28 @@ class Program(Listing):
 
     def output(self, x, tensor=None):
         """Stores all of a value in a tensor of its own."""
+        self.output_part(x, x.shape, tensor)
+
+    def output_part(self, x, counts, tensor=None):
+        """The same for the first so many elements along each axis."""
         tensor = tensor or self.tensor(x.dtype, math.prod(x.shape), elements.sentinels)
-        address = self.own(tensor)
-        for axis in range(len(x.shape)):
-            stride = math.prod(x.shape[axis + 1 :])
-            address += f" + {indices.ramp(x.shape, axis).text}" + f" * {stride}" * (stride > 1)
-        kernel = f"tl.store({address}, {self.use(x)})"
-        self.line(kernel, f"memory.part({tensor!r}, program, {x.shape})[...] = {x}")
+        address, tests = self.own(tensor), []
+        for axis, count in enumerate(counts):
+            index, stride = indices.ramp(x.shape, axis).text, math.prod(x.shape[axis + 1 :])
+            address += f" + {index}" + f" * {stride}" * (stride > 1)
+            if count < x.shape[axis]:
+                tests.append(f"({index} < {self.number(count)})")
+        kernel = f"tl.store({address}, {self.use(x)}, {' & '.join(tests) or None})"
+        part = "".join(f":{count}, " for count in counts) + "..."
+        self.line(kernel, f"memory.part({tensor!r}, program, {x.shape})[{part}] = {x}[{part}]")
 
     def finish(self):
         """Stores what nothing has used, so that no statement is dead."""
         for x in [v for v in self.unused if v in self.values]:
-            self.output(self.read(addresses.Access(x.dtype, x, None), x.shape) if x.pointer else x)
+            block = self.read(addresses.Access(x.dtype, x, None), x.shape) if x.pointer else x
+            is_cut = self.chance(0.3)  # what is not stored need not be computed
+            counts = [self.pick((n, self.random.randint(0, n))) if is_cut else n for n in x.shape]
+            self.output_part(block, counts)
         self.unused.clear()
 
 

@@ -2,7 +2,10 @@
 
 import math
 
+from language.generator import elements
 from language.generator.program import BLOCKS, MAX_ELEMENTS
+
+_SORTED = ((8,), (32,), (64,), (8, 8), (16, 16), (2, 32))
 
 
 def permute(p):
@@ -40,4 +43,22 @@ def gather(p):
     p.define(x.dtype, shape, f"tl.gather({operands})", f"np.take_along_axis({operands})")
 
 
-STATEMENTS = (permute, permute, reshape, reshape, join_or_split, gather)
+def sort(p):
+    dtype, shape = p.pick(("float32", "int32", "float16")), p.pick(_SORTED)
+    x = p.cast(p.load_of(elements.anything, "int8", shape), dtype)  # a NaN has no place
+    kept = shape[-1] // p.pick((1, 1, 2, 4))
+    descending = f"np.sort({x})[..., ::-1]"
+    if kept < shape[-1]:
+        texts = f"tl.topk({x}, {kept})", f"{descending}[..., :{kept}]"
+    else:
+        texts = p.pick(
+            (
+                (f"tl.sort({x})", f"np.sort({x})"),
+                (f"tl.sort({x}, descending=True)", descending),
+                (f"tl.flip({x}, {len(shape) - 1})", f"{x}[..., ::-1]"),
+            )
+        )
+    p.define(dtype, (*shape[:-1], kept), *texts)
+
+
+STATEMENTS = (permute, permute, reshape, reshape, join_or_split, gather, sort)

@@ -2,12 +2,21 @@
 
 from random import Random
 
-from language.generator import accesses, accumulators, arithmetic, control, dots, reductions, shapes
+from language.generator import (
+    accesses,
+    accumulators,
+    arithmetic,
+    control,
+    dots,
+    products,
+    reductions,
+    shapes,
+)
 from language.generator.program import Program
 
 _PLAIN = tuple(
     statement
-    for kind in (accesses, accumulators, arithmetic, dots, reductions, shapes)
+    for kind in (accesses, accumulators, arithmetic, dots, products, reductions, shapes)
     for statement in kind.STATEMENTS
 )
 # A kernel costs time by its length, and most faults need only one or two statements.
