@@ -44,6 +44,12 @@ def test_a_batched_product_with_its_epilogue(rows, dtype, activation, tol):
     check(out, ACTIVATIONS[activation](a.double() @ b.double() + bias + residual), tol)
 
 
+def test_each_group_of_rows_has_its_own_matrix():
+    a, b, ends = torch.randn(90, 20), torch.randn(4, 20, 70), torch.tensor([3, 3, 80, 90])
+    expected = torch.cat([part @ b[i] for i, part in enumerate(a.tensor_split(ends[:-1]))])
+    close(kernels.grouped_matmul(a, kernels.pack(b.numpy()), ends), expected.double())
+
+
 def dequantised(packed):
     values = packed.values.astype(np.float64)
     if packed.offsets is not None:

@@ -46,12 +46,13 @@ class Cached(nn.Module):
         return self.head(mixed.transpose(1, 2).flatten(2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("weights", "error", "stored"),
     [
-        pytest.param("f32", 1e-6, [torch.float32] * 2, marks=pytest.mark.slow),
-        pytest.param("f16", 1e-3, [torch.float16] * 2, marks=pytest.mark.slow),
-        pytest.param("int8", 1e-2, [torch.int8] * 2, marks=pytest.mark.slow),
+        ("f32", 1e-6, [torch.float32] * 2),
+        ("f16", 1e-3, [torch.float16] * 2),
+        ("int8", 1e-2, [torch.int8] * 2),
         ("int4", 1e-1, [torch.int8, torch.uint8]),
     ],
 )

@@ -4,7 +4,7 @@ from .attending import attention
 from .convolutions import convolution
 from .gradients import convolution_weight_gradient, transposed_convolution
 from .packing import Packed, pack, pack_winograd, quantise
-from .products import matmul
+from .products import grouped_matmul, matmul
 from .winograd import winograd_convolution
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "attention",
     "convolution",
     "convolution_weight_gradient",
+    "grouped_matmul",
     "matmul",
     "pack",
     "pack_winograd",

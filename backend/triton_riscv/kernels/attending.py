@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from .epilogue import lanes, program, zero_sums
-from .operands import Tensor, blocks, check, check_floats, element, empty, launch, strides
+from .operands import Tensor, blocks, check, check_floats, check_integers, empty, launch, strides
 from .tiles import PANEL, covering, row_block
 
 _LARGEST_HEAD = 4096
@@ -100,6 +100,7 @@ def attention(
     check("mask", mask, (batch, heads, rows, keys), dense=False)
     check("positions", positions, (rows,), dense=False)
     check_floats(q=q, k=k, v=v)
+    check_integers(positions=positions)
     depth, width = int(depth), int(width)
     if heads % shared_heads:
         raise ValueError(f"{heads} heads of queries cannot share {shared_heads} heads of keys")
@@ -107,8 +108,6 @@ def attention(
         raise ValueError(f"a head has {max(depth, width)} features; the limit is {_LARGEST_HEAD}")
     if window < 0 or (window and not causal and positions is None):
         raise ValueError("a window is positive, and needs `causal` or `positions`")
-    if positions is not None and not element(positions).startswith("int"):
-        raise TypeError(f"positions must hold integers, not {element(positions)}")
 
     # Tokens come before heads in memory, as the projection that follows wants them.
     out = empty(q, batch, rows, heads, width).swapaxes(1, 2)

@@ -73,5 +73,11 @@ def check_floats(**tensors: Tensor) -> None:
             raise TypeError(f"{name} must hold floats of 16 to 64 bits, not {element(tensor)}")
 
 
+def check_integers(**tensors: Tensor | None) -> None:
+    for name, tensor in tensors.items():
+        if tensor is not None and not element(tensor).startswith("int"):
+            raise TypeError(f"{name} must hold signed integers, not {element(tensor)}")
+
+
 def blocks(size: Any, block: int) -> Any:
     return (size + block - 1) // block

@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 
 from .epilogue import check_activation, finish, lanes, program, zero_sums
-from .operands import Tensor, blocks, check, check_floats, empty, launch, strides
+from .operands import Tensor, blocks, check, check_floats, check_integers, empty, launch, strides
 from .packing import Packed
 from .tiles import FEW_ROWS, GROUP, PANEL, depth_block, row_block
 
@@ -16,12 +16,19 @@ from .tiles import FEW_ROWS, GROUP, PANEL, depth_block, row_block
     do_not_specialize_on_alignment=["a_row", "a_step", "b_panel", "b_step", "b_column"],
 )
 def matmul_kernel(
-    out, a, b, bias, residual, rows, columns, depth,
+    out, a, b, bias, residual, ends, rows, columns, depth,
     a_batch, a_row, a_step, b_batch, b_panel, b_step, b_column,
     ACTIVATION: tl.constexpr, PACKED: tl.constexpr, WHOLE_STEPS: tl.constexpr,
     BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr,
 ):  # fmt: skip
     row = program(0) * BLOCK_M + lanes(BLOCK_M)
+    before = program(2) * rows
+    if ends is not None:
+        before = tl.maximum(tl.load(ends + program(2) - 1, program(2) > 0, 0), 0).to(tl.int64)
+        rows = tl.minimum(tl.load(ends + program(2)), rows) - before
+        if program(0) * BLOCK_M >= rows:
+            return
+        a += before * a_row
     column = program(1) * BLOCK_N + lanes(BLOCK_N)
     a += program(2) * a_batch + row[:, None] * a_row
     b += program(2) * b_batch + program(1) * b_panel + lanes(BLOCK_N)[None, :] * b_column
@@ -37,7 +44,7 @@ def matmul_kernel(
         left = tl.load(a + k[None, :] * a_step, live_left, 0)
         right = tl.load(b + k[:, None] * b_step, live_right, 0)
         sums = tl.dot(left.to(right.dtype), right, sums, out_dtype=sums.dtype)
-    starts = (program(2) * rows + row) * columns
+    starts = (before + row) * columns
     finish(sums, out, bias, residual, starts, row < rows, column, column < columns, ACTIVATION)
 
 
@@ -134,14 +141,42 @@ def matmul(
         )  # fmt: skip
         return out
 
-    values, (b_batch, b_panel, b_step, b_column) = right_operand(b, batch, depth)
-    step, whole = depth_block(depth)
+    launch(matmul_kernel, grid, **shared, ends=None, **_float_weights(b, batch, depth))
+    return out
+
+
+def grouped_matmul(a: Tensor, b: Tensor | Packed, ends: Tensor) -> Tensor:
+    """Multiplies the rows of `a` from `ends[i - 1]` to before `ends[i]` by `b[i]`.
+
+    Rows after the last end are not written.
+    """
+    check("a", a, (None, None), dense=False)
+    check("ends", ends, (None,))
+    check_floats(a=a)
+    check_integers(ends=ends)
+    (rows, depth), (a_row, a_step) = a.shape, strides(a)
+    columns = b.columns if isinstance(b, Packed) else b.shape[-1]
+    out, block = empty(a, rows, columns), row_block(rows)
     launch(
-        matmul_kernel, grid, **shared, b=values, depth=depth,
-        b_batch=b_batch, b_panel=b_panel, b_step=b_step, b_column=b_column,
-        PACKED=isinstance(b, Packed), BLOCK_K=step, WHOLE_STEPS=whole,
+        matmul_kernel, (blocks(rows, block), blocks(columns, PANEL), ends.shape[0]),
+        out=out, a=a, bias=None, residual=None, ends=ends, rows=rows, columns=columns,
+        a_batch=0, a_row=a_row, a_step=a_step, **_float_weights(b, [ends.shape[0]], depth),
+        ACTIVATION=None, BLOCK_M=block, BLOCK_N=PANEL,
     )  # fmt: skip
     return out
+
+
+def _float_weights(b: Tensor | Packed, batch: list[Any], depth: Any) -> dict[str, Any]:
+    values, steps = right_operand(b, batch, depth)
+    step, whole = depth_block(depth)
+    return {
+        **dict(zip(("b_batch", "b_panel", "b_step", "b_column"), steps, strict=True)),
+        "b": values,
+        "depth": depth,
+        "PACKED": isinstance(b, Packed),
+        "BLOCK_K": step,
+        "WHOLE_STEPS": whole,
+    }
 
 
 def right_operand(

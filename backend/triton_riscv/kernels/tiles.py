@@ -56,5 +56,11 @@ def inductor_blocks(
     if whole is None:
         whole = reduced is not None and reduced <= (_WHOLE_ROW if along_rows else _SHORT_COLUMN)
     step = block("R0_", _WHOLE_ROW if whole else 1024 if along_rows or extents["X"] == 1 else 16)
-    rows = block("X", max(_ELEMENTS // step, 1) if whole or not along_rows else 1)
-    return {"X": rows} if whole else {"X": rows, "R0_": step}, whole
+    sizes, room = (
+        {} if whole else {"R0_": step},
+        _ELEMENTS // step if whole or not along_rows else 1,
+    )
+    for axis in sorted(extents.keys() - {"R0_"}):
+        sizes[axis] = block(axis, max(room, 1))
+        room //= sizes[axis]
+    return sizes, whole

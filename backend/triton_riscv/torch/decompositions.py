@@ -5,6 +5,8 @@ from typing import Any
 import torch
 
 from ..kernels.operands import Tensor
+from .fast_paths import FAST_PATHS
+from .pooling import POOLS
 
 aten = torch.ops.aten
 
@@ -32,21 +34,33 @@ def _int8_weights_product(a: Tensor, weights: Tensor, scales: Tensor) -> Tensor:
     return ((a.float() @ weights.float().T) * scales).to(a.dtype)
 
 
-def _adaptive_average(x: Tensor, size: list[int]) -> Any:
-    """Inductor takes windows that are small or all alike. These are sums under a mask."""
-    pairs = list(zip(x.shape[-2:], size, strict=True))
-    windows = [(extent + 2 * count - 2) // max(count, 1) for extent, count in pairs]
-    if 0 in size or all(extent % count == 0 for extent, count in pairs):
+def _trilinear(a: Tensor, b: Tensor, c: Tensor, *axes: Any) -> Tensor:
+    """`F.bilinear` and its gradients. `axes` are those that each factor lacks, and those to sum."""
+    factors = []
+    for factor, lacking in zip((a, b, c), axes, strict=False):
+        for axis in sorted(lacking):
+            factor = factor.unsqueeze(axis)
+        factors.append(factor)
+    return (factors[0] * factors[1] * factors[2]).sum(axes[3])
+
+
+def _histogram(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Any:
+    """A mixture of experts counts each one's tokens so."""
+    if min == max:
         return NotImplemented
-    if windows[0] * windows[1] <= 25:
-        return NotImplemented
-    pooled = x.to(torch.promote_types(x.dtype, torch.float32))
-    for extent, count in reversed(pairs):
-        at, window = torch.arange(extent), torch.arange(count).unsqueeze(1)
-        begin, end = window * extent // count, ((window + 1) * extent + count - 1) // count
-        total = torch.where((at >= begin) & (at < end), pooled.unsqueeze(-2), 0).sum(-1)
-        pooled = (total / (end - begin).squeeze(1)).transpose(-1, -2)
-    return pooled.to(x.dtype).contiguous()
+    at = ((x - min) * bins / (max - min)).long().clamp(0, bins - 1)
+    counted = ((x >= min) & (x <= max)).float()
+    return counted.new_zeros(bins).index_add(0, at.flatten(), counted.flatten()).to(x.dtype)
+
+
+def _weight_norm_backward(
+    gradient: Tensor, direction: Tensor, length: Tensor, norms: Tensor, axis: int
+) -> tuple[Tensor, Tensor]:
+    others = [each for each in range(direction.dim()) if each != axis]
+    unit = direction / norms
+    along = (gradient * unit).sum(others, keepdim=True)
+    of_direction = length / norms * (gradient - unit * along)
+    return of_direction.to(direction.dtype), along.to(length.dtype)
 
 
 def attention_scores(
@@ -84,6 +98,8 @@ def _attention_backward(
 
 
 DECOMPOSITIONS = {
+    **FAST_PATHS,
+    **POOLS,
     aten.addmm.default: _addmm,
     aten.baddbmm.default: _addmm,
     aten.addbmm.default: _addbmm,
@@ -91,6 +107,8 @@ DECOMPOSITIONS = {
     aten.bmm.default: _integer_product,
     aten._int_mm.default: lambda a, b: _integer_product(a.int(), b.int()),
     aten._weight_int8pack_mm.default: _int8_weights_product,
-    aten._adaptive_avg_pool2d.default: _adaptive_average,
+    aten._trilinear.default: _trilinear,
+    aten.histc.default: _histogram,
+    aten._weight_norm_interface_backward.default: _weight_norm_backward,
     aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,
 }

@@ -17,15 +17,19 @@ import functools
 import hashlib
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+import sympy
 from torch._dispatch.python import enable_python_dispatcher
+from torch._dynamo import config as dynamo_config
 from torch._export.utils import _compiling_state_context
 from torch._functorch import config as autograd_config
 from torch._guards import detect_fake_mode
 from torch._higher_order_ops import triton_kernel_wrap
+from torch._higher_order_ops.flex_attention import flex_attention, sdpa_dense
 from torch._inductor import compile_fx, ir, lowering
 from torch._inductor.choices import InductorChoices
 from torch._inductor.codegen.triton import FixedTritonConfig
@@ -36,7 +40,7 @@ from torch._inductor.virtualized import V
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.experimental.proxy_tensor import make_fx
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
 
 from ..kernels.tiles import inductor_blocks
 from .decompositions import DECOMPOSITIONS
@@ -62,7 +66,6 @@ _SETTINGS = {
     "max_autotune_pointwise": False,
     "coordinate_descent_tuning": False,
     "triton.autotune_at_compile_time": False,
-    # A split scan's programs wait for each other.
     "split_reductions": False,
     "unroll_reductions_threshold": 10,  # a pool of 3 x 3
     "cpp.fallback_scatter_reduce_sum": False,
@@ -72,10 +75,19 @@ _NO_ARITHMETIC = re.compile(r"aten\.(randint\.low_out|view\.dtype|set_|_assert_|
 """The first draws the seeds of a graph's random numbers."""
 
 real_tensors = unset_fake_temporarily
+FLEX_ATTENTION, dense_flex_attention = flex_attention, sdpa_dense
+
+# Otherwise Dynamo runs a recurrent layer on the host, and may never call the backend to say so.
+dynamo_config.allow_rnn = True
 
 
 class _Choices(InductorChoices):  # type: ignore[misc]
     """Gives each kernel one block size."""
+
+    @staticmethod
+    def reduction_split_factor(*_: Any, **__: Any) -> int:
+        """The programs of a split scan would wait for each other."""
+        return 1
 
     def triton_kernel_kwargs(
         self, kernel_cls: Any, features: Any, groups: Any, kernel_kwargs: dict[str, Any]
@@ -95,6 +107,13 @@ class _Choices(InductorChoices):  # type: ignore[misc]
             "fixed_config": FixedTritonConfig(blocks),
             "override_persistent_reduction": whole,
         }
+
+
+def _is_larger_stride(left: Any, right: Any, ask: Any = ir.Layout._stride_expr_ge_or_false) -> Any:
+    """Inductor also tries a remainder, on which SymPy fails for a strided convolution's sizes."""
+    if free_unbacked_symbols([left, right]):
+        return ask(left, right)
+    return V.graph.sizevars.guard_or_false(sympy.Ge(left, right))
 
 
 def _require_dense(dense: frozenset[int], _: Node, *arguments: Any, **keywords: Any) -> Any:
@@ -132,12 +151,22 @@ def compile_with(
         fixed = keywords["static_input_idxs"] if keywords.get("is_inference") else ()
         generate = functools.partial(compile_fx.compile_fx_inner, **keywords)
         tag = torch.compiler.config.cache_key_tag + _cache_tag()
-        with V.set_choices_handler(_Choices()), torch.compiler.config.patch(cache_key_tag=tag):
+        with (
+            V.set_choices_handler(_Choices()),
+            torch.compiler.config.patch(cache_key_tag=tag),
+            mock.patch.object(
+                ir.Layout, "_stride_expr_ge_or_false", staticmethod(_is_larger_stride)
+            ),
+        ):
             return compile_aten(aten, list(examples), fixed, generate)
 
     table = {op: rule for op, rule in _decompositions().items() if op not in KEPT_WHOLE}
     # That cache would answer for `inner`, without the folded constants and the report.
-    with autograd_config.patch(enable_autograd_cache=False, enable_remote_autograd_cache=False):
+    uncached = autograd_config.patch(
+        enable_autograd_cache=False, enable_remote_autograd_cache=False
+    )
+    # With oneDNN, torch would trace a recurrent layer as one operation of that library.
+    with uncached, torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
         return compile_fx.compile_fx(module, inputs, inner, _SETTINGS | settings, table)
 
 
@@ -146,11 +175,11 @@ def taking_a_list(function: Any) -> Any:
     return function
 
 
-def trace(function: Callable[..., Any], examples: list[Any]) -> Graph:
+def trace(function: Callable[..., Any], examples: list[Any]) -> GraphModule:
     with detect_fake_mode(examples), enable_python_dispatcher(), torch.no_grad():
         traced = make_fx(function, _decompositions())(*examples)
     view_to_reshape(traced)
-    return traced.graph
+    return traced
 
 
 def views_to_reshapes(module: GraphModule) -> None:
@@ -163,9 +192,14 @@ def propagate_shapes(module: GraphModule, examples: list[Any]) -> None:
         compile_fx.fake_tensor_prop(module, examples)
 
 
-def visible_outputs(output: Node) -> Sequence[int]:
-    """The others are only saved for the backward graph, which follows their strides."""
-    return output.meta.get("user_visible_output_idxs", ())  # type: ignore[no-any-return]
+def outputs_with_fixed_strides(output: Node) -> Iterator[int]:
+    """The backward graph follows the strides of what is saved for it, but only as numbers."""
+    visible = output.meta.get("user_visible_output_idxs", ())
+    for at, node in enumerate(output.args[0]):
+        if isinstance(node, Node) and torch.is_tensor(value := node.meta.get("val")):
+            is_symbolic = not all(isinstance(step, int) for step in value.stride())
+            if at in visible or is_symbolic:
+                yield at
 
 
 def same_strides(tensor: Any, strides: Sequence[Any]) -> bool:
@@ -197,7 +231,8 @@ def host_operations(compiled: Any) -> set[str]:
     """Reads the generated program, which is there even when it comes from Inductor's cache."""
     calls = ast.walk(ast.parse(getattr(compiled, "source_code", "")))
     names = {ast.unparse(call.func) for call in calls if isinstance(call, ast.Call)}
-    return {
+    in_cpp = {"C++ that Inductor wrote" for call in names if call.startswith("async_compile.cpp")}
+    return in_cpp | {
         name
         for call in names
         if call.startswith(("torch.ops.", "aten.", "extern_kernels."))

@@ -33,6 +33,12 @@ def product(a: Tensor, b: Tensor, weights: str | None, epilogue: tuple[Any, ...]
     return (ours.strided_matmul if in_place else ours.matmul)(a, b, *finish)
 
 
+def grouped_product(a: Tensor, b: Tensor, ends: Tensor, constant: bool) -> Tensor:
+    """Each expert of a mixture multiplies its own stretch of rows."""
+    out = ours.grouped_matmul(a, ours.pack(b) if constant else b, b.shape[2], ends)
+    return torch.where(torch.arange(a.shape[0]).unsqueeze(1) < ends[-1], out, 0)
+
+
 def _packed(matrix: Tensor, weights: str) -> list[Tensor]:
     if weights.startswith("int") and len(matrix) % GROUP == 0:
         return list(ours.quantise(matrix, int(weights.removeprefix("int"))))
@@ -87,8 +93,6 @@ def convolution(
     factor, bias = fold_channels(by_channel, bias)
     if factor is not None:
         weight = weight * factor.reshape(-1, *[1] * (weight.dim() - 1))
-    if x.dim() == 5:
-        return _volume(x, weight, window, constant, (bias, residual, activation))
     finish = bias, None if residual is None else _image(residual), activation
     return _planes(_convolve(_image(x), _taps(weight), _window(x, *window), constant, finish), x)
 
@@ -117,24 +121,6 @@ def _convolve(image: Tensor, taps: Tensor, window: Any, constant: bool, finish: 
     elif constant:
         taps = taps.contiguous()
     return ours.convolution(image, taps, columns, size, stride, padding, dilation, groups, *finish)
-
-
-def _volume(x: Tensor, weight: Tensor, window: Any, constant: bool, finish: Any) -> Tensor:
-    """Convolves each plane of the result from the planes under it, side by side as channels."""
-    *per_axis, groups = window
-    stride, padding, dilation = ([int(n) for n in (list(each) * 3)[:3]] for each in per_axis)
-    reach = dilation[0] * (weight.shape[2] - 1) + 1
-    padded = F.pad(x, (0, 0, 0, 0, padding[0], padding[0]))
-    stacks = padded.unfold(2, reach, stride[0])[..., :: dilation[0]]
-    image = stacks.permute(0, 2, 3, 4, 1, 5).flatten(4).flatten(0, 1)
-    bias, residual, activation = finish
-    if residual is not None:
-        residual = residual.permute(0, 2, 3, 4, 1).flatten(0, 1)
-    flat = stride[1:], padding[1:], dilation[1:], int(groups)
-    out = _convolve(
-        image, _taps(weight.flatten(1, 2)), flat, constant, (bias, residual, activation)
-    )
-    return out.unflatten(0, (x.shape[0], stacks.shape[2])).permute(0, 4, 1, 2, 3)
 
 
 def transposed_convolution(

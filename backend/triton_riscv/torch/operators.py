@@ -32,13 +32,13 @@ def _launching(schema: str, *, strided: tuple[int, ...] = ()) -> Callable[[Funct
         dense = frozenset(range(schema.count(",") + 1)) - frozenset(strided)
 
         def shape_only(*arguments: Any) -> Tensor:
+            # Asking whether an operand is contiguous could add a guard.
+            operands = [
+                value.new_empty(value.shape) if at in dense and torch.is_tensor(value) else value
+                for at, value in enumerate(arguments)
+            ]
             with launching_with(lambda *_: None):
-                return function(
-                    *(
-                        value.contiguous() if at in dense and torch.is_tensor(value) else value
-                        for at, value in enumerate(arguments)
-                    )
-                )
+                return function(*operands)
 
         _library.impl(name, function, "CPU")
         torch.library.register_fake(f"triton_riscv::{name}", shape_only, lib=_library)
@@ -52,6 +52,11 @@ def _launching(schema: str, *, strided: tuple[int, ...] = ()) -> Callable[[Funct
 @_launching(f"matmul(Tensor a, Tensor b, {_EPILOGUE})", strided=(0,))
 def _matmul(a: Tensor, b: Tensor, *epilogue: Any) -> Tensor:
     return kernels.matmul(a, b, **_finish(*epilogue))
+
+
+@_launching("grouped_matmul(Tensor a, Tensor b, SymInt columns, Tensor ends)", strided=(0, 1))
+def _grouped_matmul(a: Tensor, b: Tensor, columns: int, ends: Tensor) -> Tensor:
+    return kernels.grouped_matmul(a, kernels.Packed(columns, b) if b.dim() == 4 else b, ends)
 
 
 @_launching(
@@ -137,7 +142,8 @@ def _quantise(matrix: Tensor, bits: int) -> list[Tensor]:
 
 
 def _panels(matrix: Tensor, rows: int, dtype: Any = None) -> Tensor:
-    return matrix.new_empty((blocks(matrix.shape[-1], PANEL), rows, PANEL), dtype=dtype)
+    *batch, _, columns = matrix.shape
+    return matrix.new_empty((*batch, blocks(columns, PANEL), rows, PANEL), dtype=dtype)
 
 
 def _quantised_shapes(matrix: Tensor, bits: int) -> list[Tensor]:
@@ -153,11 +159,11 @@ def _packing(schema: str, function: Function, shape_only: Function) -> Any:
 
 
 PACKING = (
-    _packing("pack(Tensor matrix) -> Tensor", _pack, lambda matrix: _panels(matrix, len(matrix))),
+    _packing("pack(Tensor matrix) -> Tensor", _pack, lambda b: _panels(b, b.shape[-2])),
     _packing(
         "pack_winograd(Tensor weights) -> Tensor",
         _pack_winograd,
-        lambda weights: weights.new_empty((16, *_panels(weights, weights.shape[2]).shape)),
+        lambda weights: weights.new_empty((16, *_panels(weights, weights.shape[2]).shape[2:])),
     ),
     _packing("quantise(Tensor matrix, int bits) -> Tensor[]", _quantise, _quantised_shapes),
 )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx import Graph, GraphModule, Node, map_arg
 
-from . import inductor, lowerings
+from . import inductor, lowerings, volumes
 from .constants import Constants
 from .decompositions import attention_scores
 from .epilogues import KEPT_WHOLE, find_epilogue
@@ -17,6 +17,7 @@ aten = torch.ops.aten
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _PRODUCTS = (aten.mm.default, aten.bmm.default)
 _ATTENTION = aten._scaled_dot_product_flash_attention_for_cpu.default
+_GROUPED_PRODUCTS = ("aten._grouped_mm.default", "transformers.grouped_mm_fallback.default")
 _READS_STRIDES = (aten.as_strided, aten.as_strided_scatter, aten.as_strided_copy)
 
 
@@ -35,9 +36,9 @@ def rewrite(module: GraphModule, inputs: list[Any], constants: Constants, weight
         (user, at, source.meta["val"].stride())
         for user, at, source in _operands_with_visible_strides(graph)
     ]
-    for child in module.modules():
-        if isinstance(child, GraphModule):
-            _replace_all(child.graph, constants, weights, keep_strides=child is not module)
+    for child in _branches(module):
+        # A replacement may have products of its own.
+        while _replace_all(child.graph, constants, weights, keep_strides=child is not module):
             child.recompile()
     inductor.propagate_shapes(module, inputs)
     for user, at, strides in seen:
@@ -49,17 +50,25 @@ def rewrite(module: GraphModule, inputs: list[Any], constants: Constants, weight
     module.recompile()
 
 
+def _branches(module: GraphModule) -> Iterator[GraphModule]:
+    """The module and those of its control flow, each once its parent has been rewritten."""
+    yield module
+    for node in module.graph.find_nodes(op="get_attr"):
+        if isinstance(child := operator.attrgetter(node.target)(module), GraphModule):
+            yield from _branches(child)
+
+
 def _operands_with_visible_strides(graph: Graph) -> Iterator[tuple[Node, int, Node]]:
     for node in graph.nodes:
         if getattr(node.target, "overloadpacket", None) in _READS_STRIDES:
             yield node, 0, node.args[0]
         elif node.op == "output":
-            for at in inductor.visible_outputs(node):
-                if torch.is_tensor(node.args[0][at].meta.get("val")):
-                    yield node, at, node.args[0][at]
+            for at in inductor.outputs_with_fixed_strides(node):
+                yield node, at, node.args[0][at]
 
 
-def _replace_all(graph: Graph, constants: Constants, weights: str, *, keep_strides: bool) -> None:
+def _replace_all(graph: Graph, constants: Constants, weights: str, *, keep_strides: bool) -> bool:
+    """Returns whether there was anything to replace."""
     constants.survey(graph)
     planned = {each.node: each for each in _Planner(graph, constants, weights).replacements()}
     replaced: dict[Node, Node] = {}
@@ -77,9 +86,10 @@ def _replace_all(graph: Graph, constants: Constants, weights: str, *, keep_strid
                 replaced[old] = new
     graph.eliminate_dead_code()
     # Attention counts as random, for its dropout, and so is never dead.
-    for node in graph.find_nodes(op="call_function", target=_ATTENTION):
+    for node in [node for node in graph.nodes if node.target is _ATTENTION and node in planned]:
         graph.erase_node(node)
     graph.eliminate_dead_code()
+    return bool(planned)
 
 
 def _inline(graph: Graph, function: Any, arguments: tuple[Any, ...], origin: Node) -> Any:
@@ -91,10 +101,13 @@ def _inline(graph: Graph, function: Any, arguments: tuple[Any, ...], origin: Nod
         return function(*map_arg(arguments, dict(zip(sources, values, strict=True)).__getitem__))
 
     traced = inductor.trace(of_values, [source.meta["val"] for source in sources])
-    copies = dict(zip(traced.find_nodes(op="placeholder"), sources, strict=True))
-    results = graph.graph_copy(traced, copies)
+    copies = dict(zip(traced.graph.find_nodes(op="placeholder"), sources, strict=True))
+    results = graph.graph_copy(traced.graph, copies)
     for copy in set(copies.values()) - sources.keys():
         copy.meta["stack_trace"] = origin.meta.get("stack_trace")
+        if copy.op == "get_attr":
+            graph.owning_module.register_buffer(copy.name, getattr(traced, copy.target))
+            copy.target = copy.name
     return results
 
 
@@ -119,15 +132,28 @@ class _Planner:
                     yield Replacement(node, lowerings.tied_embedding, arguments)
             elif node.target is _ATTENTION:
                 yield self._attention(node)
+            elif node.target is inductor.FLEX_ATTENTION:
+                operands = map_arg(node.args, self._function_or_node)
+                yield Replacement(node, inductor.dense_flex_attention, operands)
+            elif str(node.target) in _GROUPED_PRODUCTS:
+                a, b = node.args[:2]
+                if [a.meta["val"].dim(), b.meta["val"].dim()] == [2, 3] and len(node.args) == 3:
+                    operands = (*node.args, b in self._constants)
+                    yield Replacement(node, lowerings.grouped_product, operands)
             elif node.target in _PRODUCTS and _has_floats(node):
                 yield self._product(node)
             elif node.target is aten.convolution.default and _has_floats(node):
                 yield from self._convolution(node)
             elif node.target is aten.convolution_backward.default and _has_floats(node):
                 gradient, x, weight, _, *window, transposed, _, groups, _ = node.args
-                if x.meta["val"].dim() < 5:
-                    operands = (gradient, x, weight, (*window, groups), transposed)
-                    yield Replacement(node, lowerings.convolution_backward, operands)
+                operands = (gradient, x, weight, (*window, groups), transposed)
+                yield Replacement(node, _convolutions(x).convolution_backward, operands)
+
+    def _function_or_node(self, node: Node) -> Any:
+        if node.op != "get_attr":
+            return node
+        value = operator.attrgetter(node.target)(self._graph.owning_module)
+        return value if isinstance(value, GraphModule) else node
 
     def _format(self, *, sensitive: bool) -> str:
         """Four bits cost the most accuracy in the layer that chooses the words."""
@@ -166,10 +192,10 @@ class _Planner:
             scales = self._constants if constant else ()
             epilogue = find_epilogue(node, 1 - axes, scales, self._taken)
             arguments = (x, weight, bias, window, constant, epilogue.operands())
-            yield Replacement(epilogue.last, lowerings.convolution, arguments)
-        elif axes < 5:
+            yield Replacement(epilogue.last, _convolutions(x).convolution, arguments)
+        else:
             operands = (x, weight, bias, window, extra, constant)
-            yield Replacement(node, lowerings.transposed_convolution, operands)
+            yield Replacement(node, _convolutions(x).transposed_convolution, operands)
 
     def _attention(self, node: Node) -> Replacement:
         (q, k, v), causal = node.args[:3], len(node.args) > 4 and node.args[4]
@@ -184,6 +210,10 @@ class _Planner:
 
         options = node.kwargs.get("attn_mask"), node.kwargs.get("scale")
         return Replacement(node, lower, (q, k, v, *options))
+
+
+def _convolutions(x: Node) -> Any:
+    return volumes if x.meta["val"].dim() == 5 else lowerings
 
 
 def _has_floats(node: Node) -> bool:

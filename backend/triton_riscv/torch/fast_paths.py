@@ -1,0 +1,57 @@
+"""The single operators that torch's own attention and encoder layers use in inference."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from ..kernels.operands import Tensor
+
+aten = torch.ops.aten
+_KEY_PADDING = 1  # the kind of mask that is [batch, keys]
+
+
+def _multi_head_attention(
+    query: Tensor, key: Tensor, value: Tensor, width: int, heads: int,
+    qkv_weight: Tensor, qkv_bias: Tensor, out_weight: Tensor, out_bias: Tensor,
+    mask: Tensor | None = None, need_weights: bool = True, average_weights: bool = True,
+    mask_type: int | None = None,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    parts = zip((query, key, value), qkv_weight.chunk(3), qkv_bias.chunk(3), strict=True)
+    q, k, v = (F.linear(*part).unflatten(2, (heads, -1)).transpose(1, 2) for part in parts)
+    seen = None
+    if mask is not None:
+        seen = (mask[:, None, None] if mask_type == _KEY_PADDING else mask) == 0
+    if need_weights:
+        scores = q @ k.mT * (width // heads) ** -0.5
+        weights = (scores if seen is None else torch.where(seen, scores, -torch.inf)).softmax(-1)
+        mixed, weights = weights @ v, weights.mean(1) if average_weights else weights
+    else:
+        mixed, weights = F.scaled_dot_product_attention(q, k, v, seen), query.new_empty(0)
+    return F.linear(mixed.transpose(1, 2).flatten(2), out_weight, out_bias), weights
+
+
+def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
+    projections, (use_gelu, norm_first, epsilon) = rest[:4], rest[4:7]
+    first_norm, second_norm, up, down = (rest[at : at + 2] for at in range(7, 15, 2))
+    mask, mask_type = (*rest[15:], None, None)[:2]
+
+    def attend(x: Tensor) -> Tensor:
+        options: dict[str, Any] = {"mask": mask, "mask_type": mask_type, "need_weights": False}
+        return _multi_head_attention(x, x, x, width, heads, *projections, **options)[0]
+
+    def feed_forward(x: Tensor) -> Tensor:
+        return F.linear((F.gelu if use_gelu else F.relu)(F.linear(x, *up)), *down)
+
+    for step, norm in (attend, first_norm), (feed_forward, second_norm):
+        if norm_first:
+            x = x + step(F.layer_norm(x, [width], *norm, epsilon))
+        else:
+            x = F.layer_norm(x + step(x), [width], *norm, epsilon)
+    return x
+
+
+FAST_PATHS = {
+    aten._native_multi_head_attention.default: _multi_head_attention,
+    aten._transformer_encoder_layer_fwd.default: _encoder_layer,
+}

@@ -1,0 +1,96 @@
+"""3-D convolutions as 2-D ones: the planes under a window lie side by side as channels."""
+
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+
+from ..kernels.operands import Tensor
+from . import lowerings
+
+
+class _Depth(NamedTuple):
+    """The window along the first of the three axes."""
+
+    taps: int
+    stride: int
+    padding: int
+    dilation: int
+
+    @property
+    def reach(self) -> int:
+        return self.dilation * (self.taps - 1) + 1
+
+    def stacks(self, volume: Tensor, count: Any = None) -> Tensor:
+        """From [batch, channels, depth, ...] to [batch * count, channels * taps, ...]."""
+        padded = F.pad(volume, (0, 0, 0, 0, self.padding, self.padding))
+        windows = padded.unfold(2, self.reach, self.stride)[:, :, :count, ..., :: self.dilation]
+        return windows.permute(0, 2, 1, 5, 3, 4).flatten(2, 3).flatten(0, 1)
+
+    def summed(self, stacks: Tensor, batch: Any, count: Any, depth: Any) -> Tensor:
+        """The other way: each plane of the volume is the sum of its copies."""
+        planes = stacks.unflatten(0, (batch, count)).unflatten(2, (-1, self.taps)).transpose(1, 2)
+        at = torch.arange(count)[:, None] * self.stride + torch.arange(self.taps) * self.dilation
+        padded = planes.new_zeros(*planes.shape[:2], depth + 2 * self.padding, *planes.shape[4:])
+        padded = padded.index_add(2, at.flatten(), planes.flatten(2, 3))
+        return padded[:, :, self.padding : self.padding + depth]
+
+
+def _split(weight: Tensor, window: Any) -> tuple[_Depth, Any]:
+    *per_axis, groups = window
+    triples = [[int(n) for n in (list(each) * 3)[:3]] for each in per_axis]
+    depth = _Depth(int(weight.shape[2]), *(triple[0] for triple in triples))
+    return depth, (*(triple[1:] for triple in triples), groups)
+
+
+def _planes(volume: Tensor) -> Tensor:
+    return volume.transpose(1, 2).flatten(0, 1)
+
+
+def _volume(planes: Tensor, batch: Any, depth: Any) -> Tensor:
+    return planes.unflatten(0, (batch, depth)).transpose(1, 2)
+
+
+def convolution(
+    x: Tensor, weight: Tensor, bias: Tensor, window: Any, constant: bool, epilogue: Any
+) -> Tensor:
+    depth, flat = _split(weight, window)
+    by_channel, residual, activation = epilogue
+    epilogue = by_channel, None if residual is None else _planes(residual), activation
+    out = lowerings.convolution(
+        depth.stacks(x), weight.flatten(1, 2), bias, flat, constant, epilogue
+    )
+    count = (x.shape[2] + 2 * depth.padding - depth.reach) // depth.stride + 1
+    return _volume(out, x.shape[0], count)
+
+
+def transposed_convolution(
+    x: Tensor, weight: Tensor, bias: Tensor, window: Any, extra: Any, constant: bool
+) -> Tensor:
+    depth, flat = _split(weight, window)
+    more, *extra = (list(extra) * 3)[:3]
+    stacks = lowerings.transposed_convolution(
+        _planes(x), weight.flatten(1, 2), None, flat, extra, constant
+    )
+    planes = (x.shape[2] - 1) * depth.stride - 2 * depth.padding + depth.reach + more
+    out = depth.summed(stacks, x.shape[0], x.shape[2], planes)
+    return out if bias is None else out + bias.reshape(-1, 1, 1, 1)
+
+
+def convolution_backward(
+    gradient: Tensor, x: Tensor, weight: Tensor, window: Any, transposed: bool
+) -> tuple[Tensor, Tensor, Tensor]:
+    depth, flat = _split(weight, window)
+    batch, planes = x.shape[0], x.shape[2]
+    if transposed:
+        operands = depth.stacks(gradient, planes), _planes(x)
+    else:
+        operands = _planes(gradient), depth.stacks(x)
+    of_x, of_weight, _ = lowerings.convolution_backward(
+        *operands, weight.flatten(1, 2), flat, transposed
+    )
+    if transposed:
+        of_x = _volume(of_x, batch, planes)
+    else:
+        of_x = depth.summed(of_x, batch, gradient.shape[2], planes)
+    return of_x, of_weight.reshape(weight.shape), gradient.sum((0, 2, 3, 4))
