@@ -1,7 +1,6 @@
 """A transformer block through torch.compile, forward and backward, as RISC-V code.
 
-Inductor writes Triton kernels for the operators that it fuses, and this backend runs them. It
-leaves the matrix products to torch's own library. Set TRITON_RISCV_TARGET=native to do without the
+All of its arithmetic runs as Triton kernels. Set TRITON_RISCV_TARGET=native to do without the
 emulator.
 """
 
@@ -50,14 +49,12 @@ if __name__ == "__main__":
 
     launches = []
     triton.knobs.runtime.launch_enter_hook.add(launches.append)
-    # Timing block sizes against each other says nothing under an emulator.
-    options = {"cpu_backend": "triton", "triton.autotune_pointwise": False}
-    compiled = torch.compile(block, fullgraph=True, options=options)
+    compiled = torch.compile(block, backend="triton_riscv", options={"strict": True})
     actual = output_and_gradients(compiled, x, weight)
     triton.knobs.runtime.launch_enter_hook.remove(launches.append)
 
     expected = output_and_gradients(block, x, weight)
     torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4)
-    assert launches, "Inductor made no Triton kernel"
+    assert launches, "no Triton kernel ran"
     arch = triton.runtime.driver.active.get_current_target().arch
     print(f"the block, in {len(launches)} Triton launches, matches torch on {arch}")
