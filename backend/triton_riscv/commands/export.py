@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -85,7 +86,9 @@ def _export(options: argparse.Namespace) -> None:
 def main(argv: Sequence[str]) -> int:
     options = _parse(argv)
     try:
-        _export(options)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)  # torch's, about its own code
+            _export(options)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (TritonRiscvError, TritonError, OSError) as error:

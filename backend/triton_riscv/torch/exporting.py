@@ -1,5 +1,6 @@
 """Lowers what `torch.export` gives to launches of kernels on buffers."""
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,10 +14,13 @@ from . import inductor
 from .constants import Constants, is_mutated
 from .lowerings import FORMATS
 from .operators import OPERATORS
+from .parts import CALL, Part, copied, tensors_of
 from .program import Buffer, Launch, Program, Size, View
 from .rewriting import rewrite
+from .store import Store
 
 aten = torch.ops.aten
+_Call = Callable[[int, Sequence[View]], Program]
 _POINTERS = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"} | {
     "bool": "i1",
     "uint8": "u8",
@@ -24,43 +28,30 @@ _POINTERS = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64"
 }
 
 
-def lower_programs(exported: Sequence[Any], weights: str = "f32") -> list[Program]:
+def lower_programs(
+    exported: Sequence[Any], weights: str = "f32", parts: Sequence[Part] = ()
+) -> list[Program]:
     """The programs share the weights and the state that their modules share."""
     if weights not in FORMATS:
         raise InputError(f"the weights' format is one of {', '.join(FORMATS)}, not {weights!r}")
-    store = _Store()
-    return [_lower(each, weights, store) for each in exported]
+    store = Store()
+
+    @functools.cache
+    def lowered(part: Any) -> Program:
+        return _lower(part, weights, store, call, is_part=True)
+
+    def call(index: int, inputs: Sequence[View]) -> Program:
+        part, own = parts[index]
+        others = {
+            id(store.first(tensor)): store.first(own.get(name, tensor))
+            for name, tensor in tensors_of(part).items()
+        }
+        return copied(lowered(part), inputs, lambda buffer: store.counterpart(buffer, others))
+
+    return [_lower(each, weights, store, call, is_part=False) for each in exported]
 
 
-class _Store:
-    """The tensors of all programs, each once."""
-
-    def __init__(self) -> None:
-        self._tensors: dict[Any, Tensor] = {}
-        self._buffers: dict[int, Buffer] = {}
-        self._mutated: dict[int, bool] = {}
-
-    def first(self, tensor: Tensor) -> Tensor:
-        """The first tensor seen of these same elements."""
-        key = tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
-        return self._tensors.setdefault(key, tensor)
-
-    def note(self, name: str, tensor: Tensor, mutated: bool) -> None:
-        if self._mutated.setdefault(id(self.first(tensor)), mutated) != mutated:
-            raise InputError(f"{name} must be changed by all the programs that use it, or by none")
-
-    def view(self, name: str, tensor: Tensor) -> View:
-        tensor = self.first(tensor)
-        if id(tensor) not in self._buffers:
-            count = _reach(tensor.shape, tensor.stride())
-            data = tensor.detach().as_strided((count,), (1,))
-            kind: Any = "state" if self._mutated.get(id(tensor)) else "constant"
-            unique = f"{name}_{len(self._buffers)}"
-            self._buffers[id(tensor)] = Buffer(unique, kind, tensor.dtype, count, data)
-        return View(self._buffers[id(tensor)], tuple(tensor.shape), tensor.stride())
-
-
-def _lower(exported: Any, weights: str, store: _Store) -> Program:
+def _lower(exported: Any, weights: str, store: Store, call: _Call, *, is_part: bool) -> Program:
     def compile_aten(
         module: GraphModule, examples: list[Any], _: Any, generate: Callable[..., Any]
     ) -> Any:
@@ -73,10 +64,12 @@ def _lower(exported: Any, weights: str, store: _Store) -> Program:
                 # Tied weights have two names.
                 node.replace_all_uses_with(first.setdefault(id(tensors[node]), node))
         constants = Constants(tensors)
+        graph.output_node().meta["is_part"] = is_part
         rewrite(module, examples, constants, weights)
         for at, (node, recipe) in enumerate(constants.worth_folding(graph)):
             with inductor.real_tensors():
-                module.register_buffer(f"folded_{at}", recipe([tensors[n] for n in recipe.weights]))
+                value = store.fold(recipe, [tensors[n] for n in recipe.weights])
+                module.register_buffer(f"folded_{at}", value)
             with graph.inserting_before(node):
                 folded = graph.get_attr(f"folded_{at}")
             node.replace_all_uses_with(folded, propagate_meta=True)
@@ -88,8 +81,9 @@ def _lower(exported: Any, weights: str, store: _Store) -> Program:
     # With oneDNN, torch would trace a recurrent layer as one operation of that library.
     with torch.no_grad(), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
         wrapper = inductor.export_with(exported, compile_aten)
-    reader = _Reader(wrapper, store)
+    reader = _Reader(wrapper, store, call)
     ranges, conditions = inductor.size_limits(exported, wrapper)
+    conditions = tuple(dict.fromkeys([*conditions, *reader.conditions]))
     return Program(tuple(reader.inputs), reader.outputs, tuple(reader.launches), ranges, conditions)
 
 
@@ -128,12 +122,13 @@ def _reach(shape: Sequence[Any], strides: Sequence[Any]) -> Size:
 class _Reader:
     """Follows Inductor's graph of allocations, views and calls."""
 
-    def __init__(self, wrapper: GraphModule, store: _Store) -> None:
+    def __init__(self, wrapper: GraphModule, store: Store, call_part: _Call) -> None:
         self.inputs: list[View] = []
         self.launches: list[Launch] = []
+        self.conditions: list[Any] = []
         self._views: dict[Node, View] = {}
         self._scratches = 0
-        if refused := inductor.foreign_operations(wrapper):
+        if refused := inductor.foreign_operations(wrapper) - {str(CALL)}:
             raise CompileError(f"{', '.join(sorted(refused))} cannot be exported: it has no kernel")
         for node in wrapper.graph.nodes:
             value = node.meta.get("val")
@@ -150,6 +145,11 @@ class _Reader:
                 base, shape, strides, offset = node.args
                 buffer = self._views[base].buffer
                 self._views[node] = View(buffer, _sizes(shape), _sizes(strides), _size(offset))
+            elif node.target is CALL:
+                part = call_part(*map_arg(node.args, self._operand))
+                self.launches += part.launches
+                self.conditions += part.conditions
+                (self._views[node],) = part.outputs
             elif node.target in OPERATORS:
                 self._views[node] = self._expand(node)
             elif call := inductor.kernel_call(node):

@@ -173,7 +173,10 @@ class _Planner:
         epilogue = find_epilogue(node, -1, (), self._taken)
         (a, b), weights = node.args, None
         if matrix := self._constant_matrix(node):
-            sensitive = node is self._products[-1] or _transposed_from(matrix) in self._tied
+            is_last = node is self._products[-1] and not self._graph.output_node().meta.get(
+                "is_part"
+            )
+            sensitive = is_last or _transposed_from(matrix) in self._tied
             b, weights = matrix, self._format(sensitive=sensitive)
 
         def lower(shape: Any, *arguments: Any) -> Any:

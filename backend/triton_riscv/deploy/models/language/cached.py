@@ -1,5 +1,7 @@
 """A model's own PyTorch code, with a key-value cache in the place of its attention."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -16,7 +18,18 @@ _UNSUPPORTED = ("softcap", "s_aux", "sinks", "alibi", "position_bias", "head_mas
 # With a stride of a power of two, all of a key would fall into one set of a CPU's cache.
 _KEY_PADDING = 32
 
-_running: ContextVar["Cached"] = ContextVar("running")
+_positions: ContextVar[Any] = ContextVar("positions")
+current_positions = _positions.get
+
+
+@contextmanager
+def at_positions(positions: Any) -> Iterator[None]:
+    """Tells attention where the tokens are: not every model hands that down."""
+    outer = _positions.set(positions)
+    try:
+        yield
+    finally:
+        _positions.reset(outer)
 
 
 class Cached(torch.nn.Module):  # type: ignore[misc]
@@ -26,46 +39,51 @@ class Cached(torch.nn.Module):  # type: ignore[misc]
         """Changes `model`. Refuses one that then computes something else."""
         super().__init__()
         self.model, self._context, self._cache_dtype = model, context, cache_dtype
-        self._windows: list[int] = []
-        self._layer, self._positions = 0, None
+        self._windows: set[int] = set()
         count = min(_CHECKED_TOKENS, context)
         ids = torch.arange(1, count + 1) * 37 % model.get_input_embeddings().num_embeddings
         expected = model(input_ids=ids[None], use_cache=False).logits[0, -1]
         self.vocabulary = len(expected)
-        AttentionInterface.register(_IMPLEMENTATION, _attend)
+        AttentionInterface.register(_IMPLEMENTATION, self._attend)
         model.set_attn_implementation(_IMPLEMENTATION)
         _tabulate_rotations(model, context)
         self._check(ids, expected)
 
     def forward(self, ids: Any, positions: Any) -> Any:
-        self._layer, self._positions = 0, positions
-        outer = _running.set(self)
-        try:
+        with at_positions(positions):
             inputs = {"input_ids": ids[None], "position_ids": positions[None]}
             return self.model(**inputs, use_cache=False, logits_to_keep=1).logits[0, -1]
-        finally:
-            _running.reset(outer)
-            self._layer, self._positions = 0, None
 
-    def attend(self, query: Any, key: Any, value: Any, scale: float, window: int) -> Any:
-        layer, positions = self._layer, self._positions
-        self._layer += 1
-        if layer == len(self._windows):
-            self._add_layer(key, value, window)
-        keys, values = getattr(self, f"keys{layer}"), getattr(self, f"values{layer}")
+    def forget(self) -> None:
+        for name, buffer in self.named_buffers():
+            if name.endswith((".cached_keys", ".cached_values")):
+                buffer.zero_()
+
+    def _attend(
+        self, module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any
+    ) -> tuple[Any, None]:
+        lacking = [name for name in _UNSUPPORTED if options.get(name) is not None]
+        if lacking := lacking + ["a mask of its own"] * (mask is not None):
+            raise InputError(f"cannot export {type(module).__name__}: it has {lacking[0]}")
+        scale = options.get("scaling") or query.shape[-1] ** -0.5
+        window, positions = options.get("sliding_window") or 0, current_positions()
+        if not hasattr(module, "cached_keys"):
+            self._add_cache(module, key, value)
+            self._windows.add(window)
+        keys, values = module.cached_keys, module.cached_values
         keys.index_copy_(3, positions, key.transpose(2, 3).to(keys.dtype))
         values.index_copy_(2, positions, value.to(values.dtype))
         attention = torch.ops.triton_riscv.cached_attention
-        return attention(query, keys.transpose(2, 3), values, positions, scale, window)
+        mixed = attention(query, keys.transpose(2, 3), values, positions, scale, window)
+        return mixed.transpose(1, 2), None
 
-    def _add_layer(self, key: Any, value: Any, window: int) -> None:
+    def _add_cache(self, module: Any, key: Any, value: Any) -> None:
         """Keys are stored transposed, so that scores are computed along the context."""
-        layer, length, dtype = len(self._windows), self._context + _KEY_PADDING, self._cache_dtype
+        length, dtype = self._context + _KEY_PADDING, self._cache_dtype
         keys = torch.zeros(1, key.shape[1], key.shape[3], length, dtype=dtype)
         values = torch.zeros(1, value.shape[1], length, value.shape[3], dtype=dtype)
-        self.register_buffer(f"keys{layer}", keys)
-        self.register_buffer(f"values{layer}", values)
-        self._windows.append(window)
+        module.register_buffer("cached_keys", keys)
+        module.register_buffer("cached_values", values)
 
     def _check(self, ids: Any, expected: Any) -> None:
         """A model may keep other state between tokens, or do attention by itself."""
@@ -84,19 +102,7 @@ class Cached(torch.nn.Module):  # type: ignore[misc]
             is_used = {*(getattr(config, "layer_types", None) or [name])} != {"full_attention"}
             if limit and is_used and limit < self._context and limit not in self._windows:
                 raise InputError(f"cannot export {kind} with a --context above its {name}, {limit}")
-        for cache in self.buffers(recurse=False):
-            cache.zero_()
-
-
-def _attend(
-    module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any
-) -> tuple[Any, None]:
-    lacking = [name for name in _UNSUPPORTED if options.get(name) is not None]
-    if lacking := lacking + ["a mask of its own"] * (mask is not None):
-        raise InputError(f"cannot export {type(module).__name__}: it has {lacking[0]}")
-    scale = options.get("scaling") or query.shape[-1] ** -0.5
-    window = options.get("sliding_window") or 0
-    return _running.get().attend(query, key, value, scale, window).transpose(1, 2), None
+        self.forget()
 
 
 class _Rotations(torch.nn.Module):  # type: ignore[misc]

@@ -12,6 +12,7 @@ from ..folder import RUN, Machine, Progress, check_destination, write_folder
 from ..plan import make_plan
 from . import program
 from .cached import Cached
+from .tracing import trace
 
 DEFAULT_CONTEXT = 2048
 _BATCH = 128
@@ -43,19 +44,11 @@ def export_language_model(
         sizes = {"vocabulary": cached.vocabulary, "context": context, "batch": batch}
         ends = _end_tokens(model)
         generate = program.generate_program(source, tokenizer, ends, progress, **sizes)
-        progress("tracing a prompt")
-        free = {0: torch.export.Dim("tokens", max=batch)}
-        prefill = torch.export.export(cached, _example(batch), dynamic_shapes=(free, free))
-        progress("tracing one token")
-        decode = torch.export.export(cached, _example(1))
+        prefill, decode, parts = trace(cached, batch, progress)
     progress(f"packing the weights as {weights}, and lowering to Triton kernels")
-    programs = lower_programs([prefill, decode], weights=weights)
+    programs = lower_programs([prefill, decode], weights, parts)
     plan = make_plan(dict(zip(("prefill", "decode"), programs, strict=True)), ["ids", "positions"])
     write_folder(plan, folder, _NAME, machine, [RUN, generate], progress)
-
-
-def _example(tokens: int) -> tuple[Any, Any]:
-    return torch.zeros(tokens, dtype=torch.int64), torch.arange(tokens)
 
 
 def _load(kind: Any, source: str, **options: Any) -> Any:

@@ -1,0 +1,56 @@
+"""The weights and the state of programs that are lowered together, each once."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..errors import CompileError, InputError
+from ..kernels.operands import Tensor
+from .constants import Recipe
+from .program import Buffer, View
+
+
+class Store:
+    def __init__(self) -> None:
+        self._tensors: dict[Any, Tensor] = {}
+        self._buffers: dict[int, Buffer] = {}
+        self._contents: dict[Buffer, Tensor] = {}
+        self._mutated: dict[int, bool] = {}
+        self._recipes: dict[int, tuple[Recipe, Sequence[Tensor]]] = {}
+
+    def first(self, tensor: Tensor) -> Tensor:
+        """The first tensor seen of these same elements."""
+        key = tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
+        return self._tensors.setdefault(key, tensor)
+
+    def note(self, name: str, tensor: Tensor, mutated: bool) -> None:
+        if self._mutated.setdefault(id(self.first(tensor)), mutated) != mutated:
+            raise InputError(f"{name} must be changed by all the programs that use it, or by none")
+
+    def fold(self, recipe: Recipe, weights: Sequence[Tensor]) -> Tensor:
+        folded = self.first(recipe(weights))
+        self._recipes[id(folded)] = recipe, weights
+        return folded
+
+    def view(self, name: str, tensor: Tensor) -> View:
+        tensor = self.first(tensor)
+        if id(tensor) not in self._buffers:
+            reaches = zip(tensor.shape, tensor.stride(), strict=True)
+            count = tensor.numel() and 1 + sum((size - 1) * step for size, step in reaches)
+            data = tensor.detach().as_strided((count,), (1,))
+            kind: Any = "state" if self._mutated.get(id(tensor)) else "constant"
+            buffer = Buffer(f"{name}_{len(self._buffers)}", kind, tensor.dtype, count, data)
+            self._buffers[id(tensor)], self._contents[buffer] = buffer, tensor
+        return View(self._buffers[id(tensor)], tuple(tensor.shape), tensor.stride())
+
+    def counterpart(self, buffer: Buffer, others: Mapping[int, Tensor]) -> Buffer:
+        """What it would be with other weights, given by the `id` of the first of each."""
+        tensor = self._contents[buffer]
+        if id(tensor) in others:
+            other = others[id(tensor)]
+        elif id(tensor) in self._recipes:
+            recipe, weights = self._recipes[id(tensor)]
+            other = recipe([others[id(weight)] for weight in weights])
+        else:
+            raise CompileError(f"cannot tell from which weights {buffer.name} was made")
+        self.note(buffer.name, other, buffer.kind == "state")
+        return self.view(buffer.name, other).buffer
