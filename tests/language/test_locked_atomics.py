@@ -1,4 +1,4 @@
-"""A block of atomics may run as plain code under a lock. No one who could see it loses an update."""
+"""A block of atomics may run as plain code under a lock. No update is ever lost."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
