@@ -337,6 +337,16 @@ components:
       evidence: not run
       options: {imports: transformers}
 
+  # Without its own pins of NumPy, PyYAML and packaging: it works with the environment's.
+  flag-gems:
+    version: 5.0.2
+    optional: true
+    needs: torch
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      wheels: ["flag-gems=={version}", sqlalchemy==2.0.48]
+      options: {imports: sqlalchemy}
+
   numpy:
     version: 2.4.6
     recipe: wheels
