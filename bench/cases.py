@@ -110,7 +110,8 @@ PEERS = _cases("""
     matmul_f32:512x512x512:128x128x64
     gemv:1100x950:16x128
     gemv_transposed:1100x950:16x128
-    linear_f32:1x1536x576:16x64x64
+    matmul_f32:1x1536x576:16x64x64
+    linear_f32:1x1536x576:16x64x256
     conv_3x3:28x64:64x32
     softmax:300x950:1024
 """)
