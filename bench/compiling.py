@@ -29,9 +29,10 @@ def called_functions(assembly: str) -> set[str]:
 def calls(cases: list[Case], c: CVersions) -> list[Table]:
     def look(case: Case) -> Figure:
         called = called_functions(case.prepare().compile().asm["asm"])
-        return Figure(len(called - _BLOCK_COPIES), 1, {"note": " ".join(sorted(called))})
+        foreign = {name for name in called - _BLOCK_COPIES if not name.startswith("triton_riscv_")}
+        return Figure(len(foreign), 1, {"note": " ".join(sorted(called))})
 
-    table = Table("Library functions called, block copies aside", ("functions", "kernels"))
+    table = Table("Calls, but for block copies and our runtime", ("functions", "kernels"))
     with riscv_code():
         for case in cases:
             table.measure(case, look, case)
