@@ -14,6 +14,7 @@ from .results import Table, as_text
 
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 _MISSES = {"l1_misses": "L1 misses", "l2_misses": "L2 misses"}
+_MISSES |= {"peer_l1_misses": "peer's L1", "peer_l2_misses": "peer's L2"}
 
 
 def _goals(table: Table) -> str:
