@@ -35,7 +35,9 @@ void reshapeInMemory(linalg::GenericOp op) {
     return;
   Value source = op.getInputs()[0];
   RankedTensorType from = blockType(source), to = blockType(op.getResult(0));
-  if (isHypercube(from.getShape()) == isHypercube(to.getShape()) ||
+  bool interleaves = from.getRank() > 1 && to.getRank() > 0 && from.getShape().back() == 2 &&
+                     to.getShape().back() >= CostModel::kShortestRun;
+  if ((isHypercube(from.getShape()) == isHypercube(to.getShape()) && !interleaves) ||
       from.getNumElements() != to.getNumElements() ||
       !llvm::equal(op.getIndexingMapsArray().front().getResults(),
                    reshapedIndices(op.getContext(), from.getShape(), to.getShape())))

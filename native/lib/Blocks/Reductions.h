@@ -18,8 +18,8 @@ void reduceInsideLoop(linalg::ReduceOp reduce, const CostModel &cpu);
 /// A reduction along an axis of two elements becomes an operation on the two halves.
 LogicalResult combinePairs(linalg::ReduceOp reduce);
 
-/// A reshape into or out of a hypercube goes through a buffer. Each nest then has the shape of the
-/// blocks that it reads, and takes no index apart.
+/// A reshape into or out of a hypercube, or one that interleaves pairs, goes through a buffer. Each
+/// nest then has the shape of the blocks that it reads, and takes no index apart.
 void reshapeInMemory(linalg::GenericOp op);
 
 } // namespace mlir::trv

@@ -27,6 +27,8 @@ std::optional<Shortcut> findShortcut(const Product &product, const CostModel &cp
     return std::nullopt;
   int64_t most =
       CostModel::mostRowsUnpacked(right.isComputed || !(isInner || right.isAdjacentAcross));
+  if (isInner && !right.isComputed)
+    most = CostModel::mostInnerProducts(product.depth());
   if (std::optional<int64_t> rows = constantOf(left.live))
     return *rows <= most ? std::optional(Shortcut{product, most, isInner}) : std::nullopt;
   bool mayBePadded = product.isTransposed ? left.extent <= CostModel::kMostPaddedColumns

@@ -1,5 +1,6 @@
 #include "Analysis/Strides.h"
 #include "Builder/Builder.h"
+#include "Loops/Splitting.h"
 #include "Rewriting/Simplify.h"
 #include "Target/TargetPass.h"
 
@@ -26,18 +27,36 @@ struct Update {
   Operation *whole;
 };
 
+/// The value that the only store to its buffer keeps, if `value` is read from there.
+Value keptValueOf(Value value) {
+  auto load = value.getDefiningOp<LoadOp>();
+  BufferOp buffer = load ? bufferOf(load.getAddress()) : nullptr;
+  if (!buffer)
+    return nullptr;
+  Values kept;
+  buffer->getBlock()->walk([&](StoreOp store) {
+    if (bufferOf(store.getAddress()) == buffer)
+      kept.push_back(store.getValue());
+  });
+  return kept.size() == 1 ? kept.front() : nullptr;
+}
+
 Value tensorOf(Value address) {
-  while (true) {
+  DenseSet<Value> seen;
+  while (seen.insert(address).second) {
     auto argument = dyn_cast<BlockArgument>(address);
     Operation *owner = address.getParentRegion()->getParentOp();
+    auto loop = dyn_cast<scf::ForOp>(owner);
+    if (argument && isa<func::FuncOp>(owner))
+      return argument;
     if (auto sum = address.getDefiningOp<arith::AddIOp>())
       address = sum.getLhs();
-    else if (auto loop = dyn_cast<scf::ForOp>(owner);
-             argument && loop && loop.getTiedLoopInit(argument))
+    else if (argument && loop && loop.getTiedLoopInit(argument))
       address = loop.getTiedLoopInit(argument)->get();
-    else
-      return argument && isa<func::FuncOp>(owner) ? address : Value();
+    else if (Value kept = keptValueOf(address))
+      address = kept;
   }
+  return nullptr;
 }
 
 /// The atomic load from which a loop of swaps starts. A kernel's own such loop is a wait.
@@ -193,6 +212,9 @@ struct LockAtomics : TargetPass<impl::LockAtomicsBase<LockAtomics>> {
                {}});
     if (widens)
       cast<LoopOp>(copied(update.row)).setParallel(true);
+    else if (update.row && vectorBits)
+      widenAdjacentCells(cast<LoopOp>(copied(update.row)), copy.lookupOrDefault(update.address),
+                         bytesOf(update.op->getResult(0).getType()));
     update.whole->replaceAllUsesWith(results);
     update.whole->erase();
   }

@@ -162,6 +162,49 @@ void splitAtWraps(LoopOp loop) {
   hoistInvariants(loop, /*loads=*/true);
 }
 
+void widenAdjacentCells(LoopOp loop, Value address, int64_t bytes) {
+  constexpr int64_t kAddressBytes = 8;
+  auto listed = address.getDefiningOp<LoadOp>();
+  LinearTerms terms(loop);
+  if (!listed || !listed.getScratch() || loop.getLength() < CostModel::kFewestLockedCells ||
+      terms.constantStride(listed.getAddress(), StrideAnalysis::Exact) != kAddressBytes)
+    return;
+  Value list = terms.start(listed.getAddress());
+  if (!hoistValue(list, loop))
+    return;
+  auto cell = [&](Builder &b, Value index) {
+    return b.loadScratch(b.add(list, b.mul(index, b.i64(kAddressBytes))), b.getI64Type());
+  };
+  auto follows = [&](Builder &b, Value index) {
+    Value later = cell(b, index);
+    return b.compare(Predicate::eq, b.sub(later, cell(b, b.sub(index, b.i64(1)))), b.i64(bytes));
+  };
+  // Two pairs tell cheaply whether to look for runs at all.
+  Builder before(loop);
+  Value upper = loop.getUpper(),
+        isPromising = before.bitOr(follows(before, before.i64(1)), follows(before, before.i64(2)));
+  keepCopyUnless(before.bitAnd(isPromising, before.compare(Predicate::sgt, upper, before.i64(2))),
+                 loop);
+  loop.setIndependent(true);
+  loop.setVector(true);
+  loop.setUsually(CostModel::kFewestLockedCells);
+  runInPieces(loop, [&](Builder &b, Value begin, Value) {
+    Value second = b.add(begin, b.i64(1)), never = b.i64(INT64_MAX);
+    auto firstGap = [&](Value index, ValueRange sofar) {
+      return Values{
+          b.minimum(sofar[0], b.select(arith::XOrIOp::create(b, follows(b, index), b.boolean(true)),
+                                       index, never))};
+    };
+    LoopOp search =
+        b.loop(second, upper, loop.getLength(), upper, firstGap, LoopFacts().inAnyOrder());
+    search.setVector(true);
+    Value atZero = b.sub(cell(b, begin), b.mul(begin, b.i64(bytes)));
+    Builder inside(listed);
+    address.replaceAllUsesWith(inside.add(atZero, inside.mul(loop.getIndex(), inside.i64(bytes))));
+    return b.sub(search.getResult(0), second);
+  });
+}
+
 void splitAtOverflows(LoopOp loop) {
   SmallVector<Offset> offsets = findDoubtfulOffsets(loop);
   if (offsets.empty())

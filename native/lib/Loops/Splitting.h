@@ -1,4 +1,4 @@
-// The steps of trv-split-loops.
+// Ways to cut a loop into parts, most of them steps of trv-split-loops.
 #ifndef TRITON_RISCV_LOOPS_SPLITTING_H
 #define TRITON_RISCV_LOOPS_SPLITTING_H
 
@@ -17,6 +17,11 @@ void splitAtWraps(LoopOp loop);
 /// If a vector loop has addresses that are linear unless an offset overflows in a masked lane,
 /// tests for that at run time. The loop takes one element at a time until no overflow lies ahead.
 void splitAtOverflows(LoopOp loop);
+
+/// For a loop that updates the cell of `bytes` bytes at `address`, and nothing else that it reads.
+/// If it loads that from a block of addresses, it looks there for runs of adjacent cells, and
+/// widens those.
+void widenAdjacentCells(LoopOp loop, Value address, int64_t bytes);
 
 } // namespace mlir::trv
 

@@ -113,7 +113,9 @@ int64_t CostModel::paddedRow(int64_t bytes, int64_t crowded) {
 int64_t CostModel::partsOfInnerProduct(int64_t depth, unsigned sumBits) const {
   // A reduction across the lanes of four registers costs two thirds of one across eight.
   int64_t lanes = tunedLanes({4, sumBits});
-  return scalable ? std::clamp<int64_t>(depth / lanes, depth == lanes ? 2 : 1, kFewStrips) : 1;
+  // Longer parts would need a loop of their own in any case.
+  bool isShort = scalable && depth <= kFewStrips * kFewStrips * lanes;
+  return isShort ? std::clamp<int64_t>(depth / lanes, depth == lanes ? 2 : 1, kFewStrips) : 1;
 }
 
 double CostModel::lanesInUse(int64_t length) const {

@@ -95,6 +95,8 @@ public:
   /// Up to this many rows, packing the other factor costs more than it saves. A factor that is
   /// `costly` to read or to compute is packed as soon as it is used twice.
   static int64_t mostRowsUnpacked(bool costly) { return costly ? 1 : 3; }
+  /// The same for inner products, each of which costs a reduction, however long it is.
+  static int64_t mostInnerProducts(int64_t depth) { return std::min<int64_t>((depth / 32) + 1, 8); }
   /// More operations than this make an element of a factor costly.
   static constexpr unsigned kCheapFactor = 4;
   /// A loop over the summed dimension is unrolled up to this far, so that divisions of `k` fold.

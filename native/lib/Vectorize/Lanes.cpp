@@ -129,7 +129,7 @@ Values Lanes::byStride(const Access &access, int64_t bytes, Emit emit) {
 
 bool Lanes::isAlternate(const Access &access, Type element) const {
   int64_t bytes = bytesOf(element);
-  return !access.mask && cpu.takesPairs(constantOf(access.stride), bytes) &&
+  return cpu.takesPairs(constantOf(access.stride), bytes) &&
          width.registers * bytes * 16 <= width.bits * cpu.mostRegisters();
 }
 
@@ -138,31 +138,45 @@ Value Lanes::alternateLength() {
   return b.convert(b.sub(b.add(active, active), b.i64(1)), b.getI32Type());
 }
 
-Value Lanes::loadAlternate(Type element, Value address) {
+/// A mask for twice as many lanes, which holds for the even ones that `mask` selects.
+Value Lanes::evenLanes(Value mask) {
+  constexpr int64_t kEvenBits = 0x55;
+  Lanes both(b, cpu, {width.registers * 2, width.bits}), oneRegister(b, cpu, {1, 8});
+  if (mask) {
+    Value bytes = LLVM::BitcastOp::create(
+        b, both.type(b.getI8Type()), b.convert(mask, type(b.getI16Type()), /*isSigned=*/false));
+    return b.compare(arith::CmpIPredicate::ne, bytes, both.splat(b.zero(b.getI8Type())));
+  }
+  Value even = LLVM::BitcastOp::create(b, VectorType::get(kBitsPerScale, b.getI1Type(), true),
+                                       oneRegister.splat(b.integer(b.getI8Type(), kEvenBits)));
+  return LLVM::vector_extract::create(b, both.type(b.getI1Type()), even, 0);
+}
+
+Value Lanes::loadAlternate(Type element, const Access &access) {
   unsigned bits = element.getIntOrFloatBitWidth();
   Lanes both(b, cpu, {width.registers * 2, width.bits});
-  Value from = LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), address);
-  Value all = both.callAccess("vp.load", both.type(element),
-                              {from, both.maskOrAll(nullptr), alternateLength()}, 0, bits / 8);
+  Value from =
+      LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), access.address);
+  Value mask = access.mask ? evenLanes(access.mask) : both.maskOrAll(nullptr);
+  Value all =
+      both.callAccess("vp.load", both.type(element), {from, mask, alternateLength()}, 0, bits / 8);
   Value pairs = LLVM::BitcastOp::create(b, type(b.getIntegerType(2 * bits)), all);
   Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(bits)));
   return LLVM::BitcastOp::create(
       b, type(element), call("riscv.vnsrl", unused.getType(), {unused, pairs, b.i64(0), active}));
 }
 
-void Lanes::storeAlternate(Value values, Value address) {
-  constexpr int64_t kEvenBits = 0x55;
+void Lanes::storeAlternate(Value values, const Access &access) {
   Type element = getElementTypeOrSelf(values);
   unsigned bits = element.getIntOrFloatBitWidth();
-  Lanes both(b, cpu, {width.registers * 2, width.bits}), oneRegister(b, cpu, {1, 8});
+  Lanes both(b, cpu, {width.registers * 2, width.bits});
   Value integers = LLVM::BitcastOp::create(b, type(b.getIntegerType(bits)), values);
   Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(2 * bits)));
   Value pairs = call("riscv.vwaddu", unused.getType(),
                      {unused, integers, b.zero(b.getIntegerType(bits)), active});
-  Value even = LLVM::BitcastOp::create(b, VectorType::get(kBitsPerScale, b.getI1Type(), true),
-                                       oneRegister.splat(b.integer(b.getI8Type(), kEvenBits)));
-  even = LLVM::vector_extract::create(b, both.type(b.getI1Type()), even, 0);
-  Value to = LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), address);
+  Value even = evenLanes(access.mask);
+  Value to =
+      LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), access.address);
   callAccess("vp.store", {},
              {LLVM::BitcastOp::create(b, both.type(element), pairs), to, even, alternateLength()},
              1, bits / 8);
@@ -172,7 +186,7 @@ Value Lanes::load(Type element, const Access &access) {
   if (element.isInteger(1))
     return b.convert(load(b.getI8Type(), access), type(element));
   if (isAlternate(access, element))
-    return loadAlternate(element, access.address);
+    return loadAlternate(element, access);
   VectorType result = type(element);
   int64_t bytes = bytesOf(element);
   auto emit = [&](bool contiguous) -> Values {
@@ -200,7 +214,7 @@ void Lanes::store(Value values, const Access &access) {
   if (element.isInteger(1))
     return store(b.convert(values, type(b.getI8Type()), /*isSigned=*/false), access);
   if (isAlternate(access, element))
-    return storeAlternate(values, access.address);
+    return storeAlternate(values, access);
   int64_t bytes = bytesOf(element);
   byStride(access, bytes, [&](bool contiguous) {
     Value mask = maskOrAll(access.mask);

@@ -75,8 +75,9 @@ private:
                    int64_t bytes);
   Value pointers(const Access &access);
   bool isAlternate(const Access &access, Type element) const;
-  Value loadAlternate(Type element, Value address);
-  void storeAlternate(Value values, Value address);
+  Value loadAlternate(Type element, const Access &access);
+  void storeAlternate(Value values, const Access &access);
+  Value evenLanes(Value mask);
   Value alternateLength();
   Value maskOrAll(Value mask);
   Value explicitLength();

@@ -1,5 +1,7 @@
 #include "Vectorize/LoopShape.h"
 
+#include "mlir/IR/Matchers.h"
+
 #include "Vectorize/Idioms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -79,6 +81,11 @@ void LoopShape::findReduction() {
   auto product = element.getDefiningOp<arith::MulFOp>();
   if (isa<arith::AddFOp>(update) && isContracted(product) && product->hasOneUse())
     reduction->product = product;
+  auto term = element.getDefiningOp<MultiplyAddOp>();
+  if (term && term->hasOneUse() && *kind == vector::CombiningKind::ADD &&
+      (matchPattern(term.getAddend(), m_NegZeroFloat()) ||
+       matchPattern(term.getAddend(), m_Zero())))
+    reduction->product = term;
   auto choice = element.getDefiningOp<arith::SelectOp>();
   if (choice && isa<arith::MinSIOp>(update) &&
       constantOf(choice.getFalseValue()) == llvm::maxIntN(bitsOf(element)) &&
@@ -235,8 +242,7 @@ std::optional<int64_t> LoopShape::constantStride(Operation *access) {
 }
 
 bool LoopShape::takesPairs(Operation *op) {
-  return addressOperand(op) && !analysis.varies(maskOf(op)) &&
-         cpu.takesPairs(constantStride(op), accessBytes(op));
+  return addressOperand(op) && cpu.takesPairs(constantStride(op), accessBytes(op));
 }
 
 bool LoopShape::runsAcross(Operation *access) {

@@ -12,7 +12,7 @@ struct Reduction {
   vector::CombiningKind kind;
   Value element;
   /// `element` is a product that may be fused into the sum.
-  arith::MulFOp product;
+  Operation *product;
   /// The loop only seeks the least counter for which a condition holds, so it can stop there.
   arith::SelectOp search;
 };

@@ -92,10 +92,10 @@ private:
   Value accumulate(BodyWidener &body, Value sofar) {
     if (reducesEachStrip)
       return lanes.reduce(reduction->kind, body.vector(reduction->element), sofar, /*whole=*/false);
-    if (arith::MulFOp product = reduction->product) {
-      bool swap = !shape.analysis.varies(product.getRhs());
-      Value rhs = body.vector(product.getOperand(!swap));
-      return lanes.multiplyAdd(body.either(product.getOperand(swap)), rhs, sofar, /*keep=*/true);
+    if (Operation *product = reduction->product) {
+      bool swap = !shape.analysis.varies(product->getOperand(1));
+      Value rhs = body.vector(product->getOperand(!swap));
+      return lanes.multiplyAdd(body.either(product->getOperand(swap)), rhs, sofar, /*keep=*/true);
     }
     Value elements = body.vector(reduction->element);
     Operation *next = b.clone(*reduction->update);

@@ -45,6 +45,40 @@ func.func @strided(%p: i64, %x: i8, %mask: i1, %stride: i64) {
   return
 }
 
+// Addresses that were kept in a block are searched for runs.
+// CHECK-LABEL: func @listed(
+// CHECK: llvm.call @triton_riscv_take_cells(%arg0,
+// CHECK: scf.while
+// CHECK: trv.loop {{.*}} parallel vector carries
+// CHECK: trv.loop {{.*}} independent vector
+// CHECK: llvm.call @triton_riscv_give_cells
+func.func @listed(%p: i64, %x: i8, %offset: i64) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c8 = arith.constant 8 : i64
+  %c64 = arith.constant 64 : i64
+  %list = trv.buffer 512
+  trv.loop %c0 to %c64 of 64 parallel {
+  ^bb0(%j: i64):
+    %place = arith.muli %j, %c8 : i64
+    %to = arith.addi %list, %place : i64
+    %wrapped = arith.remui %j, %offset : i64
+    %at = arith.addi %p, %wrapped : i64
+    trv.store %at to %to if %true {scratch} : i64
+    trv.yield
+  }
+  trv.loop %c0 to %c64 of 64 {
+  ^bb0(%j: i64):
+    %place = arith.muli %j, %c8 : i64
+    %from = arith.addi %list, %place : i64
+    %at = trv.load %from if %true else %c0 {scratch} : i64
+    %cell = llvm.inttoptr %at : i64 to !llvm.ptr
+    %old = llvm.atomicrmw add %cell, %x monotonic : !llvm.ptr, i8
+    trv.yield
+  }
+  return
+}
+
 // CHECK-LABEL: func @few(
 // CHECK-NOT: llvm.call
 func.func @few(%p: i64, %x: i8, %mask: i1, %stride: i64) {

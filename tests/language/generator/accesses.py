@@ -87,6 +87,18 @@ def update_rows(p):
         p.line(f"tl.atomic_add({operands})", f"memory.update(np.add, {table!r}, {operands})")
 
 
+def update_by_flat_index(p):
+    """The same as Inductor writes it, so that only the addresses show the rows."""
+    shape, width = (p.pick((64, 256)),), p.pick((1, 2, 24, 100))
+    table, x = p.tensor("float32", 4 * width, elements.small), p.small("float32", shape)
+    i = addresses.variable(p, ramp(shape, 0) + number(p, p.pick((0, 23))))
+    picks = p.tensor("int64", 300, elements.anything)
+    row = p.read(Access(picks, p.let(f"{p.own(picks)} + {i} // {width}"), None), shape)
+    mask = p.pick((None, f"{i} < {p.number(p.random.randint(0, shape[0]))}"))
+    operands = f"{p.own(table)} + ({row} & 3) * {width} + {i} % {width}, {x}, {mask}"
+    p.line(f"tl.atomic_add({operands})", f"memory.update(np.add, {table!r}, {operands})")
+
+
 def load_by_flat_index(p):
     """As Inductor does: one counter, taken apart with // and %."""
     shape = (p.pick((64, 256, 1024)),)
@@ -117,6 +129,6 @@ STATEMENTS = (
     *(load, store, update_in_place) * 3,
     *(copy, copy_packed) * 3,
     *(copy_with_wild_lanes,) * 4,
-    *(atomic, update_rows, choose_pointers),
+    *(atomic, update_rows, update_by_flat_index, choose_pointers),
     *(load_by_flat_index,) * 2,
 )

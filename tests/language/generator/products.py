@@ -39,7 +39,7 @@ def _unpacked(p, dtype, shape, steps, step):
 
 def padded_product(p):
     dtype = p.pick(("float32", "float32", "float16", "bfloat16", "float64", "int8"))
-    m, n, k = p.pick((4, 16, 16, 32)), p.pick((4, 16, 32, 64)), p.pick((8, 16, 32, 64))
+    m, n, k = p.pick((4, 16, 16, 32)), p.pick((4, 16, 32, 64)), p.pick((8, 16, 32, 64, 256))
     rows, columns, steps = _live(p, m), _live(p, n), p.random.randint(1, 6)
     depth = steps * k - p.pick((0, 0, 1, p.random.randrange(k)))
     total = full(p, sum_type(dtype), (m, n), "0")

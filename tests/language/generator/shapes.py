@@ -27,7 +27,10 @@ def join_or_split(p):
     x = p.some(ranks=(1, 2))
     if math.prod(x.shape) < MAX_ELEMENTS and (x.shape[-1] == 1 or p.chance(0.5)):
         y = p.value(x.dtype, x.shape)
-        p.define(x.dtype, (*x.shape, 2), f"tl.join({x}, {y})", f"np.stack([{x}, {y}], -1)")
+        pairs = p.define(x.dtype, (*x.shape, 2), f"tl.join({x}, {y})", f"np.stack([{x}, {y}], -1)")
+        if p.chance(0.5):
+            shape = (*x.shape[:-1], 2 * x.shape[-1])
+            p.define(x.dtype, shape, f"{p.use(pairs)}.reshape({shape})")
     elif x.shape[-1] > 1:
         half = (*x.shape[:-1], x.shape[-1] // 2)
         for side in (0, 1):

@@ -11,7 +11,8 @@ def PrepareBlocks : TargetPass<"trv-prepare-blocks"> {
     - A long accumulator that is only reduced after its loop is reduced in each iteration instead,
       unless it sums or multiplies floats: the kernel has fixed the order of those.
     - A reduction of pairs becomes an operation on the two halves, and a reshape into or out of a
-      hypercube goes through a buffer. `tl.sort`, `tl.topk` and `tl.flip` are made of these.
+      hypercube goes through a buffer. `tl.sort`, `tl.topk` and `tl.flip` are made of these. So does a
+      reshape that interleaves pairs.
 
     Before:
     ```mlir

@@ -5,9 +5,9 @@ def LockAtomics : TargetPass<"trv-lock-atomics", "::mlir::ModuleOp"> {
   let summary = "Update a block of atomics' cells with plain instructions, under the runtime's lock";
   let description = [{
     Each nest of atomics gets a second version, of loads and stores, whose rows are widened if their
-    cells are adjacent. [The runtime](runtime.md#atomics) chooses between the two. The pass leaves a
-    kernel alone unless it has a block of 64 cells or more, and all its atomics that write are plain
-    updates of memory that an argument points to.
+    cells are adjacent, or turn out so at run time. [The runtime](runtime.md#atomics) chooses between
+    the two. The pass leaves a kernel alone unless it has a block of 64 cells or more, and all its
+    atomics that write are plain updates of memory that an argument points to.
 
     Before:
     ```mlir
