@@ -84,7 +84,7 @@ def test_a_gpt2_with_small_weights_and_no_tokeniser():
 @pytest.mark.parametrize(
     ("kind", "changes"),
     [
-        ("gpt2", {}),
+        ("gpt2", {"scale_attn_by_inverse_layer_idx": True}),  # so its layers differ
         ("qwen3", GROUPED),
         ("mistral", GROUPED | {"sliding_window": 20}),
         ("gpt_neox", {"intermediate_size": 96}),
@@ -93,7 +93,7 @@ def test_a_gpt2_with_small_weights_and_no_tokeniser():
 def test_other_architectures(kind, changes):
     model = tiny(kind, **changes)
     assert export.main(["tiny", "-o", "out"]) == 0
-    check_greedy(model, Path("out/generate").absolute())
+    check_greedy(model, Path("out/generate").absolute(), (1, 7, 140))
 
 
 @pytest.mark.parametrize(

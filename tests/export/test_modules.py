@@ -231,13 +231,34 @@ def test_on_a_board_its_files_travel_and_its_weights_stay(exported, tmp_path, mo
     assert kept.stat().st_mtime_ns == copied and not Path("none").exists()
 
 
-def test_an_operation_with_no_kernel_is_named():
-    class Spectrum(nn.Module):
-        def forward(self, x):
-            return torch.linalg.eigvalsh(x)
+class Calling(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
 
-    with pytest.raises(CompileError, match=r"linalg_eig.* cannot be exported"):
-        export_model(Spectrum(), (torch.eye(3),), "out")
+    def forward(self, x, y):
+        return self.function(x, y)
+
+
+def test_numbers_as_results_an_unused_input_and_an_automatic_dimension_of_one():
+    module = Calling(lambda x, _: (x, None, x.shape[0], 3.5))
+    shapes = ({0: Dim.AUTO}, None)
+    export_model(module, (torch.ones(4), torch.ones(2)), "out", dynamic_shapes=shapes, host=True)
+    run("out/run", *saved(X[1, :1], X[0, :2]), "--save", ".")
+    assert [np.load(f"output{index}.npy").tolist() for index in range(3)] == [[3], 1, 3.5]
+
+
+@pytest.mark.parametrize(
+    ("function", "free", "error", "message"),
+    [
+        (lambda x, _: torch.linalg.eigvalsh(x), None, CompileError, r"linalg_eig.* cannot be"),
+        (lambda x, _: torch.dropout(x, 0.5, True), None, CompileError, r"call module.eval\(\)"),
+        (lambda x, y: x * y, Dim.DYNAMIC, InputError, "y is a number that varies"),
+    ],
+)
+def test_what_cannot_be_exported_is_named(function, free, error, message):
+    with pytest.raises(error, match=message):
+        export_model(Calling(function), (torch.eye(3), 5), "out", dynamic_shapes=(None, free))
     assert not Path("out").exists()
 
 

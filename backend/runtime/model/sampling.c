@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 struct candidate {
-  float weight;
+  float weight; /* Its logit, until the top k are known. */
   uint32_t token;
 };
 
@@ -72,10 +72,11 @@ uint32_t choose_token(struct sampler *sampler, const float *logits, int count) {
     sampler->candidates = allocate(count, sizeof *sampler->candidates);
   struct candidate *first = sampler->candidates, *end = first + count;
   for (int token = 0; token < count; token++)
-    first[token] =
-        (struct candidate){expf((logits[token] - logits[best]) / sampler->temperature), token};
+    first[token] = (struct candidate){logits[token], token};
   if (sampler->top_k && sampler->top_k < count)
     first = end - take_likeliest(first, count, sampler->top_k, INFINITY);
+  for (struct candidate *each = first; each < end; each++)
+    each->weight = expf((each->weight - logits[best]) / sampler->temperature);
   if (sampler->top_p < 1) {
     double enough = sampler->top_p * total_weight(first, end - first);
     first = end - take_likeliest(first, end - first, end - first, enough);

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node, map_arg
+from torch.fx.node import map_aggregate
 
 from ..errors import CompileError, InputError
 from ..kernels.operands import Tensor, element, launching_with
@@ -21,6 +22,8 @@ from .store import Store
 
 aten = torch.ops.aten
 _Call = Callable[[int, Sequence[View]], Program]
+_NUMBERS = {bool: torch.bool, int: torch.int64, torch.SymInt: torch.int64, float: torch.float64}
+_RANDOM = "aten.randint.low_out"  # Inductor draws seeds with it
 _POINTERS = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"} | {
     "bool": "i1",
     "uint8": "u8",
@@ -88,15 +91,23 @@ def _lower(exported: Any, weights: str, store: Store, call: _Call, *, is_part: b
 
 
 def _make_results_contiguous(module: GraphModule) -> None:
-    def copy(node: Node) -> Node:
-        if not torch.is_tensor(node.meta.get("val")):
-            raise CompileError(f"the result {node.name} cannot be exported, as it is no tensor")
-        options = {"memory_format": torch.contiguous_format}
-        return module.graph.call_function(aten.clone.default, (node,), options)
+    """A number becomes a tensor with no dimensions."""
+
+    def copy(result: Any) -> Node | None:
+        value = result.meta.get("val") if isinstance(result, Node) else result
+        if value is None:
+            return None
+        if torch.is_tensor(value):
+            options = {"memory_format": torch.contiguous_format}
+            return module.graph.call_function(aten.clone.default, (result,), options)
+        if type(value) not in _NUMBERS:
+            raise CompileError(f"the result {result} cannot be exported: it is no tensor or number")
+        options = {"dtype": _NUMBERS[type(value)], "device": torch.device("cpu")}
+        return module.graph.call_function(aten.full.default, ([], result), options)
 
     output = module.graph.output_node()
     with module.graph.inserting_before(output):
-        output.args = map_arg(output.args, copy)
+        output.args = map_aggregate(output.args, copy)
 
 
 def _size(value: Any) -> Size:
@@ -129,6 +140,10 @@ class _Reader:
         self._views: dict[Node, View] = {}
         self._scratches = 0
         if refused := inductor.foreign_operations(wrapper) - {str(CALL)}:
+            if _RANDOM in refused:
+                raise CompileError(
+                    "random numbers cannot be exported; if dropout draws them, call module.eval()"
+                )
             raise CompileError(f"{', '.join(sorted(refused))} cannot be exported: it has no kernel")
         for node in wrapper.graph.nodes:
             value = node.meta.get("val")

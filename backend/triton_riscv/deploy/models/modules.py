@@ -1,6 +1,7 @@
 """Any module that `torch.export` takes, as a folder for a board."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ def export_model(
     """
     # Late, as `from triton_riscv import *` must work without torch.
     import torch
-    from torch.utils._pytree import tree_map_only
+    from torch.utils._pytree import tree_leaves, tree_map_only
 
     from ...torch.exporting import lower_programs
     from .folder import RUN, Machine, check_destination, write_folder
@@ -51,12 +52,17 @@ def export_model(
     )
     with torch.no_grad():
         traced = torch.export.export(module, *examples, dynamic_shapes=dynamic_shapes)
-    names = [
-        node.name
-        for node in traced.graph.find_nodes(op="placeholder")
-        if node.name in traced.graph_signature.user_inputs and torch.is_tensor(node.meta["val"])
-    ]
+    names = []
+    for node in traced.graph.find_nodes(op="placeholder"):
+        if isinstance(node.meta["val"], torch.SymInt):
+            raise InputError(f"{node.name} is a number that varies; pass it as a tensor")
+        if node.name in traced.graph_signature.user_inputs and torch.is_tensor(node.meta["val"]):
+            names.append(node.name)
     (program,) = lower_programs([traced], weights=weights)
+    # `Dim.AUTO` and `Dim.DYNAMIC` are recorded as starting at 2, but torch takes 1 for them too.
+    if all(getattr(dim, "min", None) != 2 for dim in tree_leaves(dynamic_shapes)):
+        ranges = {s: (1 if low == 2 else low, high) for s, (low, high) in program.ranges.items()}
+        program = replace(program, ranges=ranges)
     plan = make_plan({"forward": program}, names)
     write_folder(plan, Path(folder), name, machine, [RUN], lambda news: None)
     return Path(folder)
