@@ -99,6 +99,8 @@ class Llama:
 
     def _build_kernels(self) -> Path:
         folder, flags = self._folder / "ggml", shlex.join([*self._board.flags(), "-fuse-ld=lld"])
+        if (folder / "bin/libggml-cpu.so").exists():  # Ninja would compile its C++ again
+            return folder / "bin"
         settings = _GGML_SETTINGS | {
             "CMAKE_MAKE_PROGRAM": llvm("ninja"),
             "CMAKE_C_COMPILER": llvm("clang"),
