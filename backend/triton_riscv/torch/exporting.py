@@ -81,8 +81,7 @@ def _lower(exported: Any, weights: str, store: Store, call: _Call, *, is_part: b
         module.recompile()
         return generate(module, examples)
 
-    # With oneDNN, torch would trace a recurrent layer as one operation of that library.
-    with torch.no_grad(), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+    with torch.no_grad():
         wrapper = inductor.export_with(exported, compile_aten)
     reader = _Reader(wrapper, store, call)
     ranges, conditions = inductor.size_limits(exported, wrapper)

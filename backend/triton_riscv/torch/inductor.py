@@ -165,8 +165,13 @@ def compile_with(
     uncached = autograd_config.patch(
         enable_autograd_cache=False, enable_remote_autograd_cache=False
     )
-    # With oneDNN, torch would trace a recurrent layer as one operation of that library.
-    with uncached, torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+    with (
+        uncached,
+        # torch would trace a recurrent layer as one operation of oneDNN,
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        # and ask whether a convolution's batch suits NNPACK, which adds a guard.
+        torch.backends.nnpack.flags(enabled=False),
+    ):
         return compile_fx.compile_fx(module, inputs, inner, _SETTINGS | settings, table)
 
 
