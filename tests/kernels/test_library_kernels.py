@@ -51,24 +51,33 @@ def test_each_group_of_rows_has_its_own_matrix():
 
 
 def dequantised(packed):
-    values = packed.values.astype(np.float64)
-    if packed.offsets is not None:
-        pairs = packed.values.reshape(len(values), -1, 16, 64)
-        values = np.concatenate([pairs & 15, pairs >> 4], 2).reshape(len(values), -1, 64)
-    values = values * packed.scales.astype(np.float64).repeat(32, 1)
-    if packed.offsets is not None:
-        values += packed.offsets.repeat(32, 1)
+    if packed.offsets is None:
+        values = packed.values * packed.scales.astype(np.float64)
+    else:
+        pairs = packed.values.reshape(len(packed.values), -1, 16, 64)
+        values = np.concatenate([pairs & 15, pairs >> 4], 2).reshape(len(pairs), -1, 64) - 8.0
+        values = values * packed.scales.repeat(32, 1) + packed.offsets.repeat(32, 1)
     return np.concatenate(values, 1)[:, : packed.columns]
 
 
-@pytest.mark.parametrize(("bits", "error"), [(8, 0.006), (4, 0.08)])
+@pytest.mark.parametrize(("bits", "error"), [(8, 0.007), (4, 0.08)])
 @pytest.mark.parametrize("rows", [1, 9])
 def test_quantised_weights(bits, error, rows):
-    a, weights = torch.randn(rows, 96).half().float().numpy(), torch.randn(96, 70).numpy()
+    # With four bits a few rows are rounded to 8, and these lose nothing by that.
+    a = torch.randint(-127, 128, (rows, 96)).index_fill(1, torch.tensor([5, 40, 95]), 127).numpy()
+    a, weights = (a / 64).astype(np.float32), torch.randn(96, 70).numpy()
     weights[:32, 3], weights[32:64, 3] = 0, 0.5  # groups without a range
     packed = kernels.quantise(weights, bits)
     assert np.sqrt(np.mean((dequantised(packed) - weights) ** 2)) < error
     close(kernels.matmul(a, packed), torch.from_numpy(a @ dequantised(packed)), 2e-2)
+
+
+def test_four_bits_survive_the_largest_sums_and_keep_a_nan():
+    weights = np.ones((64, 2), np.float32) * np.float32([1, -1])
+    weights[::32] *= -1
+    a, packed = np.ones((2, 2, 64), np.float32), kernels.quantise(weights, 4)
+    a[0, 1, :32], a[1, 0, 7], a[1, 1] = 0, np.nan, -3000
+    np.testing.assert_allclose(kernels.matmul(a, packed), a @ weights, rtol=2e-3)
 
 
 def planes(image):
@@ -104,12 +113,12 @@ def test_a_convolution_and_its_gradients(inputs, outputs, size, how):
     close(found.permute(3, 2, 0, 1), of_weights, 1e-3)
 
 
-@pytest.mark.parametrize("padding", [(1, 1), pytest.param((0, 2), marks=slow)])
-def test_winograd_on_an_odd_image(padding):
+@pytest.mark.parametrize(("tile", "padding"), [(4, (1, 1)), pytest.param(2, (0, 2), marks=slow)])
+def test_winograd_on_an_odd_image(tile, padding):
     x, weights, bias = torch.randn(2, 7, 67, 20), torch.randn(3, 3, 20, 70), torch.randn(70)
     expected = F.conv2d(planes(x), weights.permute(3, 2, 0, 1).double(), bias.double(), 1, padding)
     residual = torch.randn(expected.permute(0, 2, 3, 1).shape)
-    packed = kernels.pack_winograd(weights.numpy())
+    packed = kernels.pack_winograd(weights.numpy(), tile)
     out = kernels.winograd_convolution(
         x.numpy(), packed, padding=padding, bias=bias, residual=residual, activation="relu"
     )
@@ -161,7 +170,7 @@ def ones(*shape):
         (lambda: kernels.matmul(ones(2, 3), ones(3, 5), bias=ones(4)), "bias has the shape"),
         (lambda: kernels.matmul(ones(2, 3), ones(3, 5), activation="elu"), "'elu' is not one of"),
         (lambda: kernels.matmul(ones(2, 3).astype(int), ones(3, 5)), "a must hold floats"),
-        (lambda: kernels.quantise(ones(40, 2), 8), "that 32 divides"),
+        (lambda: kernels.quantise(ones(40, 2), 4), "that 32 divides"),
         (lambda: kernels.quantise(ones(32, 2) * np.nan, 4), "not finite"),
         (lambda: kernels.convolution(ones(1, 4, 4, 2).T, ones(1, 1, 1, 1)), "x must be contiguous"),
         (lambda: kernels.convolution(ones(1, 2, 2, 1), ones(3, 3, 1, 1)), "does not fit"),

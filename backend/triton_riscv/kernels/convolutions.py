@@ -1,4 +1,4 @@
-"""Direct convolutions. A program computes a panel of channels for a stretch of one output row."""
+"""Direct convolutions. A program computes a panel of channels for a block of pixels."""
 
 import triton
 import triton.language as tl
@@ -7,16 +7,15 @@ from .epilogue import check_activation, finish, lanes, program, zero_sums
 from .operands import Tensor, blocks, check, check_floats, empty, launch
 from .packing import Packed
 from .products import right_operand
-from .tiles import PANEL, ROWS, covering, depth_block
+from .tiles import PANEL, ROWS, UNROLLED_TAPS, covering, depth_block
 from .windows import Pair, Window, share
 
 SIZES = ["height", "width", "out_height", "out_width"]
-_UNROLLED_TAPS = 9
 
 
-@triton.jit(do_not_specialize=SIZES)
+@triton.jit(do_not_specialize=["pixels", *SIZES])
 def convolution_kernel(
-    out, x, weights, bias, residual, height, width, out_height, out_width,
+    out, x, weights, bias, residual, pixels, height, width, out_height, out_width,
     TAPS_H: tl.constexpr, TAPS_W: tl.constexpr, STRIDE_H: tl.constexpr, STRIDE_W: tl.constexpr,
     PAD_H: tl.constexpr, PAD_W: tl.constexpr, DILATION_H: tl.constexpr, DILATION_W: tl.constexpr,
     GROUPS: tl.constexpr, INPUTS: tl.constexpr, OUTPUTS: tl.constexpr, RUN: tl.constexpr,
@@ -29,34 +28,32 @@ def convolution_kernel(
     RUNS: tl.constexpr = TAPS_W * INPUTS // RUN
     STEPS: tl.constexpr = (RUN + BLOCK_K - 1) // BLOCK_K
     pixel = program(0) * BLOCK_M + lanes(BLOCK_M)
-    image, top = program(1) // out_height, program(1) % out_height * STRIDE_H - PAD_H
-    group, panel = program(2) // PANELS, program(2) % PANELS
+    line, leftmost = pixel // out_width, pixel % out_width * STRIDE_W - PAD_W
+    top = line % out_height * STRIDE_H - PAD_H
+    group, panel = program(1) // PANELS, program(1) % PANELS
+    corner = ((line // out_height * height + top) * width + leftmost) * CHANNELS + group * INPUTS
     column = panel * BLOCK_N + lanes(BLOCK_N)
     weights += group * W_GROUP + panel * W_PANEL + lanes(BLOCK_N)[None, :]
 
-    first_row = tl.cdiv(tl.maximum(-top, 0), DILATION_H)
-    end_row = tl.minimum(tl.cdiv(tl.maximum(height - top, 0), DILATION_H), TAPS_H)
     sums = zero_sums(out, BLOCK_M, BLOCK_N)
-    for step in range(first_row * RUNS * STEPS, end_row * RUNS * STEPS):
-        run = step // STEPS
-        k = step % STEPS * BLOCK_K + lanes(BLOCK_K)
-        line = x + (image * height + top + run // RUNS * DILATION_H) * width * CHANNELS
-        start = (pixel * STRIDE_W - PAD_W + run % RUNS * DILATION_W) * CHANNELS + group * INPUTS
-        at = start[:, None] + k[None, :]
-        live_left, live_right = (pixel < out_width)[:, None], (column < OUTPUTS)[None, :]
+    for step in range(tl.cast(TAPS_H * RUNS * STEPS, tl.int64)):
+        run, k = step // STEPS, step % STEPS * BLOCK_K + lanes(BLOCK_K)
+        down, across = run // RUNS * DILATION_H, run % RUNS * DILATION_W
+        inside = pixel < pixels
+        if PAD_H:
+            inside &= (top + down >= 0) & (top + down < height)
+        if PAD_W:
+            inside &= (leftmost + across >= 0) & (leftmost + across < width)
+        live_left, live_right = inside[:, None], (column < OUTPUTS)[None, :]
         if RUN % BLOCK_K:
             live_left &= (k < RUN)[None, :]
             live_right &= (k < RUN)[:, None]
-        if PAD_W:
-            live_left &= (at >= 0) & (at < tl.cast(width, tl.int64) * CHANNELS)
-        left = tl.load(line + at, live_left, 0)
+        start = corner + (down * width + across) * CHANNELS
+        left = tl.load(x + start[:, None] + k[None, :], live_left, 0)
         right = tl.load(weights + (run * RUN + k)[:, None] * W_STEP, live_right, 0)
         sums = tl.dot(left.to(right.dtype), right, sums, out_dtype=sums.dtype)
-    starts = (program(1) * out_width + pixel) * (GROUPS * OUTPUTS)
-    channel = group * OUTPUTS + column
-    finish(
-        sums, out, bias, residual, starts, pixel < out_width, channel, column < OUTPUTS, ACTIVATION
-    )
+    starts, channel = pixel * (GROUPS * OUTPUTS), group * OUTPUTS + column
+    finish(sums, out, bias, residual, starts, pixel < pixels, channel, column < OUTPUTS, ACTIVATION)
 
 
 @triton.jit(do_not_specialize=SIZES)
@@ -67,6 +64,7 @@ def depthwise_kernel(
     CHANNELS: tl.constexpr, UNROLLED: tl.constexpr, ACTIVATION: tl.constexpr,
     BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
 ):  # fmt: skip
+    """A program computes some channels of a stretch of one output row."""
     pixel = program(0) * BLOCK_M + lanes(BLOCK_M)
     image, top = program(1) // out_height, program(1) % out_height * STRIDE_H - PAD_H
     channel = program(2) * BLOCK_N + lanes(BLOCK_N)
@@ -116,12 +114,10 @@ def convolution(
         if size is None or groups != 1:
             raise ValueError("packed weights need the window's size, and one group")
         window, columns = Window.of(size, stride, padding, dilation), weights.columns
-        taps = window.size[0] * window.size[1]
-        values, (_, by_panel, by_row, _) = right_operand(weights, [], taps * inputs)
+        values, (_, by_panel, by_row, _) = right_operand(weights, [], window.taps * inputs)
     else:
         check("weights", weights, (None, None, inputs, None))
         window, columns = Window.of(weights.shape[:2], stride, padding, dilation), weights.shape[3]
-        taps = window.size[0] * window.size[1]
         values, by_panel, by_row = weights, PANEL, columns
     outputs = share("output", columns, groups)
     out_height, out_width = window.positions(height, width)
@@ -132,7 +128,6 @@ def convolution(
     check("bias", bias, (columns,))
     check_activation(activation)
 
-    stretches = (blocks(out_width, ROWS), batch * out_height)
     shared = {
         "out": out,
         "x": x,
@@ -146,17 +141,18 @@ def convolution(
     }
     if inputs == outputs == 1 < groups:
         block = covering(groups, PANEL)
-        unrolled = next(n for n in (taps, window.size[1], 1) if n <= _UNROLLED_TAPS)
+        unrolled = window.taps if window.taps <= UNROLLED_TAPS and not any(window.padding) else 1
         launch(
-            depthwise_kernel, (*stretches, blocks(groups, block)), **shared,
-            CHANNELS=groups, UNROLLED=unrolled, BLOCK_N=block,
+            depthwise_kernel, (blocks(out_width, ROWS), batch * out_height, blocks(groups, block)),
+            **shared, CHANNELS=groups, UNROLLED=unrolled, BLOCK_N=block,
         )  # fmt: skip
         return out
-    run = inputs * window.size[1] if groups == window.dilation[1] == 1 else inputs
+    rows_are_runs = groups == window.dilation[1] == 1 and not window.padding[1]
+    run, pixels = inputs * (window.size[1] if rows_are_runs else 1), batch * out_height * out_width
     block = covering(outputs, PANEL)
     launch(
-        convolution_kernel, (*stretches, groups * blocks(outputs, block)), **shared,
-        GROUPS=groups, INPUTS=inputs, OUTPUTS=outputs, RUN=run,
+        convolution_kernel, (blocks(pixels, ROWS), groups * blocks(outputs, block)),
+        **shared, pixels=pixels, GROUPS=groups, INPUTS=inputs, OUTPUTS=outputs, RUN=run,
         W_GROUP=outputs, W_PANEL=int(by_panel), W_STEP=int(by_row),
         BLOCK_N=block, BLOCK_K=covering(run, depth_block(run)[0]),
     )  # fmt: skip

@@ -5,6 +5,7 @@ While a model is exported its sizes may be symbolic. So a size chooses a block o
 """
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -48,8 +49,10 @@ def element(tensor: Tensor) -> str:
     return str(tensor.dtype).removeprefix("torch.")
 
 
-def empty(like: Tensor, *shape: Any) -> Tensor:
-    return np.empty(shape, like.dtype) if isinstance(like, np.ndarray) else like.new_empty(shape)
+def empty(like: Tensor, *shape: Any, dtype: str | None = None) -> Tensor:
+    if isinstance(like, np.ndarray):
+        return np.empty(shape, dtype or like.dtype)
+    return like.new_empty(shape, dtype=dtype and getattr(sys.modules["torch"], dtype))
 
 
 def check(name: str, tensor: Tensor | None, shape: Sequence[Any], *, dense: bool = True) -> None:

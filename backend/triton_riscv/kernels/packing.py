@@ -10,10 +10,11 @@ import numpy as np
 
 from .operands import Tensor, blocks
 from .tiles import GROUP, PANEL
+from .transforms import transform
 
 
 class Packed(NamedTuple):
-    """A weight is `value * scale + offset`, with those of its column and its group of 32 rows."""
+    """A weight is its value; with 8 bits `value * scale`; with 4 `(value - 8) * scale + offset`."""
 
     columns: int
     values: Tensor
@@ -22,7 +23,7 @@ class Packed(NamedTuple):
     There, row `r` of a group's 16 holds the group's rows `r` (low bits) and `r + 16` (high bits).
     """
     scales: Tensor | None = None
-    """[panels, depth / 32, 64] float16."""
+    """With 8 bits [panels, 1, 64] float32, and with 4 [panels, depth / 32, 64] float16."""
     offsets: Tensor | None = None
     """Like `scales`, for four bits only."""
 
@@ -40,31 +41,27 @@ def pack(matrix: Any) -> Packed:
     return Packed(matrix.shape[-1], _panels(matrix))
 
 
-def pack_winograd(weights: Any) -> Packed:
+def pack_winograd(weights: Any, tile: int = 2) -> Packed:
     """Transforms and packs [3, 3, inputs, outputs] for `winograd_convolution`."""
     if weights.ndim != 4 or weights.shape[:2] != (3, 3):
         raise ValueError(f"the weights' shape is {weights.shape}, not (3, 3, inputs, outputs)")
-
-    def spread(a: Any, b: Any, c: Any) -> Any:
-        return np.stack([a, (a + b + c) / 2, (a - b + c) / 2, c])
-
-    tiles = spread(*spread(*weights.swapaxes(0, 1)).swapaxes(0, 1))
-    return pack(tiles.reshape(16, *weights.shape[2:]))
+    spread = transform(tile).weights
+    points = np.kron(spread, spread) @ weights.reshape(9, -1)
+    return pack(points.astype(weights.dtype).reshape(len(points), *weights.shape[2:]))
 
 
 def quantise(matrix: Any, bits: int) -> Packed:
-    """Packs [depth, columns] for `matmul`, in 8.5 or 5 bits for each weight."""
+    """Packs [depth, columns] for `matmul`. Four bits cost five, with their scales and offsets."""
     if bits not in (4, 8):
         raise ValueError(f"weights have 4 or 8 bits, not {bits}")
-    if matrix.ndim != 2 or matrix.shape[0] % GROUP:
-        raise ValueError(
-            f"the shape {matrix.shape} is not [depth, columns] with a depth that {GROUP} divides"
-        )
-    if not np.abs(matrix).max(initial=0) <= np.finfo(np.float16).max / 2:
-        raise ValueError("a weight is not finite, or too large for a scale of float16")
-    groups = _panels(matrix.astype(np.float32, copy=False)).reshape(
-        -1, len(matrix) // GROUP, GROUP, PANEL
-    )
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(f"the shape {matrix.shape} is not [depth, columns]")
+    if bits == 4 and len(matrix) % GROUP:
+        raise ValueError(f"four bits need a depth that {GROUP} divides, not {len(matrix)}")
+    if not np.abs(matrix).max() <= np.finfo(np.float16).max / 2:
+        raise ValueError("a weight is not finite, or too large for float16")
+    panels = _panels(matrix.astype(np.float32, copy=False))
+    groups = panels.reshape(len(panels), -1, len(matrix) if bits == 8 else GROUP, PANEL)
     # A panel at a time stays in the cache.
     parts = zip(*map(_eight_bits if bits == 8 else _four_bits, groups), strict=True)
     return Packed(
@@ -78,7 +75,7 @@ def _divide(a: Any, b: Any) -> Any:
 
 
 def _eight_bits(groups: Any) -> tuple[Any, ...]:
-    scales = (np.abs(groups).max(1, keepdims=True) / 127).astype(np.float16)
+    scales = np.abs(groups).max(1, keepdims=True) / 127
     return np.rint(_divide(groups, scales)).clip(-127, 127).astype(np.int8), scales
 
 
@@ -98,6 +95,7 @@ def _four_bits(groups: Any) -> tuple[Any, ...]:
         centred = values - mean(values)
         scales = _divide(mean(centred * groups), mean(centred * centred))
         offsets = mean(groups) - scales * mean(values)
-    scales, offsets = scales.astype(np.float16), offsets.astype(np.float16)
-    low, high = np.split(rounded(scales, offsets).astype(np.uint8), 2, 1)
+    scales, offsets = scales.astype(np.float16), (offsets + 8 * scales).astype(np.float16)
+    values = rounded(scales, offsets - 8 * scales.astype(np.float32))
+    low, high = np.split(values.astype(np.uint8), 2, 1)
     return low | high << 4, scales, offsets

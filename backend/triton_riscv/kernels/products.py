@@ -6,9 +6,10 @@ import triton
 import triton.language as tl
 
 from .epilogue import check_activation, finish, lanes, program, zero_sums
+from .four_bits import four_bit_matmul_kernel, four_bit_row_kernel, round_rows_kernel
 from .operands import Tensor, blocks, check, check_floats, check_integers, empty, launch, strides
 from .packing import Packed
-from .tiles import FEW_ROWS, GROUP, PANEL, depth_block, row_block
+from .tiles import FEW_ROWS, GROUP, PANEL, ROWS, depth_block, row_block
 
 
 @triton.jit(
@@ -16,7 +17,7 @@ from .tiles import FEW_ROWS, GROUP, PANEL, depth_block, row_block
     do_not_specialize_on_alignment=["a_row", "a_step", "b_panel", "b_step", "b_column"],
 )
 def matmul_kernel(
-    out, a, b, bias, residual, ends, rows, columns, depth,
+    out, a, b, scales, bias, residual, ends, rows, columns, depth,
     a_batch, a_row, a_step, b_batch, b_panel, b_step, b_column,
     ACTIVATION: tl.constexpr, PACKED: tl.constexpr, WHOLE_STEPS: tl.constexpr,
     BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr,
@@ -43,50 +44,12 @@ def matmul_kernel(
             live_right &= (k < depth)[:, None]
         left = tl.load(a + k[None, :] * a_step, live_left, 0)
         right = tl.load(b + k[:, None] * b_step, live_right, 0)
+        if scales is not None:
+            right = right.to(tl.float16)
         sums = tl.dot(left.to(right.dtype), right, sums, out_dtype=sums.dtype)
+    if scales is not None:
+        sums *= tl.load(scales + column)[None, :]
     starts = (before + row) * columns
-    finish(sums, out, bias, residual, starts, row < rows, column, column < columns, ACTIVATION)
-
-
-@triton.jit(
-    do_not_specialize=["rows", "columns", "groups", "a_batch"],
-    do_not_specialize_on_alignment=["a_row", "a_step"],
-)
-def quantised_matmul_kernel(
-    out, a, values, scales, offsets, bias, residual, rows, columns, groups, a_batch, a_row, a_step,
-    ACTIVATION: tl.constexpr, SCALE_SUMS: tl.constexpr,
-    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, GROUP: tl.constexpr,
-):  # fmt: skip
-    """With few rows it is cheaper to scale a group's sums than its weights."""
-    row = program(0) * BLOCK_M + lanes(BLOCK_M)
-    column = program(1) * BLOCK_N + lanes(BLOCK_N)
-    live = (row < rows)[:, None]
-    a += program(2) * a_batch + row[:, None] * a_row
-    STORED: tl.constexpr = GROUP if offsets is None else GROUP // 2
-    k = lanes(STORED)
-    sums = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
-    for group in range(groups):
-        at = (program(1) * groups + group) * BLOCK_N
-        scale = tl.load(scales + at + lanes(BLOCK_N))[None, :]
-        stored = tl.load(values + at * STORED + k[:, None] * BLOCK_N + lanes(BLOCK_N)[None, :])
-        left = tl.load(a + (group * GROUP + k)[None, :] * a_step, live, 0).to(tl.float16)
-        if offsets is None:
-            if SCALE_SUMS:
-                sums += tl.dot(left, stored.to(tl.float16)) * scale
-            else:
-                sums = tl.dot(left, stored.to(tl.float16) * scale, sums)
-        else:
-            offset = tl.load(offsets + at + lanes(BLOCK_N))[None, :]
-            later = tl.load(a + (group * GROUP + STORED + k)[None, :] * a_step, live, 0)
-            later = later.to(tl.float16)
-            low, high = (stored & 15).to(tl.float16), (stored >> 4).to(tl.float16)
-            if SCALE_SUMS:
-                sums += tl.dot(later, high, tl.dot(left, low)) * scale
-                sums += tl.sum(left.to(tl.float32) + later.to(tl.float32), 1)[:, None] * offset
-            else:
-                sums = tl.dot(left, low * scale + offset, sums)
-                sums = tl.dot(later, high * scale + offset, sums)
-    starts = (program(2) * rows + row) * columns
     finish(sums, out, bias, residual, starts, row < rows, column, column < columns, ACTIVATION)
 
 
@@ -102,7 +65,8 @@ def matmul(
     """Returns `activation(a @ b + bias + residual)`, summed in float32 or float64.
 
     `a` is [rows, depth] or [batch, rows, depth], and `b` has a batch only if `a` has. Both may have
-    any strides. `a` is rounded to the type of `b`, or to float16 if `b` is quantised.
+    any strides. `a` is rounded to the type of `b`, or to float16 if `b` is quantised, or to 8 bits
+    if it has few rows and `b` four bits.
     """
     if len(a.shape) not in (2, 3):
         raise ValueError(f"a has the shape {tuple(a.shape)}, but must have two or three axes")
@@ -132,17 +96,37 @@ def matmul(
         "a_row": a_row,
         "a_step": a_step,
     }
-    if isinstance(b, Packed) and b.scales is not None:
-        _check_quantised(b, depth)
-        launch(
-            quantised_matmul_kernel, grid, **shared,
-            values=b.values, scales=b.scales, offsets=b.offsets,
-            groups=depth // GROUP, GROUP=GROUP, SCALE_SUMS=block <= FEW_ROWS,
-        )  # fmt: skip
-        return out
-
-    launch(matmul_kernel, grid, **shared, ends=None, **_float_weights(b, batch, depth))
+    if isinstance(b, Packed) and b.offsets is not None:
+        _four_bit_matmul(b, depth, grid, shared)
+    else:
+        launch(matmul_kernel, grid, **shared, ends=None, **_right_arguments(b, batch, depth, block))
     return out
+
+
+def _four_bit_matmul(b: Packed, depth: Any, grid: tuple[Any, ...], shared: dict[str, Any]) -> None:
+    if depth % GROUP:
+        raise ValueError(f"a has {depth} columns, but four bits need a multiple of {GROUP}")
+    groups, (_, panels, *batch) = depth // GROUP, grid
+    check("b's values", b.values, (panels, depth // 2, PANEL))
+    check("b's scales", b.scales, (panels, groups, PANEL))
+    check("b's offsets", b.offsets, (panels, groups, PANEL))
+    weights = {"values": b.values, "scales": b.scales, "offsets": b.offsets}
+    sizes = {"groups": groups, "GROUP": GROUP}
+    if shared["BLOCK_M"] > FEW_ROWS:
+        launch(four_bit_matmul_kernel, grid, **shared, **weights, **sizes)
+        return
+    a, rows = shared["a"], shared["rows"]
+    rounded = {
+        "digits": empty(a, *batch, rows, depth, dtype="int8"),
+        "notes": empty(a, *batch, rows, 2, groups, dtype="float32"),
+    }
+    left = {name: shared.pop(name) for name in ("a", "a_batch", "a_row", "a_step")}
+    launch(
+        round_rows_kernel, (rows, blocks(groups, ROWS), *batch),
+        **rounded, **left, **sizes, rows=rows, BLOCK_M=ROWS,
+    )  # fmt: skip
+    del shared["BLOCK_M"]
+    launch(four_bit_row_kernel, (rows, panels, *batch), **shared, **rounded, **weights, **sizes)
 
 
 def grouped_matmul(a: Tensor, b: Tensor | Packed, ends: Tensor) -> Tensor:
@@ -160,18 +144,26 @@ def grouped_matmul(a: Tensor, b: Tensor | Packed, ends: Tensor) -> Tensor:
     launch(
         matmul_kernel, (blocks(rows, block), blocks(columns, PANEL), ends.shape[0]),
         out=out, a=a, bias=None, residual=None, ends=ends, rows=rows, columns=columns,
-        a_batch=0, a_row=a_row, a_step=a_step, **_float_weights(b, [ends.shape[0]], depth),
+        a_batch=0, a_row=a_row, a_step=a_step, **_right_arguments(b, [ends.shape[0]], depth, block),
         ACTIVATION=None, BLOCK_M=block, BLOCK_N=PANEL,
     )  # fmt: skip
     return out
 
 
-def _float_weights(b: Tensor | Packed, batch: list[Any], depth: Any) -> dict[str, Any]:
+def _right_arguments(
+    b: Tensor | Packed, batch: list[Any], depth: Any, block: int
+) -> dict[str, Any]:
+    scales = b.scales if isinstance(b, Packed) else None
     values, steps = right_operand(b, batch, depth)
-    step, whole = depth_block(depth)
+    if scales is None:
+        check_floats(b=values)
+    else:
+        check("b's scales", scales, (blocks(b.columns, PANEL), 1, PANEL))
+    step, whole = depth_block(depth, block)
     return {
         **dict(zip(("b_batch", "b_panel", "b_step", "b_column"), steps, strict=True)),
         "b": values,
+        "scales": scales,
         "depth": depth,
         "PACKED": isinstance(b, Packed),
         "BLOCK_K": step,
@@ -182,23 +174,12 @@ def _float_weights(b: Tensor | Packed, batch: list[Any], depth: Any) -> dict[str
 def right_operand(
     b: Tensor | Packed, batch: list[Any], depth: Any
 ) -> tuple[Tensor, tuple[Any, ...]]:
-    """Returns the floats, and their strides by batch, panel, row and column."""
+    """Returns the values, and their strides by batch, panel, row and column."""
     if isinstance(b, Packed):
-        check_floats(b=b.values)
         own_batch = batch if len(b.values.shape) > 3 else []
         check("b's values", b.values, (*own_batch, blocks(b.columns, PANEL), depth, PANEL))
         size = depth * PANEL
         return b.values, (size * b.values.shape[-3] if own_batch else 0, size, PANEL, 1)
-    check_floats(b=b)
     check("b", b, (*(batch if len(b.shape) > 2 else []), depth, None), dense=False)
     by_batch, by_row, by_column = (0, *strides(b))[-3:]
     return b, (by_batch, by_column * PANEL, by_row, by_column)
-
-
-def _check_quantised(b: Packed, depth: Any) -> None:
-    panels = blocks(b.columns, PANEL)
-    if depth % GROUP:
-        raise ValueError(f"a has {depth} columns, but quantised weights need a multiple of {GROUP}")
-    check("b's values", b.values, (panels, depth if b.offsets is None else depth // 2, PANEL))
-    check("b's scales", b.scales, (panels, depth // GROUP, PANEL))
-    check("b's offsets", b.offsets, (panels, depth // GROUP, PANEL))

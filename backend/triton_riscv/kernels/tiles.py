@@ -5,10 +5,13 @@ from typing import Any
 PANEL = 64
 """Columns of a result that one program computes, and of a panel of packed weights."""
 GROUP = 32
-"""Quantised weights of a column that share a scale."""
+"""Four-bit weights of a column that share a scale."""
 ROWS = 64
 FEW_ROWS = 4
 DEPTH = 64
+_LONG_DEPTH = 1024
+UNROLLED_TAPS = 9
+"""As many weights of a depthwise convolution stay in registers."""
 
 
 def covering(size: int, most: int) -> int:
@@ -17,14 +20,14 @@ def covering(size: int, most: int) -> int:
 
 
 def row_block(rows: Any) -> int:
-    """Three classes, so that a model whose rows vary compiles few kernels."""
-    if isinstance(rows, int) and rows <= FEW_ROWS:
-        return 1 if rows == 1 else FEW_ROWS
-    return ROWS
+    """Four classes, so that a model whose rows vary compiles few kernels."""
+    return next((n for n in (1, FEW_ROWS, 16) if isinstance(rows, int) and rows <= n), ROWS)
 
 
-def depth_block(depth: Any) -> tuple[int, bool]:
+def depth_block(depth: Any, rows: int = ROWS) -> tuple[int, bool]:
     """Returns the step along a sum of `depth` products, and whether the last step is whole."""
+    if rows == 1:  # nothing is copied, so no block need fit in the cache
+        return _LONG_DEPTH, False
     if not isinstance(depth, int):
         return DEPTH, False
     for block in DEPTH, DEPTH // 2, DEPTH // 4:

@@ -24,6 +24,10 @@ class Window(NamedTuple):
             pairs.append(pair)
         return cls(*pairs)
 
+    @property
+    def taps(self) -> int:
+        return self.size[0] * self.size[1]
+
     def positions(self, *image: Any) -> tuple[Any, ...]:
         """How often the window fits down and across an image."""
         counts = tuple(

@@ -1,8 +1,10 @@
-"""3 x 3 convolutions with 16 multiplications for each 2 x 2 outputs, in place of 36.
+"""3 x 3 convolutions with 16 multiplications for 2 x 2 outputs, or 36 for 4 x 4, and not 9 each.
 
-This is F(2 x 2, 3 x 3) of Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks".
-Larger tiles would save more, but lose digits and make the weights four times as large.
+These are F(2 x 2, 3 x 3) and F(4 x 4, 3 x 3) of Lavin and Gray, "Fast Algorithms for Convolutional
+Neural Networks". An image is transformed along one axis at a time.
 """
+
+from typing import Any
 
 import triton
 import triton.language as tl
@@ -11,77 +13,51 @@ from .epilogue import check_activation, finish, lanes, program
 from .operands import Tensor, blocks, check, check_floats, empty, launch
 from .packing import Packed
 from .products import matmul
-from .tiles import covering
+from .transforms import Transform, transform
 from .windows import Pair, Window
 
-_TILES, _CHANNELS = 32, 256
+_TILES, _INNER = 16, 256
+_SIZES = ["outer", "length", "tiles", "inner"]
 
 
-@triton.jit
-def _pixels(x, image, down, across, channel, live, height, width, CHANNELS: tl.constexpr):
-    inside = (down >= 0) & (down < height) & (across >= 0) & (across < width)
-    at = ((image * height + down) * width + across)[:, None] * CHANNELS + channel[None, :]
-    return tl.load(x + at, live & inside[:, None], 0)
-
-
-@triton.jit(do_not_specialize=["height", "width", "tiles_down", "tiles_across", "tiles"])
+@triton.jit(do_not_specialize=_SIZES)
 def winograd_input_kernel(
-    out, x, height, width, tiles_down, tiles_across, tiles,
-    PAD_H: tl.constexpr, PAD_W: tl.constexpr, CHANNELS: tl.constexpr,
-    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
+    out, x, outer, length, tiles, inner, PAD: tl.constexpr,
+    MATRIX: tl.constexpr, POINTS: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
 ):  # fmt: skip
-    """A program makes one of the four rows of its tiles, which needs two rows of pixels."""
-    tile = program(0) // 4 * BLOCK_M + lanes(BLOCK_M)
-    row = program(0) % 4
-    image, top = program(1) // tiles_down, program(1) % tiles_down * 2 - PAD_H
-    channel = program(2) * BLOCK_N + lanes(BLOCK_N)
-    live = (tile < tiles_across)[:, None] & (channel < CHANNELS)[None, :]
-
-    # The four rows are 0 - 2, 1 + 2, 2 - 1 and 1 - 3 of the pixels'; so are the columns.
-    first = top + tl.where(row == 3, 1, row)
-    second = top + tl.where(row < 2, 2, row * 2 - 3)
-    sign = tl.where(row == 1, 1.0, -1.0)
-    d = ()  # type: tuple[Tensor, ...]
-    for column in tl.static_range(4):
-        across = tile * 2 - PAD_W + column
-        upper = _pixels(x, image, first, across, channel, live, height, width, CHANNELS)
-        lower = _pixels(x, image, second, across, channel, live, height, width, CHANNELS)
-        d += (upper + sign * lower,)
-    plane = tl.cast(tiles, tl.int64) * CHANNELS
-    out += row * 4 * plane + (program(1) * tiles_across + tile)[:, None] * CHANNELS
-    out += channel[None, :]
-    tl.store(out, d[0] - d[2], live)
-    tl.store(out + plane, d[1] + d[2], live)
-    tl.store(out + 2 * plane, d[2] - d[1], live)
-    tl.store(out + 3 * plane, d[1] - d[3], live)
+    """From [outer, length, inner] to [points, outer, tiles, inner]."""
+    tile, column = program(1) * BLOCK_M + lanes(BLOCK_M), program(0) * BLOCK_N + lanes(BLOCK_N)
+    live = (tile < tiles)[:, None] & (column < inner)[None, :]
+    x += program(2) * length * inner + column[None, :]
+    for point in tl.static_range(POINTS):
+        sums = tl.full((BLOCK_M, BLOCK_N), -0.0, x.dtype.element_ty)
+        for later in tl.static_range(POINTS):
+            if MATRIX[point * POINTS + later] != 0:
+                at = (tile * (POINTS - 2) + (later - PAD))[:, None]
+                pixel = tl.load(x + at * inner, live & (at >= 0) & (at < length), 0)
+                sums += pixel * MATRIX[point * POINTS + later]
+        starts = ((point * outer + program(2)) * tiles + tile) * inner
+        tl.store(out + starts[:, None] + column[None, :], sums, live)
 
 
-@triton.jit(do_not_specialize=["height", "width", "tiles_down", "tiles_across", "tiles"])
+@triton.jit(do_not_specialize=_SIZES)
 def winograd_output_kernel(
-    out, products, bias, residual, height, width, tiles_down, tiles_across, tiles,
-    CHANNELS: tl.constexpr, ACTIVATION: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
+    out, x, bias, residual, outer, length, tiles, inner, ACTIVATION: tl.constexpr,
+    MATRIX: tl.constexpr, POINTS: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
 ):  # fmt: skip
-    """A program makes every other pixel of a stretch of one output row."""
-    tile = program(0) // 2 * BLOCK_M + lanes(BLOCK_M)
-    image, down = program(1) // height, program(1) % height
-    channel = program(2) * BLOCK_N + lanes(BLOCK_N)
-    row, column = down % 2, program(0) % 2
-    live_tiles = tile < (width + 1 - column) // 2
-    live = live_tiles[:, None] & (channel < CHANNELS)[None, :]
-
-    # The two rows are 0 + 1 + 2 and 1 - 2 - 3 of the products'; so are the columns.
-    plane = tl.cast(tiles, tl.int64) * CHANNELS
-    products += (row * 4 + column) * plane + channel[None, :]
-    products += ((image * tiles_down + down // 2) * tiles_across + tile)[:, None] * CHANNELS
-    row_sign, column_sign = tl.where(row == 0, 1.0, -1.0), tl.where(column == 0, 1.0, -1.0)
-    m = ()  # type: tuple[Tensor, ...]
-    for later in tl.static_range(3):
-        at = products + later * plane
-        lower = tl.load(at + 4 * plane, live) + tl.load(at + 8 * plane, live)
-        m += (tl.load(at, live) + row_sign * lower,)
-    sums = m[0] + column_sign * (m[1] + m[2])
-    starts = (program(1) * width + tile * 2 + column) * CHANNELS
-    finish(sums, out, bias, residual, starts, live_tiles, channel, channel < CHANNELS, ACTIVATION)
+    """From [points, outer, tiles, inner] to [outer, length, inner]."""
+    tile, column = program(1) * BLOCK_M + lanes(BLOCK_M), program(0) * BLOCK_N + lanes(BLOCK_N)
+    x += (program(2) * tiles + tile)[:, None] * inner + column[None, :]
+    plane = tl.cast(outer, tl.int64) * tiles * inner
+    for later in tl.static_range(POINTS - 2):
+        live_tiles = tile < (length - later + POINTS - 3) // (POINTS - 2)
+        sums = tl.full((BLOCK_M, BLOCK_N), -0.0, x.dtype.element_ty)
+        for point in tl.static_range(POINTS):
+            if MATRIX[later * POINTS + point] != 0:
+                value = tl.load(x + point * plane, live_tiles[:, None] & (column < inner)[None, :])
+                sums += value * MATRIX[later * POINTS + point]
+        starts = (program(2) * length + tile * (POINTS - 2) + later) * inner
+        finish(sums, out, bias, residual, starts, live_tiles, column, column < inner, ACTIVATION)
 
 
 def winograd_convolution(
@@ -100,27 +76,43 @@ def winograd_convolution(
     out_height, out_width = window.positions(height, width)
     out = empty(x, batch, out_height, out_width, outputs)
     check_floats(x=x)
-    check("weights", weights.values, (16, None, inputs, None))
+    points = 6 if weights.values.shape[0] == 36 else 4
+    check("weights", weights.values, (points**2, None, inputs, None))
     check("residual", residual, out.shape)
     check("bias", bias, (outputs,))
     check_activation(activation)
 
-    down, across = blocks(out_height, 2), blocks(out_width, 2)
-    shared = {"tiles_down": down, "tiles_across": across, "tiles": batch * down * across}
-    transformed = empty(x, 16, shared["tiles"], inputs)
-    block = covering(int(inputs), _CHANNELS)
-    launch(
-        winograd_input_kernel, (4 * blocks(across, _TILES), batch * down, blocks(inputs, block)),
-        **shared, out=transformed, x=x, height=height, width=width, CHANNELS=int(inputs),
-        PAD_H=window.padding[0], PAD_W=window.padding[1], BLOCK_M=_TILES, BLOCK_N=block,
-    )  # fmt: skip
-    products = matmul(transformed, weights)
-    block = covering(outputs, _CHANNELS)
-    launch(
-        winograd_output_kernel,
-        (2 * blocks(across, _TILES), batch * out_height, blocks(outputs, block)),
-        **shared, out=out, products=products, bias=bias, residual=residual,
-        height=out_height, width=out_width,
-        CHANNELS=outputs, ACTIVATION=activation, BLOCK_M=_TILES, BLOCK_N=block,
-    )  # fmt: skip
+    how = transform(points - 2)
+    down, across = blocks(out_height, points - 2), blocks(out_width, points - 2)
+    rows = empty(x, points, batch, height, across, inputs)
+    _spread(how, rows, x, (batch * height, width, across, inputs), window.padding[1])
+    tiles = empty(x, points**2, batch * down * across, inputs)
+    _spread(how, tiles, rows, (points * batch, height, down, across * inputs), window.padding[0])
+    products = matmul(tiles, weights)
+    rows = empty(x, points, batch, out_height, across, outputs)
+    _gather(how, rows, products, (points * batch, out_height, down, across * outputs))
+    sizes = batch * out_height, out_width, across, outputs
+    _gather(how, out, rows, sizes, bias, residual, activation)
     return out
+
+
+def _spread(how: Transform, out: Tensor, x: Tensor, sizes: tuple[Any, ...], padding: int) -> None:
+    _launch(winograd_input_kernel, how.inputs, sizes, out=out, x=x, PAD=padding)
+
+
+def _gather(
+    how: Transform, out: Tensor, x: Tensor, sizes: tuple[Any, ...],
+    bias: Tensor | None = None, residual: Tensor | None = None, activation: str | None = None,
+) -> None:  # fmt: skip
+    epilogue = {"bias": bias, "residual": residual, "ACTIVATION": activation}
+    _launch(winograd_output_kernel, how.outputs, sizes, out=out, x=x, **epilogue)
+
+
+def _launch(kernel: Any, matrix: Any, sizes: tuple[Any, ...], **arguments: Any) -> None:
+    outer, _, tiles, inner = sizes
+    launch(
+        kernel, (blocks(inner, _INNER), blocks(tiles, _TILES), outer),
+        **arguments, **dict(zip(_SIZES, sizes, strict=True)),
+        MATRIX=tuple(matrix.flatten().tolist()), POINTS=matrix.shape[1],
+        BLOCK_M=_TILES, BLOCK_N=_INNER,
+    )  # fmt: skip

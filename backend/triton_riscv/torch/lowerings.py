@@ -6,13 +6,15 @@ import torch
 import torch.nn.functional as F
 
 from ..kernels.operands import Tensor
-from ..kernels.tiles import GROUP, PANEL, ROWS
+from ..kernels.tiles import GROUP, PANEL, ROWS, UNROLLED_TAPS
 from .epilogues import fold_channels
 from .operators import ours
 
 FORMATS = ("f32", "f16", "int8", "int4")
 """Of constant matrices. The first leaves them in the type that they have."""
 _LEAST_WINOGRAD_CHANNELS = 16  # below that, the transforms cost more than they save
+_LARGE_IMAGE, _FEW_CHANNELS = 20, 128
+_SHORT_RUN = 16
 
 
 def product(a: Tensor, b: Tensor, weights: str | None, epilogue: tuple[Any, ...]) -> Tensor:
@@ -40,8 +42,9 @@ def grouped_product(a: Tensor, b: Tensor, ends: Tensor, constant: bool) -> Tenso
 
 
 def _packed(matrix: Tensor, weights: str) -> list[Tensor]:
-    if weights.startswith("int") and len(matrix) % GROUP == 0:
-        return list(ours.quantise(matrix, int(weights.removeprefix("int"))))
+    if weights.startswith("int") and matrix.numel():
+        bits = 4 if weights == "int4" and len(matrix) % GROUP == 0 else 8
+        return list(ours.quantise(matrix, bits))
     return [ours.pack(matrix if weights == "f32" else matrix.to(torch.float16))]
 
 
@@ -51,10 +54,7 @@ def tied_embedding(table: Tensor, ids: Tensor, weights: str) -> Tensor:
     # The last panel's filling is no word: such an id, or a negative one, must fail the index check.
     panel = torch.where((ids >= 0) & (ids < len(table)), ids // PANEL, len(values))
     rows = values[panel, :, ids % PANEL].to(table.dtype)
-    if not scales:
-        return rows
-    factors = scales[0][panel, :, ids % PANEL].to(table.dtype)
-    return (rows.unflatten(-1, (-1, GROUP)) * factors.unsqueeze(-1)).flatten(-2)
+    return (rows * scales[0][panel, :, ids % PANEL]).to(table.dtype) if scales else rows
 
 
 def _image(x: Tensor) -> Tensor:
@@ -111,16 +111,27 @@ def _convolve(image: Tensor, taps: Tensor, window: Any, constant: bool, finish: 
         and min(inputs, outputs) >= _LEAST_WINOGRAD_CHANNELS
         and image.dtype == torch.float32
     ):
-        return ours.winograd_convolution(image, ours.pack_winograd(taps), outputs, padding, *finish)
-    if padding[1] and not (inputs == 1 and outputs == groups):
-        # Without a mask along the row, the dot reads the image in place.
-        image, padding = F.pad(image, (0, 0, padding[1], padding[1])), [padding[0], 0]
+        packed = ours.pack_winograd(taps, _winograd_tile(image, outputs))
+        return ours.winograd_convolution(image, packed, outputs, padding, *finish)
+    # Without masks, a few weights stay in registers; and a window's row is one run of memory.
+    if inputs == 1 and outputs == groups and size[0] * size[1] <= UNROLLED_TAPS:
+        image, padding = F.pad(image, (0, 0, *[padding[1]] * 2, *[padding[0]] * 2)), [0, 0]
+    elif groups == 1 and inputs < _SHORT_RUN:
+        image, padding = F.pad(image, (0, 0, *[padding[1]] * 2)), [padding[0], 0]
     columns = None
     if constant and groups == 1:
         taps, columns = ours.pack(taps.flatten(0, 2)), outputs
     elif constant:
         taps = taps.contiguous()
     return ours.convolution(image, taps, columns, size, stride, padding, dilation, groups, *finish)
+
+
+def _winograd_tile(image: Tensor, outputs: int) -> int:
+    """The larger tile has four times the weights, which only many pixels repay."""
+    _, height, width, inputs = image.shape
+    if isinstance(height * width, int):
+        return 4 if min(height, width) >= _LARGE_IMAGE else 2
+    return 4 if int(inputs) * outputs <= _FEW_CHANNELS**2 else 2
 
 
 def transposed_convolution(

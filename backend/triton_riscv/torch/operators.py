@@ -132,8 +132,8 @@ def _pack(matrix: Tensor) -> Tensor:
     return torch.from_numpy(kernels.pack(plain.detach().numpy()).values).view(matrix.dtype)
 
 
-def _pack_winograd(weights: Tensor) -> Tensor:
-    return torch.from_numpy(kernels.pack_winograd(weights.detach().numpy()).values)
+def _pack_winograd(weights: Tensor, tile: int) -> Tensor:
+    return torch.from_numpy(kernels.pack_winograd(weights.detach().numpy(), tile).values)
 
 
 def _quantise(matrix: Tensor, bits: int) -> list[Tensor]:
@@ -146,9 +146,15 @@ def _panels(matrix: Tensor, rows: int, dtype: Any = None) -> Tensor:
     return matrix.new_empty((*batch, blocks(columns, PANEL), rows, PANEL), dtype=dtype)
 
 
+def _winograd_shape(weights: Tensor, tile: int) -> Tensor:
+    return weights.new_empty(((tile + 2) ** 2, *_panels(weights, weights.shape[2]).shape[2:]))
+
+
 def _quantised_shapes(matrix: Tensor, bits: int) -> list[Tensor]:
-    values = _panels(matrix, len(matrix) * bits // 8, torch.int8 if bits == 8 else torch.uint8)
-    return [values, *(_panels(matrix, len(matrix) // GROUP, torch.half) for _ in range(8 // bits))]
+    if bits == 8:
+        return [_panels(matrix, len(matrix), torch.int8), _panels(matrix, 1, torch.float32)]
+    by_group = [_panels(matrix, len(matrix) // GROUP, torch.float16) for _ in range(2)]
+    return [_panels(matrix, len(matrix) // 2, torch.uint8), *by_group]
 
 
 def _packing(schema: str, function: Function, shape_only: Function) -> Any:
@@ -160,11 +166,7 @@ def _packing(schema: str, function: Function, shape_only: Function) -> Any:
 
 PACKING = (
     _packing("pack(Tensor matrix) -> Tensor", _pack, lambda b: _panels(b, b.shape[-2])),
-    _packing(
-        "pack_winograd(Tensor weights) -> Tensor",
-        _pack_winograd,
-        lambda weights: weights.new_empty((16, *_panels(weights, weights.shape[2]).shape[2:])),
-    ),
+    _packing("pack_winograd(Tensor weights, int tile) -> Tensor", _pack_winograd, _winograd_shape),
     _packing("quantise(Tensor matrix, int bits) -> Tensor[]", _quantise, _quantised_shapes),
 )
 """These take constants only, and never stay in a graph."""
