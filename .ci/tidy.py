@@ -5,6 +5,7 @@ It needs the Python of an up-to-date toolchain, which has the compile commands.
 
 import argparse
 import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -39,6 +40,11 @@ def units(files: list[Path]) -> list[Path]:
         name for path in sources for name in re.findall(r'#include "(.*)"', path.read_text("utf-8"))
     ]
     return [path for path in files if not any(path.match(name) for name in included)]
+
+
+def batches(sources: list[Path]) -> list[list[Path]]:
+    """A folder's sources are parsed as one, since a run's time goes on MLIR's headers."""
+    return [list(group) for _, group in itertools.groupby(sources, lambda path: path.parent)]
 
 
 def host_target() -> str:
@@ -81,8 +87,17 @@ def main() -> int:
             print(done.stdout + done.stderr, end="", flush=True)
         return done.returncode == 0
 
+    def pass_together(batch: list[Path]) -> bool:
+        others = [f"--extra-arg={word}" for unit in batch[1:] for word in ("-include", unit)]
+        together = [*command, "--checks=-bugprone-suspicious-include", *others, batch[0]]
+        return len(batch) > 1 and subprocess.run(together, capture_output=True).returncode == 0
+
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(passes, units(files))).count(False)
+        # A batch also fails if two of its files use one private name, so it only ever acquits.
+        groups = batches(units(files))
+        results = zip(groups, pool.map(pass_together, groups), strict=True)
+        doubtful = [unit for batch, passed in results if not passed for unit in batch]
+        failures = list(pool.map(passes, doubtful)).count(False)
     print(f"clang-tidy checked {len(files)} files; {failures} of its runs found faults")
     return 1 if failures else 0
 

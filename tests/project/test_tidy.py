@@ -40,3 +40,8 @@ def test_the_parsed_headers_are_kept_until_an_operation_changes(tidy, tmp_path):
     write_files(tmp_path, {"native/include/Trv/Ops.td": "def New;"})
     tidy["precompile"]()
     assert not (tidy["CACHE"] / "modules").exists()
+
+
+def test_each_source_is_in_the_batch_of_its_folder(tidy, tmp_path):
+    a, b, c = (tmp_path / name for name in ("A/One.cpp", "A/Two.cpp", "B/One.cpp"))
+    assert tidy["batches"]([a, b, c]) == [[a, b], [c]]
