@@ -100,8 +100,8 @@ Tile CostModel::chooseTile(int64_t rows, int64_t columns, int64_t depth, unsigne
 }
 
 int64_t CostModel::packedDepth(int64_t depth, int64_t stepBytes) {
-  // One strip of the right factor then fills at most half of a 32 KiB cache.
-  constexpr int64_t kMostDepth = 128, kMostBytes = 64 << 10;
+  // The left factor and one strip of the right one then stay in a 32 KiB cache.
+  constexpr int64_t kMostDepth = 128, kMostBytes = 32 << 10;
   return depth * std::max<int64_t>(std::min(kMostDepth, kMostBytes / stepBytes) / depth, 1);
 }
 
