@@ -85,6 +85,10 @@ void Factor::surveyLoads(LoopOp across, LoopOp along, const IRMapping &probed) {
   isAtHand =
       !isInside(element, along) || (kept && kept.getScratch() && isEven(lines) && isEven(steps));
 
+  isDense =
+      kept && constantOf(kept.getMask()).value_or(0) &&
+      lines.constantStride(kept.getAddress(), StrideAnalysis::Assumed) == bytesOf(type) &&
+      steps.constantStride(kept.getAddress(), StrideAnalysis::Assumed) == bytesOf(type) * extent;
   bool moves = false;
   along->walk([&](Operation *op) {
     if (isa<LoadOp>(op)) {

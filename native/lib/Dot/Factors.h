@@ -22,6 +22,8 @@ public:
   Value live;
   /// It is one value, or it is a block in the arena, and so needs no packing.
   bool isAtHand = false;
+  /// The kernel's memory holds it just as packing would.
+  bool isDense = false;
   /// Whether what it loads lies next to that of the next line, or of the next `k`.
   bool isAdjacentAcross = true, isAdjacentAlong = true;
   /// Whether it takes more than a load and a conversion.

@@ -162,13 +162,14 @@ void emitPackedProducts(Builder &b, const Product &product, const CostModel &cpu
   int64_t depth = product.depth();
   int64_t stepBytes = product.batches() * (left.extent + right.extent) * bytesOf(left.type);
   int64_t capacity = CostModel::packedDepth(depth, stepBytes);
-  if (product.steps && capacity > depth && !left.isAtHand && !right.isAtHand)
+  bool isPacked = right.isDense && left.extent <= CostModel::kMostPaddedRows;
+  if (product.steps && capacity > depth && !left.isAtHand && !right.isAtHand && !isPacked)
     return multiplyInBatches(b, product, tile, product.steps, capacity);
 
   Value count = product.neededDepth(b, tile.depth);
   Reach rows = product.scalarsOfLeft(b, count, !left.isAtHand && !left.isAdjacentAcross),
         columns = inPlace(right);
-  if (!right.isAtHand || !right.isAdjacentAcross) {
+  if (!isPacked && (!right.isAtHand || !right.isAdjacentAcross)) {
     PackedFactor packed(b, right, product.batches(), depth, /*linesWhole=*/false);
     packed.fill(b, count, depth, b.i64(0));
     columns = packed.reach();

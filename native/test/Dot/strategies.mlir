@@ -149,3 +149,52 @@ func.func @in_batches(%p: i64, %pitch: i64, %count: i64, %zero: f32) {
   }
   return
 }
+
+// The right factor is a panel already, so only the left one is copied.
+// CHECK-LABEL: func @dense(
+// CHECK-COUNT-2: trv.buffer
+// CHECK-NOT: trv.buffer
+// CHECK: trv.multiply_add
+func.func @dense(%p: i64, %pitch: i64, %count: i64, %zero: f32) {
+  %true = arith.constant true
+  %c4 = arith.constant 4 : i64
+  %c64 = arith.constant 64 : i64
+  %c256 = arith.constant 256 : i64
+  %sums = trv.buffer 4096
+  scf.for %step = %c4 to %count step %c4 : i64 {
+    trv.dot [1, 16, 64, 32] lhs {
+    ^bb0(%batch: i64, %row: i64, %k: i64):
+      %down = arith.muli %row, %pitch : i64
+      %along = arith.muli %k, %c4 : i64
+      %line = arith.addi %p, %down : i64
+      %from = arith.addi %line, %along : i64
+      %x = trv.load %from if %true else %zero : f32
+      trv.yield %x : f32
+    } rhs {
+    ^bb0(%batch: i64, %k: i64, %column: i64):
+      %down = arith.muli %k, %c256 : i64
+      %along = arith.muli %column, %c4 : i64
+      %line = arith.addi %p, %down : i64
+      %from = arith.addi %line, %along : i64
+      %x = trv.load %from if %true else %zero : f32
+      trv.yield %x : f32
+    } initial {
+    ^bb0(%batch: i64, %row: i64, %column: i64):
+      %down = arith.muli %row, %c256 : i64
+      %along = arith.muli %column, %c4 : i64
+      %offset = arith.addi %down, %along : i64
+      %at = arith.addi %sums, %offset : i64
+      %x = trv.load %at if %true else %zero {scratch} : f32
+      trv.yield %x : f32
+    } epilogue {
+    ^bb0(%batch: i64, %row: i64, %column: i64, %sum: f32):
+      %down = arith.muli %row, %c256 : i64
+      %along = arith.muli %column, %c4 : i64
+      %offset = arith.addi %down, %along : i64
+      %at = arith.addi %sums, %offset : i64
+      trv.store %sum to %at if %true {scratch} : f32
+      trv.yield
+    }
+  }
+  return
+}
