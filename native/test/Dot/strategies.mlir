@@ -100,12 +100,12 @@ func.func @inner(%p: i64, %pitch: i64, %count: i64, %zero: f32) {
   return
 }
 
-// Four steps are packed side by side, and then multiplied as one of depth 128.
+// Three steps are packed side by side, and then multiplied as one of depth 96.
 // CHECK-LABEL: func @in_batches(
-// CHECK: trv.buffer 8192
+// CHECK: trv.buffer 6144
 // CHECK: scf.for
 // CHECK: scf.if
-// CHECK: trv.loop {{.*}} of 32 independent carries
+// CHECK: trv.loop {{.*}} of 24 independent carries
 func.func @in_batches(%p: i64, %pitch: i64, %count: i64, %zero: f32) {
   %true = arith.constant true
   %c4 = arith.constant 4 : i64
