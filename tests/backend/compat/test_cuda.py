@@ -15,8 +15,10 @@ def run(*command, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
 
 
-def test_tests_written_for_a_gpu_pass():
-    done = run(*PYTHON, "-m", "pytest", "-q", Path(__file__).with_name("written_for_cuda.py"))
+@pytest.mark.parametrize("which", ["not slow", pytest.param("slow", marks=pytest.mark.slow)])
+def test_tests_written_for_a_gpu_pass(which):
+    tests = Path(__file__).with_name("written_for_cuda.py")
+    done = run(*PYTHON, "-m", "pytest", "-q", "-m", which, tests)
     assert done.returncode == 0 and "skipped" not in done.stdout, done.stdout + done.stderr
 
 

@@ -10,6 +10,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from torch.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICE = triton.runtime.driver.active.get_active_torch_device()
@@ -81,6 +82,20 @@ def test_a_step_of_training():
         assert layer(torch.ones(1, 4).cuda()).dtype == torch.float16
 
 
+def test_recomputation_and_hooks():
+    x = torch.ones(4, device="cuda", requires_grad=True)
+    x.register_hook(lambda gradient: scale(gradient, 2.0))
+    checkpoint(lambda x: Triple.apply(x) * x, x, use_reentrant=False).sum().backward()
+    assert x.grad.tolist() == [12] * 4
+
+
+@pytest.mark.slow
+def test_compiled_results_follow_their_inputs():
+    compiled = torch.compile(lambda x: x @ x + 1, backend="triton_riscv")
+    assert scale(compiled(torch.ones(2, 2, device="cuda")), 2.0).tolist() == [[6, 6]] * 2
+    assert not compiled(torch.ones(2, 2)).is_cuda
+
+
 def test_threads_and_children():
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(lambda: scale(torch.ones(1, device="cuda"), 2.0)).result() == 2
@@ -95,6 +110,8 @@ def test_the_answers_agree():
     assert (properties.major, properties.minor) == torch.cuda.get_device_capability()
     assert properties.name == torch.cuda.get_device_name()
     assert properties.multi_processor_count == tritons["multiprocessor_count"]
+    assert len(torch.cuda.get_rng_state_all()) == torch.cuda.device_count()
+    assert torch.cuda.is_initialized() and torch.cuda.get_arch_list()
     assert torch.cuda.mem_get_info()[1] == properties.total_memory
 
 

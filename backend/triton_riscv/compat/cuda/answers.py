@@ -95,6 +95,11 @@ class Stream(_Guard):
     query = _always(True)
 
 
+class _NoGraph:
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise NotImplementedError("CUDA graphs cannot be recorded while the CPU stands in for CUDA")
+
+
 def _share_the_cpus_generator() -> None:
     real = torch.Generator
 
@@ -111,6 +116,8 @@ def _share_the_cpus_generator() -> None:
     torch.cuda.manual_seed = torch.cuda.manual_seed_all = lambda seed: generator.manual_seed(seed)
     torch.cuda.initial_seed = generator.initial_seed
     torch.cuda.get_rng_state = lambda device=None: generator.get_state()
+    torch.cuda.get_rng_state_all = lambda: [generator.get_state()]
+    torch.cuda.set_rng_state_all = lambda states: generator.set_state(*states)
     torch.cuda.set_rng_state = lambda state, device=None: generator.set_state(state)
 
 
@@ -133,6 +140,7 @@ def install() -> None:
         "is_current_stream_capturing": False,
         "get_device_name": _NAME,
         "get_device_capability": _CAPABILITY,
+        "memory_summary": "The CPU stands in for CUDA, and its memory is not counted.",
         "current_stream": stream,
         "default_stream": stream,
         **dict.fromkeys(_ZERO, 0),
@@ -141,6 +149,9 @@ def install() -> None:
     answers: dict[str, Any] = {name: _always(answer) for name, answer in fixed.items()}
     answers |= {
         "is_available": lambda: not is_asked_by_a_library(),
+        "is_initialized": lambda: not is_asked_by_a_library(),
+        "get_arch_list": lambda: ["sm_{}{}".format(*_CAPABILITY)],
+        "CUDAGraph": _NoGraph,
         "device_count": lambda: int(not is_asked_by_a_library()),
         "get_device_properties": _properties,
         "mem_get_info": lambda device=None: (os.sysconf("SC_AVPHYS_PAGES") * _PAGE, _MEMORY),

@@ -1,6 +1,7 @@
 """Operators that a script defines with `torch.library`. The dispatcher sees only CPU tensors."""
 
 import functools
+import warnings
 from typing import Any
 
 import torch
@@ -31,9 +32,11 @@ def install() -> None:
         name = op_name if isinstance(op_name, str) else op_name.name()
         kernels = registered.setdefault(f"{library.ns}::{name.rpartition('::')[2]}", {})
         kernels[key] = fn = in_the_mode(fn)  # torch sets the mode aside for the operator
-        if key in ("CPU", "CUDA") and "CUDA" in kernels:
-            fn, key = functools.partial(_by_device, kernels), "CPU"
-            options["allow_override"] = True
-        original(library, op_name, fn, key, **options)
+        if key not in ("CPU", "CUDA") or "CUDA" not in kernels:
+            original(library, op_name, fn, key, **options)
+            return
+        options["allow_override"] = True
+        with warnings.catch_warnings(action="ignore"):  # that the CPU's kernel is replaced
+            original(library, op_name, functools.partial(_by_device, kernels), "CPU", **options)
 
     Library.impl = impl

@@ -96,6 +96,10 @@ def _move(function: Function, tensor: Any, args: Any, kwargs: dict[str, Any]) ->
     return _mark(result, []) if to_cuda else result
 
 
+def _hook_on_the_device(hook: Function) -> Function:
+    return lambda gradient: hook(_mark(gradient, []))
+
+
 def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
     if function is torch.device:
         return (
@@ -105,6 +109,8 @@ def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
         return _ANSWERS[function]
     if function in _MOVES:
         return _move(function, args[0], args[1:], kwargs)
+    if function is torch.Tensor.register_hook and is_marked(args[0]):
+        return function(args[0], _hook_on_the_device(args[1]))
     device = kwargs.get("device")
     wants_cuda = _wants_cuda(device)
     if wants_cuda or "pin_memory" in kwargs:
@@ -143,7 +149,7 @@ def in_the_mode(function: Function) -> Function:
 
 def _reach_backward_and_threads() -> None:
     """torch sets a mode aside during `backward`, and keeps it from new threads."""
-    apply, start = in_the_mode(BackwardCFunction.apply), threading.Thread.start
+    apply, start = BackwardCFunction.apply, threading.Thread.start
 
     def backward(context: Any, *gradients: Any) -> Any:
         with torch._C.DisableTorchFunction():
@@ -154,8 +160,39 @@ def _reach_backward_and_threads() -> None:
         thread.run = in_the_mode(thread.run)
         start(thread)
 
+    torch.autograd._engine_run_backward = in_the_mode(torch.autograd._engine_run_backward)
     BackwardCFunction.apply = backward
     threading.Thread.start = start_in_the_mode  # type: ignore[assignment]
+
+
+@functools.cache
+def _reach_compiled_graphs() -> None:
+    """Inductor's code makes its results with no operator that the mode could see."""
+    from torch._inductor.output_code import CompiledFxGraph
+
+    original = CompiledFxGraph.__call__
+
+    def call(graph: Any, inputs: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            storages = list(_storages(inputs))  # now, since the graph empties the list
+            on_cpu = [storage for storage in storages if not hasattr(storage, _MARK)]
+            any_marked = len(on_cpu) < len(storages)
+            del storages
+            results = original(graph, inputs)
+            return _mark(results, on_cpu) if any_marked else results
+
+    CompiledFxGraph.__call__ = call
+
+
+def _reach_torch_compile() -> None:
+    original = torch.compile
+
+    @functools.wraps(original)
+    def compile(*args: Any, **kwargs: Any) -> Any:
+        _reach_compiled_graphs()  # not before, as Inductor takes seconds to import
+        return original(*args, **kwargs)
+
+    torch.compile = compile
 
 
 def _reach_the_default_device() -> None:
@@ -186,5 +223,6 @@ def install() -> None:
     torch.Tensor.record_stream = lambda tensor, stream: None
     torch.serialization.register_package(0, lambda storage: None, _restore)
     _reach_backward_and_threads()
+    _reach_torch_compile()
     _reach_the_default_device()
     _CudaOnCpu().__enter__()
