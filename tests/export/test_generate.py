@@ -7,8 +7,10 @@ from collections import Counter
 import pytest
 import torch
 
+from support.board import StandIn
 from support.exports import generate_with_fixed_logits, ids_in, listed, run, small_tokenizer
-from support.programs import need_component
+from support.programs import need, need_component
+from triton_riscv.commands import run as run_command
 
 CHANCES = {70: 0.5, 80: 0.25, 90: 0.15, 1: 0.1}
 END = 1
@@ -96,6 +98,22 @@ def test_a_prompt_file_as_editors_save_it(program, tokenizer, tmp_path):
     assert ids_in(piped) == expected
     endless = run(program, "--prompt-file", "/dev/zero", status=1)
     assert "cannot fit the context of 4096 tokens" in endless
+
+
+def test_on_a_board_a_prompt_stays_text(tokenizer, tmp_path, monkeypatch, capfd):
+    need("unshare"), need("mount")
+    program = generate_with_fixed_logits(tmp_path, tokenizer, torch.arange(71.0), host=False)
+    monkeypatch.setenv("TRITON_RISCV_TARGET", "ssh://board")
+    monkeypatch.setenv("TRITON_RISCV_SSH", str(StandIn(tmp_path / "board").ssh))
+    text = "- it's $HOME,\n`echo` 🙂"
+    (tmp_path / "p.txt").write_text(text, "utf-8")
+    for prompt in ["--prompt", text], ["--prompt-file", "p.txt"]:
+        capfd.readouterr()
+        assert run_command.main([str(program), "--tokenize", *prompt]) == 0
+        assert ids_in(capfd.readouterr().out) == tokenizer.encode(text)
+    assert run_command.main([str(program), "--ids", "5", "--tokens", "2"]) == 0
+    shown = capfd.readouterr()
+    assert shown.out == "70,70\n" and "tokens a second" in shown.err
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,8 @@ def small_tokenizer(pre_tokenizer=None, normalizer=None, *, every_byte=True, **o
     )
 
 
-def generate_with_fixed_logits(folder, tokenizer, logits, end_tokens=(), context=4096):
-    """`generate` for this computer, around a model that has no kernel."""
+def generate_with_fixed_logits(folder, tokenizer, logits, end_tokens=(), *, host=True):
+    """`generate` around a model that has no kernel."""
     import sympy
 
     from triton_riscv.deploy.models.folder import Machine, write_folder
@@ -49,9 +49,9 @@ def generate_with_fixed_logits(folder, tokenizer, logits, end_tokens=(), context
     output = View(Buffer("logits", "constant", torch.float32, count, logits), (count,), (1,))
     program = Program(inputs, (output,), (), {n: (1, 8)}, ())
     plan = make_plan({"prefill": program, "decode": program}, ["ids", "positions"])
-    sizes = {"vocabulary": count, "context": context, "batch": 8}
+    sizes = {"vocabulary": count, "context": 4096, "batch": 8}
     generate = generate_program("fixed", tokenizer, end_tokens, print, **sizes)
-    write_folder(plan, folder, "model", Machine(None, None, host=True), [generate], print)
+    write_folder(plan, folder, "model", Machine(None, None, host=host), [generate], print)
     return folder / "generate"
 
 
