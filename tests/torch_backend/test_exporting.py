@@ -9,6 +9,7 @@ from support.lowered import Runner
 from support.models import MODELS
 from triton_riscv import CompileError
 from triton_riscv.torch.exporting import lower_programs
+from triton_riscv.torch.program import View
 
 pytestmark = pytest.mark.kernel
 
@@ -73,6 +74,14 @@ def test_prefill_and_decode_share_their_weights_and_cache(weights, error, stored
     assert [buffer.kind for buffer in run.kept].count("state") == 1
     matrices = [b.dtype for b in run.kept if b.kind == "constant" and b.elements >= 32 * 32]
     assert matrices == stored  # each once, though one is also the embedding
+
+
+def test_a_narrow_matrix_keeps_eight_bits():
+    model = nn.Sequential(nn.Linear(64, 64), nn.Linear(64, 32), nn.Linear(32, 96))
+    (program,) = lower_programs([torch.export.export(model, (torch.ones(1, 64),))], "int4")
+    views = [v for each in program.launches for v in each.arguments.values() if isinstance(v, View)]
+    stored = [v.buffer.dtype for v in views if v.buffer.kind == "constant"]
+    assert [t for t in stored if not t.is_floating_point] == [torch.uint8, torch.int8, torch.int8]
 
 
 def test_an_operation_without_a_kernel_is_named():

@@ -15,6 +15,7 @@ FORMATS = ("f32", "f16", "int8", "int4")
 _LEAST_WINOGRAD_CHANNELS = 16  # below that, the transforms cost more than they save
 _LARGE_IMAGE, _FEW_CHANNELS = 20, 128
 _SHORT_RUN = 16
+_NARROW = 512
 
 
 def product(a: Tensor, b: Tensor, weights: str | None, epilogue: tuple[Any, ...]) -> Tensor:
@@ -43,7 +44,10 @@ def grouped_product(a: Tensor, b: Tensor, ends: Tensor, constant: bool) -> Tenso
 
 def _packed(matrix: Tensor, weights: str) -> list[Tensor]:
     if weights.startswith("int") and matrix.numel():
-        bits = 4 if weights == "int4" and len(matrix) % GROUP == 0 else 8
+        depth, columns = matrix.shape
+        # Such as the keys and values that heads share: few bytes, and a large part of the error.
+        is_narrow = columns <= min(depth // 2, _NARROW)
+        bits = 4 if weights == "int4" and depth % GROUP == 0 and not is_narrow else 8
         return list(ours.quantise(matrix, bits))
     return [ours.pack(matrix if weights == "f32" else matrix.to(torch.float16))]
 
