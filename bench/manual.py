@@ -43,13 +43,12 @@ MARKED = re.compile(rf"(<!-- ({'|'.join(_FORMS)}) (\S+)(?: (\d))? -->).*?(<!-- e
 
 
 def renew(results: Mapping[str, Sequence[Table]], page: Path = PAGE) -> None:
-    """Leaves the figures of a row that was not measured, or that had a failure."""
+    """Leaves the figures of a row that was not measured, and of a table with a failure."""
 
     def replace(found: re.Match[str]) -> str:
         start, form, row, index, end = found.groups()
-        tables = results.get(row)
-        if not tables or any(table.errors for table in tables):
+        if row not in results or (table := results[row][int(index or 0)]).errors:
             return found[0]
-        return start + _FORMS[form](tables[int(index or 0)]) + end
+        return start + _FORMS[form](table) + end
 
     page.write_text(MARKED.sub(replace, page.read_text("utf-8")), "utf-8")
