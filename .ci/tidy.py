@@ -89,7 +89,7 @@ def main() -> int:
 
     def pass_together(batch: list[Path]) -> bool:
         others = [f"--extra-arg={word}" for unit in batch[1:] for word in ("-include", unit)]
-        together = [*command, "--checks=-bugprone-suspicious-include", *others, batch[0]]
+        together = [*command, "--checks=-bugprone-suspicious-include", *others, str(batch[0])]
         return len(batch) > 1 and subprocess.run(together, capture_output=True).returncode == 0
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
