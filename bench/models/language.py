@@ -90,7 +90,8 @@ def decode(formats: Sequence[str], models: Path, *, misses: bool) -> list[Table]
         return Figure(ours.beats, _theirs(llama, weights)[1])
 
     def fetched(weights: str) -> Figure:
-        ours = _ours(models, weights, 1, 2, misses=True).laps[1]
+        # What follows a first token alone is too fragile for four bits to be checked by.
+        ours = _ours(models, weights, 2, 2, misses=True).laps[1]
         theirs = llama.count(weights, _text()[0][:2], 2, misses=True).token
         assert ours.l2_misses and theirs.l2_misses
         return Figure(LINE_BYTES * ours.l2_misses, LINE_BYTES * theirs.l2_misses)
