@@ -148,7 +148,7 @@ def _run(guest: _Guest, binary: Binary, placement: Placement, packed: bytes) -> 
         if (stray := guest.shadow.stray_store(placement, changes)) is not None:
             raise KernelCrashError(
                 f"kernel {binary.name} wrote to {stray:#x}, which is read-only or outside its "
-                f"tensors\n{CHECK_HINT}\n{_WHAT_IT_SEES}"
+                f"tensors\n{_WHAT_IT_SEES}\n{CHECK_HINT}"
             )
         guest.shadow.write_back(placement, changes)
     return reply
@@ -158,10 +158,7 @@ def _failure(guest: _Guest, binary: Binary, reply: Reply) -> LaunchError:
     loaded = _board.functions.get(binary)
     ending = _board.stop(quiet=True)
     if reply.kind in (Kind.FAULTED, Kind.CRASHED):
-        error = crash_error(binary, reply, loaded, guest.description.isa.present)
-        return (
-            KernelCrashError(f"{error}\n{_WHAT_IT_SEES}") if reply.kind == Kind.FAULTED else error
-        )
+        return crash_error(binary, reply, loaded, guest.description.isa.present, _WHAT_IT_SEES)
     if reply.kind == Kind.NOT_MAPPED:
         cause = os.strerror(reply.value)
         return LaunchError(f"{guest.board} cannot map the tensors of kernel {binary.name}: {cause}")

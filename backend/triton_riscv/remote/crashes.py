@@ -13,9 +13,16 @@ CHECK_HINT = "Run with TRITON_RISCV_CHECK=bounds to find the first access outsid
 
 
 def crash_error(
-    binary: Binary, reply: Reply, loaded: Reply | None, extensions: frozenset[str] | None
+    binary: Binary,
+    reply: Reply,
+    loaded: Reply | None,
+    extensions: frozenset[str] | None,
+    on_faults: str = "",
 ) -> KernelCrashError:
-    """`reply` is a fault or a crash, and `loaded` says where the guest has the kernel's symbol."""
+    """`reply` is a fault or a crash, and `loaded` says where the guest has the kernel's symbol.
+
+    `on_faults` is what the target has to add about a fault.
+    """
     if reply.kind == Kind.FAULTED:
         counter, cause = reply.value, f"segmentation fault at address {reply.address:#x}"
     else:
@@ -25,6 +32,8 @@ def crash_error(
             cause += missing and f"; it is {binary.march} code, but the CPU lacks {missing}"
     line = _source_line(binary, counter - loaded.address) if loaded else ""
     lines = [f"kernel {binary.name} crashed: {cause}", *([f"  at {line}"] if line else [])]
+    if reply.kind == Kind.FAULTED and on_faults:
+        lines.append(on_faults)
     if reply.kind == Kind.FAULTED and not binary.checks_bounds:
         lines.append(CHECK_HINT)
     return KernelCrashError("\n".join(lines))

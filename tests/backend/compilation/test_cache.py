@@ -57,7 +57,7 @@ def test_tuning_results_are_made_again(native, cache):
             timed.append(launch)
             return [len(timed)] * 3
 
-        configs = [triton.Config({}, num_warps=count) for count in (1, 2)]
+        configs = [triton.Config({"enable_fp_fusion": fuses}) for fuses in (False, True)]
         tune = triton.autotune(configs, ["n"], do_bench=do_bench, cache_results=True)
         launch_add(tune(new_add_kernel()))
         return len(timed)

@@ -162,7 +162,9 @@ def test_a_target_can_name_the_isa(native):
     compiled[(1, 1, 1)](x, x, out, 5)  # with or without the constant, which the signature omits
     compiled[(1, 1, 1)](x, out, out, 4, 8)
     assert out.data.tolist() == [3, 3, 3, 3, 2]
-    with pytest.raises(TypeError, match="add takes 5 arguments, constants included, not 3"):
+    with pytest.raises(
+        TypeError, match="5 arguments, constants included, or 4 without them, not 3"
+    ):
         compiled[(1, 1, 1)](x, x, out)
 
 

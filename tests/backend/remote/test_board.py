@@ -255,7 +255,7 @@ def test_do_bench_and_autotune_read_the_boards_clock(monkeypatch):
     times = triton.testing.do_bench(lambda: add[(1,)](x, x, x, 0, 64), return_mode="all")
     assert len(calls) < 30
     assert times == pytest.approx([n / 1000 for n in range(1, len(calls) + 1)][-len(times) :])
-    configs = [triton.Config({"BLOCK": 64}, num_stages=count) for count in (1, 2)]
+    configs = [triton.Config({"BLOCK": block}) for block in (32, 64)]
     tuned = triton.autotune(configs, key=[])(add)
     tuned[(1,)](x, x, x, 0)
     assert max(tuned.configs_timings[configs[1]]) < len(calls) / 1000
