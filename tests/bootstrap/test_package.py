@@ -31,7 +31,8 @@ def test_the_wheel_plans_the_same_toolchain_as_the_checkout(wheel, tmp_path):
     installed = (
         f"import sys; sys.path.insert(0, {str(site)!r})\n"
         "from triton_riscv_bootstrap import cli, project\n"
-        "assert not project.IS_CHECKOUT and 'torch' not in str(project.distribution())\n"
+        "assert not project.IS_CHECKOUT\n"
+        "assert 'torch' not in str(project.distribution().requirements)\n"
         "sys.exit(cli.main())"
     )
     variables = {"TRITON_RISCV_STORE": tmp_path / "store", "TRITON_VENV": tmp_path / "venv"}
