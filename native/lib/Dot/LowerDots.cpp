@@ -79,8 +79,6 @@ struct LowerDots : TargetPass<impl::LowerDotsBase<LowerDots>> {
     });
     if (changed)
       simplify(getOperation());
-    else
-      markAllAnalysesPreserved();
   }
 };
 

@@ -162,7 +162,7 @@ void emitPackedProducts(Builder &b, const Product &product, const CostModel &cpu
   int64_t depth = product.depth();
   int64_t stepBytes = product.batches() * (left.extent + right.extent) * bytesOf(left.type);
   int64_t capacity = CostModel::packedDepth(depth, stepBytes);
-  bool isPacked = right.isDense && left.extent <= CostModel::kMostPaddedRows;
+  bool isPacked = right.isDense && left.extent <= CostModel::kMostRowsInPlace;
   if (product.steps && capacity > depth && !left.isAtHand && !right.isAtHand && !isPacked)
     return multiplyInBatches(b, product, tile, product.steps, capacity);
 

@@ -203,7 +203,7 @@ struct LockAtomics : TargetPass<impl::LockAtomicsBase<LockAtomics>> {
         b.branch(granted, plain, [&] { return Values(b.clone(*update.whole)->getResults()); });
     auto copied = [&](Operation *op) { return op ? copy.lookup(op) : nullptr; };
     b.setInsertionPointAfter(copied(update.whole));
-    callRuntime(b, "triton_riscv_give_cells", {}, {});
+    callRuntime(b, "triton_riscv_give_cells");
     makePlain({copied(update.op),
                copy.lookupOrDefault(update.address),
                {},

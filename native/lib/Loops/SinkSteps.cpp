@@ -319,8 +319,6 @@ struct SinkSteps : TargetPass<impl::SinkStepsBase<SinkSteps>> {
     });
     if (changed)
       simplify(getOperation());
-    else
-      markAllAnalysesPreserved();
   }
 };
 

@@ -138,9 +138,7 @@ struct StoreDirectly : impl::StoreDirectlyBase<StoreDirectly> {
         detours.push_back(*detour);
     });
     llvm::for_each(detours, cutShort);
-    if (detours.empty())
-      markAllAnalysesPreserved();
-    else
+    if (!detours.empty())
       simplify(getOperation());
   }
 };

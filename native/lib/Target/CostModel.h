@@ -103,6 +103,8 @@ public:
   static constexpr int64_t kLongestPeriod = 8;
   /// A block of more rows, or columns, is seldom used for one or two, and gets no code for that.
   static constexpr int64_t kMostPaddedRows = 32, kMostPaddedColumns = 16;
+  /// With so few rows, copying a dense panel costs more than keeping sums over many steps saves.
+  static constexpr int64_t kMostRowsInPlace = 32;
   /// How much of the summed dimension to pack at once, given the bytes for one step along it.
   static int64_t packedDepth(int64_t depth, int64_t stepBytes);
   /// The distance between packed rows of these many bytes. Rows that are a multiple of `crowded`

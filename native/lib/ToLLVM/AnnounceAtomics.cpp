@@ -22,7 +22,7 @@ struct AnnounceAtomics : impl::AnnounceAtomicsBase<AnnounceAtomics> {
       if (!writes || asks)
         continue;
       auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
-      callRuntime(b, "triton_riscv_share_cells", {}, {});
+      callRuntime(b, "triton_riscv_share_cells");
     }
   }
 };

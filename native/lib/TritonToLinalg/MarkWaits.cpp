@@ -94,7 +94,7 @@ struct MarkWaits : impl::MarkWaitsBase<MarkWaits> {
 
   static void call(OpBuilder &b, Location loc, StringRef name) {
     ImplicitLocOpBuilder at(loc, b);
-    callRuntime(at, name, {}, {});
+    callRuntime(at, name);
   }
 };
 

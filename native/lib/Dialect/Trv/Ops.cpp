@@ -47,14 +47,18 @@ bool LoopOp::isWhole() {
   return getConstantIntValue(getLower()) == 0 && getConstantIntValue(getUpper()) == getLength();
 }
 
+/// Only the math functions are declared with effects on memory, which are none.
+static bool callsPureFunction(LLVM::CallOp call) {
+  auto callee = SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(call, call.getCalleeAttr());
+  return callee && callee.getMemoryEffects();
+}
+
 bool trv::isPureScalar(Operation *op) {
   auto check = [](Operation *inner) {
-    // The math functions return a value; printing and asserting do not.
-    bool pure =
-        isa<LLVM::CallOp>(inner)
-            ? inner->getNumResults() > 0 && cast<LLVM::CallOp>(inner).getCallee() != kTakeCells
-            : inner->getNumRegions() > 0 || inner->hasTrait<OpTrait::IsTerminator>() ||
-                  isMemoryEffectFree(inner);
+    auto call = dyn_cast<LLVM::CallOp>(inner);
+    bool pure = call ? callsPureFunction(call)
+                     : inner->getNumRegions() > 0 || inner->hasTrait<OpTrait::IsTerminator>() ||
+                           isMemoryEffectFree(inner);
     return pure ? WalkResult::advance() : WalkResult::interrupt();
   };
   return !op->walk(check).wasInterrupted();

@@ -39,7 +39,8 @@ bool isPureScalar(Operation *op);
 bool writesAtomically(Operation *op);
 
 /// Calls a function of the runtime's abi.h, which it declares. `result` may be null.
-Value callRuntime(ImplicitLocOpBuilder &b, StringRef name, Type result, ValueRange arguments);
+Value callRuntime(ImplicitLocOpBuilder &b, StringRef name, Type result = {},
+                  ValueRange arguments = {});
 constexpr StringLiteral kTakeCells = "triton_riscv_take_cells";
 
 /// Whether `op` is, or holds, an atomic, a volatile load or a call with an effect: something whose
