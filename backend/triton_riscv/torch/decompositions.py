@@ -6,7 +6,10 @@ import torch
 
 from ..kernels.operands import Tensor
 from .fast_paths import FAST_PATHS
+from .ordering import ORDERINGS
 from .pooling import POOLS
+from .scattering import SCATTERS
+from .selecting import SELECTIONS
 
 aten = torch.ops.aten
 
@@ -51,6 +54,19 @@ def _histogram(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> An
     at = ((x - min) * bins / (max - min)).long().clamp(0, bins - 1)
     counted = ((x >= min) & (x <= max)).float()
     return counted.new_zeros(bins).index_add(0, at.flatten(), counted.flatten()).to(x.dtype)
+
+
+def _distances(a: Tensor, b: Tensor, p: float, _: Any = None) -> Tensor:
+    return torch.linalg.vector_norm(a.unsqueeze(-2) - b.unsqueeze(-3), p, -1)
+
+
+def _distances_backward(gradient: Tensor, a: Tensor, b: Tensor, p: float, out: Tensor) -> Tensor:
+    apart, out = a.unsqueeze(-2) - b.unsqueeze(-3), out.unsqueeze(-1)
+    if p == float("inf"):
+        share = apart.abs() == out
+    else:
+        share = torch.where(apart == 0, 0, (apart.abs() / out) ** (p - 1)) * (p != 0)
+    return (gradient.unsqueeze(-1) * apart.sign() * share).sum(-2)
 
 
 def _weight_norm_backward(
@@ -99,7 +115,12 @@ def _attention_backward(
 
 DECOMPOSITIONS = {
     **FAST_PATHS,
+    **ORDERINGS,
     **POOLS,
+    **SCATTERS,
+    **SELECTIONS,
+    aten._cdist_forward.default: _distances,
+    aten._cdist_backward.default: _distances_backward,
     aten.addmm.default: _addmm,
     aten.baddbmm.default: _addmm,
     aten.addbmm.default: _addbmm,

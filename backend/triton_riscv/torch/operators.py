@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .. import kernels
+from ..kernels import moving, sorting
 from ..kernels.operands import Tensor, blocks, launching_with
 from ..kernels.tiles import GROUP, PANEL
 
@@ -116,6 +117,17 @@ def _cached_attention(
     q: Tensor, k: Tensor, v: Tensor, positions: Tensor, scale: float, window: int = 0
 ) -> Tensor:
     return kernels.attention(q, k, v, positions=positions, scale=scale, window=window)
+
+
+_launching("sorted_places(Tensor x, SymInt kept, bool descending)")(sorting.sorted_places)
+_launching("scatter_rows(Tensor base, Tensor places, Tensor rows, str how)")(moving.scatter_rows)
+
+
+@_launching("same_bits(Tensor x, ScalarType dtype)")
+def _same_bits(x: Tensor, dtype: torch.dtype) -> Tensor:
+    last = [size * x.itemsize // dtype.itemsize for size in x.shape[-1:]]
+    out = x.new_empty((*x.shape[:-1], *last), dtype=dtype)
+    return moving.copy_bits(out, x, out.numel())
 
 
 def _finish(bias: Tensor, residual: Tensor, activation: str | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The pools that Inductor would leave to the host, one axis at a time under a mask."""
+"""The pools and resizings that Inductor would leave to the host, one axis at a time."""
 
 import functools
 from typing import Any
@@ -80,7 +80,34 @@ def _maximum_2d_backward(gradient: Tensor, x: Tensor, size: Any, stride: Any, *r
     return _maximum_backward(2, gradient, x, *rest)
 
 
+def _filter(extent: Any, count: Any, corners: bool, factor: float | None, reach: int) -> Tensor:
+    """The weights of a smoothing resize, as [extent, count]: a triangle, or Keys's cubic."""
+    before, after = (torch.full((), size, dtype=torch.float64) for size in (extent, count))
+    if corners:
+        step = torch.where(after > 1, (before - 1) / (after - 1), 0)
+    else:
+        step = torch.full_like(before, 1 / factor) if factor else before / after
+    centres = step * (torch.arange(count) + 0.5).double()
+    d = (torch.arange(extent).unsqueeze(1).double() + 0.5 - centres).abs() / step.clamp_min(1)
+    cubic = torch.where(d < 1, (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2)
+    weights = torch.where(d < reach, 1 - d if reach == 1 else cubic, 0)
+    return weights / weights.sum(0)
+
+
+def _antialiased(
+    reach: int, x: Tensor, size: Any, corners: bool, down: Any = None, across: Any = None
+) -> Any:
+    if not x.is_floating_point():
+        return NotImplemented
+    out = _widened(x)
+    for count, factor in (size[1], across), (size[0], down):
+        out = (out @ _filter(out.shape[-1], count, corners, factor, reach).to(out.dtype)).mT
+    return out.to(x.dtype).contiguous()
+
+
 POOLS = {
+    aten._upsample_bilinear2d_aa.default: functools.partial(_antialiased, 1),
+    aten._upsample_bicubic2d_aa.default: functools.partial(_antialiased, 2),
     aten._adaptive_avg_pool2d.default: _adaptive_average,
     aten._adaptive_avg_pool3d.default: _adaptive_average,
     aten._adaptive_avg_pool2d_backward.default: functools.partial(_adaptive_average_backward, 2),

@@ -1,0 +1,80 @@
+"""Sorts and selections by rank, on our merge sort unless the axis is short and fixed."""
+
+import math
+from typing import Any
+
+import torch
+
+from ..kernels.operands import Tensor
+from .operators import ours
+
+aten = torch.ops.aten
+_SHORT = 128
+"""Up to this length Inductor's network is better: it is fused, and sorts many rows at once."""
+
+
+def _is_short(x: Tensor, axis: int) -> bool:
+    return x.dim() == 0 or (isinstance(x.shape[axis], int) and x.shape[axis] <= _SHORT)
+
+
+def _first(x: Tensor, kept: Any, axis: int, descending: bool) -> tuple[Tensor, Tensor]:
+    *outer, length = (rows := x.movedim(axis, -1)).shape
+    places = ours.sorted_places(rows.reshape(math.prod(outer), length), kept, descending)
+    places = places.reshape(*outer, kept).movedim(-1, axis).contiguous()
+    return x.gather(axis, places), places
+
+
+def _sort(x: Tensor, dim: int = -1, descending: bool = False, *, stable: Any = None) -> Any:
+    return NotImplemented if _is_short(x, dim) else _first(x, x.shape[dim], dim, descending)
+
+
+def _top(x: Tensor, k: Any, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    if _is_short(x, dim):
+        return NotImplemented
+    torch._check(k <= x.shape[dim])
+    return _first(x, k, dim, largest)
+
+
+def _at_rank(ranked: Any, rank: Tensor, axis: int, keepdim: bool) -> tuple[Tensor, ...]:
+    chosen = (each.gather(axis, rank) for each in ranked)
+    return tuple(each if keepdim else each.squeeze(axis) for each in chosen)
+
+
+def _kth(x: Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> Any:
+    if _is_short(x, dim):
+        return NotImplemented
+    ranked = _top(x, k, dim, largest=False)
+    return _at_rank(ranked, torch.full_like(ranked[1].narrow(dim, 0, 1), k - 1), dim, keepdim)
+
+
+def _median(x: Tensor, dim: int, keepdim: bool = False, *, skips_nan: bool = False) -> Any:
+    if x.dim() == 0:
+        return x.clone(), torch.zeros_like(x, dtype=torch.int64)
+    numbers = (~x.isnan()).sum(dim, keepdim=True)
+    rank = (numbers - 1).clamp_min(0) // 2
+    if not skips_nan:
+        rank = torch.where(numbers < x.shape[dim], numbers, rank)
+    return _at_rank(x.sort(dim=dim, stable=True), rank, dim, keepdim)
+
+
+def _mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
+    if _is_short(x, dim):
+        return NotImplemented
+    values, places = x.movedim(dim, -1).sort(dim=-1, stable=True)
+    at = torch.arange(values.shape[-1])
+    begins = torch.where(values != values.roll(1, -1), at, 0).cummax(-1).values
+    rank = (at - begins).argmax(-1, keepdim=True).movedim(-1, dim)
+    return _at_rank((values.movedim(-1, dim), places.movedim(-1, dim)), rank, dim, keepdim)
+
+
+ORDERINGS = {
+    aten.sort.default: _sort,
+    aten.sort.stable: _sort,
+    aten.topk.default: _top,
+    aten.kthvalue.default: _kth,
+    aten.mode.default: _mode,
+    aten.median.dim: _median,
+    aten.median.default: lambda x: _median(x.flatten(), 0)[0],
+    aten.nanmedian.dim: lambda *given: _median(*given, skips_nan=True),
+    aten.nanmedian.default: lambda x: _median(x.flatten(), 0, skips_nan=True)[0],
+}

@@ -1,0 +1,132 @@
+"""Scatters that combine, which Inductor has only for sums of floats; and bags of embeddings."""
+
+import functools
+import math
+from typing import Any
+
+import torch
+
+from ..kernels.operands import Tensor
+from .operators import ours
+
+aten = torch.ops.aten
+_BAG_MODES = "sum", "mean", "amax"
+
+
+def _neutral(how: str, dtype: torch.dtype) -> Any:
+    if not how.startswith("am"):
+        return int(how == "prod")
+    if dtype.is_floating_point:
+        return -math.inf if how == "amax" else math.inf
+    return torch.iinfo(dtype).min if how == "amax" else torch.iinfo(dtype).max
+
+
+def _combine(base: Tensor, places: Tensor, rows: Tensor, how: str, include_self: bool) -> Tensor:
+    """`places` come from indexing a range, which has checked them."""
+    wide = torch.promote_types(base.dtype, torch.float32 if base.is_floating_point() else torch.int)
+    out = base.to(wide)
+    if not include_self:
+        out = out.index_put([places], out.new_full((), _neutral(how, wide)))
+    out = ours.scatter_rows(out, places, rows.to(wide), "sum" if how == "mean" else how)
+    if how == "mean":
+        counts = torch.full((base.shape[0], 1), int(include_self))
+        counts = ours.scatter_rows(counts, places, torch.ones_like(places)[:, None], "sum")
+        rounding = None if wide.is_floating_point else "floor"
+        out = out.div(counts.clamp_min(1), rounding_mode=rounding)
+    return out.to(base.dtype)
+
+
+def _combine_elements(x: Tensor, places: Tensor, values: Tensor, *how: Any) -> Tensor:
+    rows = values.expand(places.shape).flatten()[:, None]
+    return _combine(x.flatten()[:, None], places.flatten(), rows, *how).reshape(x.shape)
+
+
+def _places(x: Tensor) -> Tensor:
+    return torch.arange(x.numel()).reshape(x.shape)
+
+
+def _has_no_atomic_sum(x: Tensor) -> bool:
+    return x.dtype in (torch.int64, torch.bool)
+
+
+def _scatter_reduce(
+    x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
+) -> Any:
+    if reduce == "sum" and not _has_no_atomic_sum(x):
+        return NotImplemented
+    for axis, size in enumerate(index.shape):
+        src = src.narrow(axis, 0, size)
+    return _combine_elements(x, _places(x).gather(dim, index), src, reduce, include_self)
+
+
+def accumulate(x: Tensor, indices: Any, values: Tensor) -> Any:
+    if not _has_no_atomic_sum(x):
+        return NotImplemented
+    return _combine_elements(x, aten.index(_places(x), indices), values, "sum", True)
+
+
+def _index_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
+) -> Tensor:
+    base, rows = x.movedim(dim, 0), source.movedim(dim, 0)
+    places = torch.arange(base.shape[0]).index_select(0, index)
+    out = _combine(_matrix(base), places, _matrix(rows), reduce, include_self)
+    return out.reshape(base.shape).movedim(0, dim).contiguous()
+
+
+def _matrix(x: Tensor) -> Tensor:
+    return x.reshape(x.shape[0], math.prod(x.shape[1:]))
+
+
+def _embedding_bag(
+    table: Tensor, ids: Tensor, offsets: Tensor, by_frequency: bool = False, mode: int = 0,
+    sparse: bool = False, weights: Tensor | None = None, has_end: bool = False, padding: int = -1,
+) -> tuple[Tensor, ...]:  # fmt: skip
+    """Also returns, for the gradient, each id's bag, the bags' sizes, and the ids that won."""
+    count, how = offsets.shape[0] - has_end, _BAG_MODES[mode]
+    owners = torch.searchsorted(offsets, torch.arange(ids.shape[0]), right=True) - 1
+    # What belongs to no bag goes to one more.
+    bags = torch.where((ids == padding) | (owners < 0), count, owners)
+    rows = aten.embedding(table, ids)
+    rows = rows if weights is None else rows * weights[:, None]
+    out = _combine(rows.new_zeros(count + 1, rows.shape[1]), bags, rows, how, False)
+    winners = sizes = ids.new_zeros(count + 1).index_add(0, bags, torch.ones_like(ids))[:count]
+    if how == "amax":
+        won = torch.where(rows == out[bags], ids[:, None], table.shape[0] - 1)
+        winners = _combine(won.new_zeros(out.shape), bags, won, "amin", False)[:count]
+    return out[:count], bags.to(ids.dtype), sizes, winners
+
+
+def _embedding_bag_backward(
+    gradient: Tensor, ids: Tensor, offsets: Tensor, bags: Tensor, sizes: Tensor, winners: Tensor,
+    words: Any, by_frequency: bool, mode: int, sparse: bool, weights: Tensor | None, *_: Any,
+) -> Tensor:  # fmt: skip
+    zeros = gradient.new_zeros(words, gradient.shape[1])
+    if _BAG_MODES[mode] == "amax":
+        return zeros.scatter_add(0, winners.long(), gradient * (sizes > 0)[:, None])
+    if _BAG_MODES[mode] == "mean":
+        gradient = gradient / sizes.clamp_min(1)[:, None]
+    rows = _of_each_id(gradient, bags)
+    rows = rows if weights is None else rows * weights[:, None]
+    return aten.embedding_dense_backward(rows, ids, words, -1, by_frequency)
+
+
+def _bag_weights_backward(
+    gradient: Tensor, table: Tensor, ids: Tensor, offsets: Tensor, bags: Tensor, *_: Any
+) -> Tensor:
+    return (_of_each_id(gradient, bags) * aten.embedding(table, ids)).sum(1)
+
+
+def _of_each_id(gradient: Tensor, bags: Tensor) -> Tensor:
+    return aten.constant_pad_nd(gradient, [0, 0, 0, 1])[bags]
+
+
+SCATTERS = {
+    aten.scatter_reduce.two: _scatter_reduce,
+    aten.scatter_add.default: functools.partial(_scatter_reduce, reduce="sum"),
+    aten.index_reduce.default: _index_reduce,
+    aten._embedding_bag.default: _embedding_bag,
+    aten._embedding_bag_forward_only.default: _embedding_bag,
+    aten._embedding_bag_backward.default: _embedding_bag_backward,
+    aten._embedding_bag_per_sample_weights_backward.default: _bag_weights_backward,
+}
