@@ -12,7 +12,7 @@ from torch import nn
 from torch.export import Dim
 
 from support.board import StandIn
-from support.exports import run
+from support.exports import Calling, run, runs_like
 from support.models import MODELS
 from support.programs import need
 from triton_riscv import CompileError, InputError, RiscvToolchain, export_model
@@ -231,15 +231,6 @@ def test_on_a_board_its_files_travel_and_its_weights_stay(exported, tmp_path, mo
     assert kept.stat().st_mtime_ns == copied and not Path("none").exists()
 
 
-class Calling(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x, y):
-        return self.function(x, y)
-
-
 def test_numbers_as_results_an_unused_input_and_an_automatic_dimension_of_one():
     module = Calling(lambda x, _: (x, None, x.shape[0], 3.5))
     shapes = ({0: Dim.AUTO}, None)
@@ -248,10 +239,30 @@ def test_numbers_as_results_an_unused_input_and_an_automatic_dimension_of_one():
     assert [np.load(f"output{index}.npy").tolist() for index in range(3)] == [[3], 1, 3.5]
 
 
+def test_a_tensor_with_no_dimensions_and_other_views_of_bits():
+    def scaled(x, factor):
+        bits = (x * factor).view(torch.int32)
+        return bits, bits[1:].view(torch.uint8) + 1, bits.view(torch.float32) @ x.T
+
+    folder = export_model(Calling(scaled), (torch.ones(3, 2), torch.tensor(2.0)), "out", host=True)
+    runs_like(folder, Calling(scaled), torch.from_numpy(X[:3, :2]), torch.tensor(-0.5))
+
+
+def test_a_flag_among_the_arguments_and_a_size_by_way_of_floats():
+    module = Calling(lambda x, grow: nn.functional.interpolate(x, scale_factor=1.5 if grow else 1))
+    shapes = ({2: Dim.DYNAMIC}, None)
+    folder = export_model(
+        module, (torch.ones(1, 2, 6), True), "o", dynamic_shapes=shapes, host=True
+    )
+    runs_like(folder, module, torch.arange(18.0).view(1, 2, 9), True)
+
+
 @pytest.mark.parametrize(
     ("function", "free", "error", "message"),
     [
         (lambda x, _: torch.linalg.eigvalsh(x), None, CompileError, r"linalg_eig.* cannot be"),
+        (lambda x, _: torch.linalg.inv(x), None, CompileError, r"linalg_inv_ex.* cannot be"),
+        (lambda x, _: torch.fft.rfft(x).abs(), None, CompileError, "abs.default of complex num"),
         (lambda x, _: torch.dropout(x, 0.5, True), None, CompileError, r"call module.eval\(\)"),
         (lambda x, y: x * y, Dim.DYNAMIC, InputError, "y is a number that varies"),
     ],

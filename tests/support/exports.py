@@ -2,7 +2,9 @@
 
 import subprocess
 
+import numpy as np
 import torch
+from torch.utils._pytree import tree_leaves
 
 from triton_riscv import RiscvToolchain
 
@@ -64,6 +66,30 @@ def run(program, *words, status=0, stdin=b""):
     done = subprocess.run([*emulator, program, *words], capture_output=True, input=stdin)
     assert done.returncode == status, done.stderr.decode(errors="replace")
     return done.stderr.decode(errors="replace") if status else done.stdout.decode()
+
+
+class Calling(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x, y):
+        return self.function(x, y)
+
+
+def run_on(folder, *inputs, status=0):
+    files = [folder / f"input{index}.npy" for index in range(len(inputs))]
+    for file, tensor in zip(files, inputs, strict=True):
+        np.save(file, tensor.numpy())
+    return run(folder / "run", *files, "--save", folder, status=status)
+
+
+@torch.no_grad()
+def runs_like(folder, module, *inputs):
+    run_on(folder, *filter(torch.is_tensor, inputs))
+    for index, expected in enumerate(tree_leaves(module(*inputs))):
+        found = torch.from_numpy(np.load(folder / f"output{index}.npy"))
+        torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
 
 
 def ids_in(text):

@@ -61,6 +61,22 @@ def test_pools():
     matches_eager(pools, leaf(2, 3, 12, 15), backward=True)
 
 
+def test_resizing_with_antialiasing():
+    def resized(x):
+        ways = {"size": (5, 19)}, {"scale_factor": 0.4}, {"size": (1, 6), "align_corners": True}
+        modes = "bilinear", "bicubic"
+        return [F.interpolate(x, mode=m, antialias=True, **way) for m in modes for way in ways]
+
+    matches_eager(resized, torch.randn(2, 3, 12, 15))
+
+
+def test_distances():
+    def distances(a, b):
+        return [torch.cdist(a, b, p) for p in (0.5, 1, 2, 3, float("inf"))]
+
+    matches_eager(distances, leaf(2, 5, 4), leaf(1, 7, 4), backward=True)
+
+
 @both_ways
 def test_products(backward):
     def products(a, b, v):
@@ -182,6 +198,16 @@ def test_branches():
 
     for sign in 1, -1:
         matches_eager(branches, sign * torch.rand(6, 6))
+
+
+def test_a_loop_whose_result_starts_inside_a_buffer():
+    def loop(x):
+        def turn(done, x):
+            return done + 1, torch.cat([x, 2 * x + 1])[4:]
+
+        return torch.while_loop(lambda done, _: done < 3, turn, (torch.tensor(0), x))[1][1:] * 2
+
+    matches_eager(loop, torch.randn(4, 6))
 
 
 def test_choosing_among_words():

@@ -1,8 +1,9 @@
-/* Checks a call's inputs, and takes its sizes from their shapes. */
+/* Checks a call's inputs, and takes its sizes from their shapes or from data. */
 #include "plan.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* NumPy has no bfloat16, so its files hold the bits. */
 const struct dtype triton_riscv_dtypes[DTYPE_COUNT] = {
@@ -59,7 +60,7 @@ bool triton_riscv_bind_sizes(const struct function *function, const triton_riscv
     if (!check_type(i, &function->inputs[i], &inputs[i]))
       return false;
 
-  sizes[0] = 0;
+  memset(sizes, 0, function->size_count * sizeof *sizes);
   for (int i = 0; i < function->symbol_count; i++) {
     struct symbol symbol = function->symbols[i];
     int64_t size = inputs[symbol.input].shape[symbol.axis];
@@ -83,9 +84,14 @@ bool triton_riscv_bind_sizes(const struct function *function, const triton_riscv
         return refuse_shape(function, inputs, i, axis, "", size);
     }
   }
-  for (int i = 0; i < function->condition_count; i++)
-    if (!number_of(function->conditions[i].holds, sizes))
-      return triton_riscv_model_fail("the inputs' shapes must be such that %s",
-                                     function->conditions[i].text);
   return true;
+}
+
+int64_t triton_riscv_read_number(triton_riscv_dtype dtype, const void *element) {
+  int bytes = triton_riscv_dtypes[dtype].bytes, unused = 64 - 8 * bytes;
+  uint64_t bits = 0;
+  if (dtype == TRITON_RISCV_FLOAT32)
+    return bits64_of(*(const float *)element);
+  memcpy(&bits, element, bytes);
+  return *triton_riscv_dtypes[dtype].npy == 'i' ? (int64_t)(bits << unused) >> unused : bits;
 }

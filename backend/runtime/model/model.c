@@ -16,7 +16,9 @@ struct memory {
 };
 
 struct triton_riscv_model {
-  struct memory weights, state, scratch;
+  struct memory weights, state;
+  int stage_count;
+  struct memory scratch[];
 };
 
 static _Thread_local char error[2048];
@@ -55,13 +57,15 @@ void triton_riscv_model_close(triton_riscv_model *model) {
     return;
   release(&model->weights);
   release(&model->state);
-  release(&model->scratch);
+  for (int i = 0; i < model->stage_count; i++)
+    release(&model->scratch[i]);
   free(model);
 }
 
 static bool prepare(triton_riscv_model *model, const struct plan *plan, const char *weights) {
   if (!model)
     return triton_riscv_model_fail("no memory for a model");
+  model->stage_count = plan->stage_count;
   if (!(model->weights.start = triton_riscv_map_weights(plan, weights)))
     return false;
   model->weights.bytes = plan->weights_bytes;
@@ -72,30 +76,34 @@ static bool prepare(triton_riscv_model *model, const struct plan *plan, const ch
     memcpy(model->state.start + initial.to, model->weights.start + initial.from, initial.bytes);
   }
   /* If the largest call does not fit, smaller ones still may. */
-  reserve(&model->scratch, plan->scratch_bytes, "scratch");
+  reserve(model->scratch, plan->scratch_bytes, "scratch");
   return true;
 }
 
 triton_riscv_model *triton_riscv_model_open(const struct plan *plan, const char *weights) {
-  triton_riscv_model *model = calloc(1, sizeof *model);
+  triton_riscv_model *model = calloc(1, sizeof *model + plan->stage_count * sizeof *model->scratch);
   if (prepare(model, plan, weights))
     return model;
   triton_riscv_model_close(model);
   return NULL;
 }
 
-static bool place_slots(triton_riscv_model *model, const struct function *function,
-                        const int64_t *sizes, uint64_t *slots) {
+static bool place_slots(struct memory *scratch, const struct stage *stage, const int64_t *sizes,
+                        uint64_t *slots) {
   uint64_t end = 0;
-  for (int i = 0; i < function->slot_count; i++) {
+  for (int i = 0; i < stage->slot_count; i++) {
     slots[i] = end;
-    end += (number_of(function->slot_bytes[i], sizes) + SLOT_ALIGNMENT - 1) & -SLOT_ALIGNMENT;
+    end += (number_of(stage->slot_bytes[i], sizes) + SLOT_ALIGNMENT - 1) & -SLOT_ALIGNMENT;
   }
-  if (!reserve(&model->scratch, end, "scratch"))
+  if (!reserve(scratch, end, "scratch"))
     return false;
-  for (int i = 0; i < function->slot_count; i++)
-    slots[i] += (uintptr_t)model->scratch.start;
+  for (int i = 0; i < stage->slot_count; i++)
+    slots[i] += (uintptr_t)scratch->start;
   return true;
+}
+
+static void *address_of(const struct port *port, const uint64_t *bases, const int64_t *sizes) {
+  return (void *)(bases[port->data.base] + number_of(port->data, sizes));
 }
 
 static bool run_launch(struct launch *launch, const uint64_t *bases, const int64_t *sizes,
@@ -111,8 +119,39 @@ static bool run_launch(struct launch *launch, const uint64_t *bases, const int64
          triton_riscv_model_fail("kernel %s failed: %s", launch->kernel, triton_riscv_error());
 }
 
-static bool is_in(const struct memory *memory, const void *address) {
-  return (uintptr_t)address - (uintptr_t)memory->start < memory->bytes;
+static bool run_stages(triton_riscv_model *model, const struct function *function, uint64_t *bases,
+                       int64_t *sizes) {
+  int threads = triton_riscv_threads();
+  uint64_t *slots = bases + BASE_INPUTS + function->input_count;
+  for (int index = 0; index < function->stage_count; index++) {
+    const struct stage *stage = &function->stages[index];
+    if (!number_of(stage->when, sizes))
+      continue;
+    if (stage->read) {
+      const void *element = address_of(&stage->source, bases, sizes);
+      sizes[stage->read] = triton_riscv_read_number(stage->source.dtype, element);
+      function->derive_sizes(sizes);
+    }
+    for (int i = 0; i < stage->condition_count; i++)
+      if (!number_of(stage->conditions[i].holds, sizes))
+        return triton_riscv_model_fail("the inputs' %s must be such that %s",
+                                       index ? "values" : "shapes", stage->conditions[i].text);
+    if (!place_slots(&model->scratch[index], stage, sizes, slots + stage->first_slot))
+      return false;
+    for (int i = 0; i < stage->launch_count; i++)
+      if (!run_launch(&stage->launches[i], bases, sizes, threads))
+        return false;
+    if (stage->back)
+      index -= stage->back + 1;
+  }
+  return true;
+}
+
+static bool is_scratch(const triton_riscv_model *model, const void *address) {
+  for (int i = 0; i < model->stage_count; i++)
+    if ((uintptr_t)address - (uintptr_t)model->scratch[i].start < model->scratch[i].bytes)
+      return true;
+  return false;
 }
 
 static bool call(triton_riscv_model *model, const struct function *function,
@@ -127,23 +166,17 @@ static bool call(triton_riscv_model *model, const struct function *function,
   bases[BASE_WEIGHTS] = (uintptr_t)model->weights.start;
   bases[BASE_STATE] = (uintptr_t)model->state.start;
   for (int i = 0; i < function->input_count; i++) {
-    if (is_in(&model->scratch, inputs[i].data))
+    if (is_scratch(model, inputs[i].data))
       return triton_riscv_model_fail("input %d (%s) is an output of the last call, which this "
                                      "call overwrites; pass a copy",
                                      i, function->inputs[i].name);
     bases[BASE_INPUTS + i] = (uintptr_t)inputs[i].data;
   }
-  if (!place_slots(model, function, sizes, bases + BASE_INPUTS + function->input_count))
+  if (!run_stages(model, function, bases, sizes))
     return false;
-
-  int threads = triton_riscv_threads();
-  for (int i = 0; i < function->launch_count; i++)
-    if (!run_launch(&function->launches[i], bases, sizes, threads))
-      return false;
-
   for (int i = 0; i < function->output_count; i++) {
     const struct port *port = &function->outputs[i];
-    void *data = (void *)(bases[port->data.base] + number_of(port->data, sizes));
+    void *data = address_of(port, bases, sizes);
     outputs[i] = (triton_riscv_tensor){.dtype = port->dtype, .rank = port->rank, .data = data};
     for (int axis = 0; axis < port->rank; axis++)
       outputs[i].shape[axis] = number_of(port->shape[axis], sizes);

@@ -5,6 +5,7 @@
 #include "model.h"
 #include "triton_riscv/standalone.h"
 
+#include <math.h>
 #include <stdbool.h>
 
 /* A call's bases start with these. Then come its inputs, and then its slots of scratch memory. */
@@ -44,15 +45,25 @@ struct launch {
   const struct term *terms; /* The grid's three extents, then the arguments. */
 };
 
-struct function {
-  int input_count, output_count, symbol_count, size_count, condition_count, slot_count,
-      launch_count;
-  const struct port *inputs, *outputs;
-  const struct symbol *symbols;
-  void (*derive_sizes)(int64_t *sizes);
+/* The first stage depends only on the inputs' shapes. A later one may first read a number that a
+ * kernel wrote, and has memory of its own for the slots whose sizes follow from that. */
+struct stage {
+  struct term when; /* If this is 0, the stage is in a branch that was not taken. */
+  int read;         /* The size that gets the number, or 0.  */
+  struct port source;
+  int back; /* At the end of a loop, how many stages before this one it begins. */
+  int first_slot, condition_count, slot_count, launch_count;
   const struct condition *conditions;
   const struct term *slot_bytes;
   struct launch *launches;
+};
+
+struct function {
+  int input_count, output_count, symbol_count, size_count, slot_count, stage_count;
+  const struct port *inputs, *outputs;
+  const struct symbol *symbols;
+  void (*derive_sizes)(int64_t *sizes);
+  const struct stage *stages;
 };
 
 /* State that does not start as zeros is copied from the weights. */
@@ -63,7 +74,7 @@ struct initial_state {
 struct plan {
   const char *cpu;
   uint64_t weights_bytes, weights_checksum[2], state_bytes, scratch_bytes;
-  int initial_state_count;
+  int stage_count, initial_state_count;
   const struct initial_state *initial_state;
   const struct function *functions;
 };
@@ -78,6 +89,9 @@ void *triton_riscv_map_weights(const struct plan *plan, const char *path);
 /* Finds the sizes of a call, if its inputs suit the function. */
 bool triton_riscv_bind_sizes(const struct function *function, const triton_riscv_tensor *inputs,
                              int64_t *sizes);
+
+/* As a size holds it. */
+int64_t triton_riscv_read_number(triton_riscv_dtype dtype, const void *element);
 
 /* Sets the text of triton_riscv_model_error, and returns false. */
 __attribute__((format(printf, 1, 2))) bool triton_riscv_model_fail(const char *format, ...);
@@ -106,5 +120,16 @@ static inline int64_t size_div(int64_t a, int64_t b) {
   return b ? a / b - (a % b && (a < 0) != (b < 0)) : 0;
 }
 static inline int64_t size_mod(int64_t a, int64_t b) { return a - size_div(a, b) * b; }
+
+/* A size holds a float as its bits. */
+union bits {
+  int64_t of64;
+  uint32_t of32;
+  double wide;
+  float single;
+};
+static inline double double_of(int64_t bits) { return (union bits){.of64 = bits}.wide; }
+static inline int64_t bits64_of(double x) { return (union bits){.wide = x}.of64; }
+static inline int64_t bits32_of(float x) { return (union bits){.single = x}.of32; }
 
 #endif

@@ -3,7 +3,7 @@
 # ruff: noqa: E402
 import torch
 
-from ..errors import SettingError
+from ..errors import CompileError, SettingError
 
 _TESTED = "2.13"
 if torch.__version__.split(".")[:2] != _TESTED.split("."):
@@ -13,6 +13,7 @@ if torch.__version__.split(".")[:2] != _TESTED.split("."):
     )
 
 import ast
+import contextlib
 import functools
 import hashlib
 import re
@@ -32,20 +33,32 @@ from torch._higher_order_ops import triton_kernel_wrap
 from torch._higher_order_ops.flex_attention import flex_attention, sdpa_dense
 from torch._inductor import compile_fx, ir, lowering
 from torch._inductor.choices import InductorChoices
+from torch._inductor.codegen import wrapper_fxir
 from torch._inductor.codegen.triton import FixedTritonConfig
+from torch._inductor.codegen.wrapper import WrapperLine
 from torch._inductor.decomposition import select_decomp_table
+from torch._inductor.exc import InductorError
 from torch._inductor.fx_passes.post_grad import view_to_reshape
+from torch._inductor.graph import GraphLowering
 from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.experimental.proxy_tensor import make_fx
-from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
+from torch.fx.experimental.symbolic_shapes import (
+    free_unbacked_symbols,
+    optimization_hint,
+    statically_known_true,
+)
+from torch.utils._sympy.functions import FloorDiv, Max, Min
 
 from ..kernels.tiles import inductor_blocks
+from . import marks
 from .decompositions import DECOMPOSITIONS
 from .epilogues import KEPT_WHOLE
 from .operators import OPERATORS
+from .parts import CALL
+from .program import is_float
 
 AtenCompiler = Callable[[GraphModule, list[Any], Sequence[int], Callable[..., Any]], Any]
 """Takes a graph, its example inputs, which of them are weights, and Inductor's code generator."""
@@ -216,7 +229,7 @@ def same_strides(tensor: Any, strides: Sequence[Any]) -> bool:
 
 def with_strides(graph: Graph, node: Node, strides: Sequence[Any]) -> Node:
     """Returns a node with the same elements, whose axes are in the order of these strides."""
-    order = ir.get_fill_order([s.node.hint if isinstance(s, torch.SymInt) else s for s in strides])
+    order = ir.get_fill_order([optimization_hint(step) for step in strides])
     order = [int(axis) for axis in reversed(order)]
     back = [order.index(axis) for axis in range(len(order))]
     aten = torch.ops.aten
@@ -254,38 +267,204 @@ def operations_at_graph_break(module: GraphModule) -> set[str]:
     return set(re.findall(r"\baten\.\w+(?:\.\w+)?|RNN, GRU, or LSTM", why.reason))
 
 
+class _Later(WrapperLine):  # type: ignore[misc]
+    """Hands an operation that Inductor can write only as Python to a method of `_Converter`."""
+
+    def __init__(self, method: Callable[..., None], call: Any) -> None:
+        self.codegen_fx = lambda converter: lambda _: method(converter, call)
+
+
+def _left_to(method: Callable[..., None]) -> Callable[[Any, Any], None]:
+    def codegen(call: Any, wrapper: Any) -> None:
+        wrapper.writeline(_Later(method, call))
+        for subgraph in call.get_subgraphs():
+            wrapper.codegen_subgraph_common(subgraph)
+
+    return codegen
+
+
+class _Converter(wrapper_fxir.FxConverter):  # type: ignore[misc]
+    """Writes an exported graph. It is only read, so a size is one node that holds its formula."""
+
+    def generate(self) -> GraphModule:
+        calls = [each.node for each in V.graph.scheduler.nodes if each.is_extern()]
+        _refuse(set(filter(None, map(_foreign_name, calls))))
+        self._formulas: dict[Any, Any] = {}
+        return super().generate()
+
+    def _generate_graph_input_shapes(self) -> None:
+        pass
+
+    def _generate_symbolic_call_arg(self, line: Any) -> None:
+        self._formulas[line.arg.inner] = line.arg.inner_expr
+
+    def _sympy_interp(self, size: Any) -> Any:
+        return torch.fx.Proxy(self._generate_sym_node(size), self.tracer)
+
+    def _generate_sym_node(self, size: Any) -> Any:
+        if not isinstance(size, sympy.Basic):
+            return size
+        size = self._spelt_out(size)
+        if size.is_number:
+            return int(size) if size.is_integer else float(size)
+        shapes = V.graph.sizevars.shape_env
+        if not isinstance(size, sympy.Expr):
+            value = shapes.create_symboolnode(size)
+        elif is_float(size):
+            value = shapes.create_symfloatnode(size, hint=None)
+        else:
+            value = shapes.create_symintnode(size, hint=None)
+        return self.gm.graph.call_function(lambda: value)
+
+    def _spelt_out(self, size: Any) -> Any:
+        while size.free_symbols & self._formulas.keys():
+            size = size.xreplace(self._formulas)
+        return size
+
+    def _mark(self, mark: Any, operands: Any, *fixed: Any) -> None:
+        """A formula among the operands would be simplified by what is yet to be checked."""
+        self.gm.graph.call_function(mark, operands).meta["fixed"] = fixed
+
+    def _require(self, call: Any) -> None:
+        if free_unbacked_symbols(call.scalar):  # `size_limits` has the others
+            self._mark(marks.require, (), self._spelt_out(call.scalar))
+
+    def _read(self, call: Any) -> None:
+        if divisors := [key.divisor for key in call.keypath if hasattr(key, "divisor")]:
+            raise CompileError(f"cannot export an .item() that is a multiple of {divisors[0]}")
+        self._mark(marks.read_number, (self._generate_buffer(*call.inputs),), call.sym)
+
+    def _slice_length(self, call: Any) -> None:
+        start, end = (_place(at, call.size, clamp=True) for at in (call.start, call.end))
+        length = FloorDiv(end - start + call.step - 1, call.step)
+        self._formulas[call.unbacked_size_symbol] = Max(0, length)
+
+    def _offset(self, call: Any) -> None:
+        at = _place(call.index, call.size, clamp=call.clamp)
+        for holds in () if call.clamp else (call.index >= -call.size, call.index < call.size):
+            self._mark(marks.require, (), self._spelt_out(holds))
+        self._formulas[call.unbacked_offset_symbol] = call.base_offset + call.base_dim_stride * at
+
+    def _branch(self, call: Any) -> None:
+        self._control(marks.branch, call, [call.predicate, *call.operands])
+
+    def _loop(self, call: Any) -> None:
+        self._control(marks.loop, call, [*call.carried_inputs, *call.additional_inputs])
+
+    def _control(self, mark: Any, call: Any, operands: list[Any]) -> None:
+        if call.unbacked_bindings:
+            raise CompileError(f"cannot export a {call.fx_node.target} whose results vary in shape")
+        given = [*map(self._generate_buffer, operands)]
+        # What a loop changes in place is its own result.
+        results = dict(enumerate(given[: len(getattr(call, "carried_inputs", ()))]))
+        for out in call.outputs:
+            layout = tuple(map(self._generate_sym_nodes, (out.get_size(), out.get_stride())))
+            made = self.gm.graph.call_function(torch.empty_strided, layout, {"dtype": out.dtype})
+            results[out.indices[0][1]] = made
+        graphs = [*map(self._get_subgm_attr, call.get_subgraphs())]
+        node = self.gm.graph.call_function(mark, (graphs, given, [*results.values()]))
+        self._record_allocation(call, node)
+
+    def _launch(self, call: Any) -> None:
+        """Inductor would copy the kernel's text, and take some of its floats for integers."""
+        kernel, configs, *_ = call.get_kernel_and_metadata()
+        fixed = {p.name: p.default for p in kernel.params if p.has_default}
+        fixed |= (configs[0].kwargs if configs else {}) | call.kwargs
+        varying = {
+            name: (self._generate_buffer if is_tensor else self._generate_sym_node)(value)
+            for name, value in fixed.items()
+            if (is_tensor := isinstance(value, ir.IRNode)) or isinstance(value, sympy.Basic)
+        }
+        grid = self._generate_sym_nodes(call.grid[0])
+        self._mark(marks.launch, (grid, varying), kernel, fixed)
+
+    def _generate_buffer(self, node: Any) -> Any:
+        if isinstance(node, ir.ShapeAsConstantBuffer):
+            return self._generate_sym_node(node.expr)
+        return super()._generate_buffer(node)
+
+    def _generate_extern_kernel_common(self, kernel: Any, out: Any) -> None:
+        sizes = torch.fx.node.map_aggregate(tuple(kernel.constant_args), self._generate_sym_node)
+        with mock.patch.object(kernel, "constant_args", sizes):
+            super()._generate_extern_kernel_common(kernel, out)
+
+
+_CONVERTED = {
+    ir.AssertScalar: _Converter._require,
+    ir.DynamicScalar: _Converter._read,
+    ir.DynamicSliceSize: _Converter._slice_length,
+    ir.DynamicSelectStorageOffset: _Converter._offset,
+    ir.Conditional: _Converter._branch,
+    ir.WhileLoop: _Converter._loop,
+    ir.UserDefinedTritonKernel: _Converter._launch,
+}
+
+
+def _foreign_name(call: Any) -> str | None:
+    if isinstance(call, (ir.MultiOutput, *_CONVERTED)) or call.op_overload in (*OPERATORS, CALL):
+        return None
+    operands = [each.maybe_get_dtype() for each in (call, *call.inputs)]
+    name = str(call.op_overload or call.fx_node.target)
+    return f"{name} of complex numbers" if any(t and t.is_complex for t in operands) else name
+
+
+def _refuse(operations: set[str]) -> None:
+    if "aten.randint.low_out" in operations:  # Inductor draws seeds with it
+        raise CompileError(
+            "random numbers cannot be exported; if dropout draws them, call module.eval()"
+        )
+    if operations:
+        raise CompileError(f"{', '.join(sorted(operations))} cannot be exported: it has no kernel")
+
+
+def _place(index: Any, size: Any, *, clamp: bool) -> Any:
+    """A negative index counts from the end."""
+    at = index + size * Min(Max(-index, 0), 1)
+    return Max(0, Min(at, size)) if clamp else at
+
+
+@contextlib.contextmanager
+def _converting() -> Iterator[None]:
+    with (
+        mock.patch.object(wrapper_fxir, "FxConverter", _Converter),
+        # Inductor would pass a tensor with no dimensions as the number in it.
+        mock.patch.object(GraphLowering, "is_unspec_arg", lambda *_: False),
+        contextlib.ExitStack() as stack,
+    ):
+        for kind, method in _CONVERTED.items():
+            stack.enter_context(mock.patch.object(kind, "codegen", _left_to(method)))
+        try:
+            yield
+        except InductorError as error:
+            if isinstance(error.inner_exception, CompileError):
+                raise error.inner_exception from None
+            raise
+
+
 def export_with(exported: Any, compile_aten: AtenCompiler) -> GraphModule:
     """Returns a graph of allocations, views and calls."""
     module = exported.module(check_guards=False)
     module.graph.set_codegen(torch.fx.graph.CodeGen())
+    # Tracing has put the values of the other arguments into the graph.
+    for node in module.graph.find_nodes(op="placeholder"):
+        if not torch.is_tensor(node.meta.get("val")):
+            module.graph.erase_node(node)
     module.recompile()
-    examples = [
-        value if torch.is_tensor(value := node.meta.get("val")) else None
-        for node in module.graph.find_nodes(op="placeholder")
-    ]
+    examples = [node.meta["val"] for node in module.graph.find_nodes(op="placeholder")]
     context = torch._guards.CompileContext(None)
     with (
         _compiling_state_context(),
         V.set_aot_compilation(True),
         torch._guards.compile_context(context),
         torch._dynamo.utils.get_metrics_context(),
+        _converting(),
         warnings.catch_warnings(),
     ):
-        warnings.filterwarnings("ignore", "Attempted to insert a get_attr Node")
+        warnings.filterwarnings(
+            "ignore", "Attempted to insert a get_attr Node|.*LeafSpec|.*complex op"
+        )
         unchecked = dict.fromkeys(("scalar_asserts", "size_asserts", "alignment_asserts"), False)
         return compile_with(module, examples, compile_aten, fx_wrapper=True, **unchecked).filename
-
-
-def foreign_operations(wrapper: GraphModule) -> set[str]:
-    """Those of an exported graph that are no kernels, and no arithmetic on sizes."""
-    sizes = torch.ops.aten.sym_size.int, torch.ops.aten.sym_stride.int
-    return {
-        str(node.target)
-        for node in wrapper.graph.nodes
-        if isinstance(node.target, torch._ops.OperatorBase | torch._ops.OpOverloadPacket)
-        and node.target not in (*OPERATORS, *sizes)
-        and node.target is not triton_kernel_wrap.triton_kernel_wrapper_mutation
-    }
 
 
 def kernel_call(node: Node) -> tuple[Any, dict[str, str], dict[str, Any], Any] | None:
@@ -305,10 +484,10 @@ def size_limits(exported: Any, wrapper: GraphModule) -> tuple[dict[Any, Any], tu
     ranges = {
         symbol: (int(limits.lower), int(limits.upper) if limits.upper.is_Integer else None)
         for symbol, limits in exported.range_constraints.items()
-        if symbol.is_Symbol
+        if symbol.is_Symbol and not free_unbacked_symbols(symbol)
     }
     mode = detect_fake_mode([node.meta.get("val") for node in wrapper.graph.nodes])
-    if not ranges or mode is None:
+    if mode is None:
         return ranges, ()
     assumed = [guard.expr for guard in mode.shape_env.guards]
     assumed += [each.expr for by in mode.shape_env.deferred_runtime_asserts.values() for each in by]
@@ -318,5 +497,6 @@ def size_limits(exported: Any, wrapper: GraphModule) -> tuple[dict[Any, Any], tu
         condition
         for condition in simple
         if condition.free_symbols
+        and not free_unbacked_symbols(condition)
         and not (type(condition).__name__ == "Unequality" and condition.rhs == 1)
     )

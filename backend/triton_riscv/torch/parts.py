@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import sympy
 import torch
 
 from ..errors import CompileError
@@ -61,6 +62,8 @@ def copied(
         for own, size in zip(view.shape, given[view.buffer].shape, strict=True)
         if own in program.ranges
     }
+    read = [stage.symbol for stage in program.stages if stage.symbol is not None]
+    symbols |= {own: sympy.Dummy(own.name, **own.assumptions0) for own in read}
 
     @functools.cache
     def buffer(own: Buffer) -> Buffer:
@@ -90,4 +93,8 @@ def copied(
         for each in program.launches
     )
     outputs = tuple(map(value, program.outputs))
-    return Program(tuple(inputs), outputs, launches, {}, sizes(program.conditions))
+    stages = tuple(
+        replace(each, when=size(each.when), symbol=size(each.symbol), source=value(each.source))
+        for each in program.stages
+    )
+    return Program(tuple(inputs), outputs, launches, {}, sizes(program.conditions), stages)

@@ -1,10 +1,12 @@
 """A lowered model: buffers, and the launches that read and write them. Nothing here is Inductor's.
 
-A size is an `int`, or a SymPy expression in the symbols of `Program.ranges`.
+A size is an `int`, or a SymPy expression in the symbols of `Program.ranges` and of its stages.
 """
 
 from dataclasses import dataclass
 from typing import Any, Literal
+
+import sympy
 
 Size = Any
 
@@ -47,6 +49,20 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """From this launch on, the program has read a number from its data, or has branched."""
+
+    first: int
+    when: Any
+    """The stage is passed over unless this relation holds."""
+    symbol: Any = None
+    source: View | None = None
+    """The one element that gives `symbol` its value."""
+    back: int = 0
+    """At a loop's end, by how many stages the program goes back."""
+
+
+@dataclass(frozen=True)
 class Program:
     inputs: tuple[View, ...]
     """The module's tensor arguments, flattened. Each is contiguous, and a buffer of its own."""
@@ -57,3 +73,13 @@ class Program:
     """The least and the greatest value of each symbol, which the inputs' shapes determine."""
     conditions: tuple[Any, ...] = ()
     """SymPy relations between the symbols, outside which the launches are wrong."""
+    stages: tuple[Stage, ...] = ()
+
+
+def is_float(size: Size) -> bool:
+    """An integer's formula may hold fractions, as n * (n + 1) / 2 does."""
+    if type(size).__name__ in ("Add", "Mul", "Pow", "Min", "Max"):
+        return any(map(is_float, size.args))
+    return isinstance(size, float) or (
+        isinstance(size, sympy.Expr) and not size.is_integer and not size.is_Rational
+    )

@@ -1,6 +1,7 @@
 """Puts our operators in place of the products, convolutions and attention of an ATen graph."""
 
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -37,9 +38,12 @@ def rewrite(module: GraphModule, inputs: list[Any], constants: Constants, weight
         for user, at, source in _operands_with_visible_strides(graph)
     ]
     for child in _branches(module):
+        _spell_out_slices(child.graph)
         # A replacement may have products of its own.
         while _replace_all(child.graph, constants, weights, keep_strides=child is not module):
             child.recompile()
+        if child is not module:
+            _drop_offsets(child)
     inductor.propagate_shapes(module, inputs)
     for user, at, strides in seen:
         operands = list(user.args[0] if user.op == "output" else user.args)
@@ -56,6 +60,29 @@ def _branches(module: GraphModule) -> Iterator[GraphModule]:
     for node in module.graph.find_nodes(op="get_attr"):
         if isinstance(child := operator.attrgetter(node.target)(module), GraphModule):
             yield from _branches(child)
+
+
+def _spell_out_slices(graph: Graph) -> None:
+    """Inductor fails on a bound of `None` if the other one depends on data."""
+    for node in graph.find_nodes(op="call_function", target=aten.slice.Tensor):
+        for at, bound in (2, 0), (3, sys.maxsize):
+            if at < len(node.args) and node.args[at] is None:
+                node.update_arg(at, bound)
+
+
+def _drop_offsets(branch: GraphModule) -> None:
+    """Inductor would add the offset of a branch's result twice."""
+
+    def from_the_start(result: Node) -> Node:
+        value = result.meta.get("val")
+        if not torch.is_tensor(value) or str(value.storage_offset()) == "0":
+            return result
+        return inductor.with_strides(branch.graph, result, value.stride())
+
+    output = branch.graph.output_node()
+    with branch.graph.inserting_before(output):
+        output.args = map_arg(output.args, from_the_start)
+    branch.recompile()
 
 
 def _operands_with_visible_strides(graph: Graph) -> Iterator[tuple[Node, int, Node]]:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate
 
 from ...compilation.pipeline import Compiled
 from ..program import c_string
 from .files import WEIGHTS
-from .plan import Address, Function, Plan, Port, Step
+from .plan import Address, Float, Function, Plan, Port, Section, Step
 from .sizes import Size, c_expression, is_fixed
 
 MARK = "/* A model exported by triton-riscv"
@@ -35,22 +36,34 @@ def _braced(*fields: object) -> str:
     return f"{{{', '.join(map(str, fields))}}}"
 
 
+def _arrays(*arrays: tuple[str, str, str, list[str]]) -> list[str]:
+    return [
+        f".{one}_count = {len(items)}, .{name} = {c_array(kind, items)}"
+        for one, name, kind, items in arrays
+    ]
+
+
 class _Tables:
     """One function's. Each size that is not fixed is computed once for a call."""
 
     def __init__(self, function: Function, kernels: Sequence[Compiled]) -> None:
         self._function, self._kernels = function, kernels
-        self._symbols = {s.symbol: f"sizes[{i}]" for i, s in enumerate(function.symbols, 1)}
+        symbols = [s.symbol for s in function.symbols] + function.numbers()
+        self._symbols = {symbol: f"sizes[{i}]" for i, symbol in enumerate(symbols, 1)}
         self._sizes = {text: i for i, text in enumerate(["0", *self._symbols.values()])}
 
     def _computed(self, text: str, base: str = "0") -> str:
         return _braced(base, self._sizes.setdefault(text, len(self._sizes)), 0)
 
-    def _term(self, value: Address | Size, base: str = "0") -> str:
+    def _term(self, value: Address | Float | Size, base: str = "0") -> str:
         if isinstance(value, Address):
             first = {"input": 0, "slot": len(self._function.inputs)}.get(value.area)
             base = value.area.upper() if first is None else f"INPUTS + {first + value.index}"
             return self._term(value.offset, f"BASE_{base}")
+        if isinstance(value, Float):
+            return self._computed(
+                f"bits{value.bits}_of({c_expression(value.value, self._symbols)})"
+            )
         if is_fixed(value):
             return _braced(base, 0, f"{int(value) % 2**64}u")
         return self._computed(c_expression(value, self._symbols), base)
@@ -71,16 +84,31 @@ class _Tables:
         count = len(step.arguments)
         return _braced(c_string(kernel.name), function, count, f"(const struct term[]){terms}")
 
-    def _conditions(self) -> list[str]:
-        function = self._function
-        names = _dimension_names(function)
+    def _conditions(self, stage: Section) -> list[str]:
+        names = _dimension_names(self._function)
         conditions = {
             c_expression(condition, self._symbols): _in_words(condition, names)
-            for condition in function.conditions
+            for condition in stage.conditions
         }
-        limit = f"{self._greatest(function.indexed)} <= {_MAX_INDEX}"
+        # A number that was read is tested alone too, as a product of it could wrap around.
+        is_size = any(size.has(stage.symbol) for size in stage.indexed if stage.symbol)
+        limit = f"{self._greatest(stage.indexed + [stage.symbol] * is_size)} <= {_MAX_INDEX}"
         conditions[limit] = f"no tensor in the model has more than {_MAX_INDEX} elements"
         return [_braced(self._computed(c), c_string(text)) for c, text in conditions.items()]
+
+    def _stage(self, stage: Section, first_slot: int) -> str:
+        slots = [self._computed(self._greatest(slot)) for slot in stage.slots]
+        fields = _arrays(
+            ("condition", "conditions", "const struct condition", self._conditions(stage)),
+            ("slot", "slot_bytes", "const struct term", slots),
+            ("launch", "launches", "struct launch", [*map(self._launch, stage.steps)]),
+        )
+        fields.append(f".when = {self._computed(c_expression(stage.when, self._symbols))}")
+        fields.append(f".back = {stage.back}, .first_slot = {first_slot}")
+        if stage.source:
+            fields.append(f".read = {self._sizes[self._symbols[stage.symbol]]}")
+            fields.append(f".source = {self._port(stage.source)}")
+        return _braced(*fields)
 
     def definition(self) -> tuple[str, str]:
         """What must come first, and the `struct function`."""
@@ -89,27 +117,22 @@ class _Tables:
             _braced(s.input, s.axis, s.scale, s.plus, s.least, s.most or "INT64_MAX")
             for s in function.symbols
         ]
-        slots = [self._computed(self._greatest(slot)) for slot in function.slots]
-        tables = [
+        *firsts, slots = accumulate((len(stage.slots) for stage in function.stages), initial=0)
+        fields = _arrays(
             ("input", "inputs", "const struct port", [*map(self._port, function.inputs)]),
             ("output", "outputs", "const struct port", [*map(self._port, function.outputs)]),
             ("symbol", "symbols", "const struct symbol", symbols),
-            ("condition", "conditions", "const struct condition", self._conditions()),
-            ("slot", "slot_bytes", "const struct term", slots),
-            ("launch", "launches", "struct launch", [*map(self._launch, function.steps)]),
-        ]
-        fields = [
-            f".{one}_count = {len(items)}, .{name} = {c_array(kind, items)}"
-            for one, name, kind, items in tables
-        ]
+            ("stage", "stages", "const struct stage", [*map(self._stage, function.stages, firsts)]),
+        )
+        fields.append(f".slot_count = {slots}")
         fields.append(f".size_count = {len(self._sizes)}, .derive_sizes = sizes_{function.name}")
-        derived = list(self._sizes.items())[1 + len(symbols) :]
+        derived = list(self._sizes.items())[1 + len(self._symbols) :]
         body = "".join(f"  sizes[{index}] = {text};\n" for text, index in derived)
         return f"static void sizes_{function.name}(int64_t *sizes) {{\n{body}}}\n", _braced(*fields)
 
 
 def _dimension_names(function: Function) -> dict[str, str]:
-    names = {}
+    names = {str(symbol): f"number{i}" for i, symbol in enumerate(function.numbers())}
     for s in function.symbols:
         size = f"{function.inputs[s.input].name}.shape[{s.axis}]"
         size = f"({size} - {s.plus})" if s.plus else size
@@ -150,6 +173,7 @@ const struct plan {name}_plan = {{
   .weights_bytes = {plan.weights.size},
   .weights_checksum = {_braced(*(f"{part}u" for part in library.checksum))},
   .state_bytes = {plan.state_bytes}, .scratch_bytes = {scratch},
+  .stage_count = {max(len(function.stages) for function in plan.functions)},
   .initial_state_count = {len(plan.initial_state)}, .initial_state = {initial},
   .functions = {c_array("const struct function", (table for _, table in tables))},
 }};
@@ -171,6 +195,8 @@ def _description(function: Function) -> str:
         + (f"to {s.most}" if s.most else "or more")
         for s in function.symbols
     ]
+    if function.numbers():
+        lines.append("number0 and so on depend on the inputs' values")
     return "/* " + "\n * ".join(lines) + " */"
 
 

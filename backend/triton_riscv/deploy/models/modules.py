@@ -33,6 +33,7 @@ def export_model(
     from torch.utils._pytree import tree_leaves, tree_map_only
 
     from ...torch.exporting import lower_programs
+    from ...torch.launches import tracing_launches
     from .folder import RUN, Machine, check_destination, write_folder
     from .plan import make_plan
 
@@ -50,7 +51,7 @@ def export_model(
         lambda tensor: tensor.detach().clone(memory_format=torch.contiguous_format),
         (tuple(args), dict(kwargs or {})),
     )
-    with torch.no_grad():
+    with torch.no_grad(), tracing_launches():
         traced = torch.export.export(module, *examples, dynamic_shapes=dynamic_shapes)
     names = []
     for node in traced.graph.find_nodes(op="placeholder"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal
 
 import sympy
@@ -18,6 +19,9 @@ DTYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "bfloat16", "float32", "float64"),
 )
+Lives = dict[Buffer, tuple[int, int]]
+"""The first and the last launch that need each scratch buffer."""
+
 _MAX_RANK = 8  # as in model.h
 _TYPICAL_SIZE = 64
 # An index outside an embedding is an error, not a crash. Overflow is not worth its checks.
@@ -30,6 +34,14 @@ class Address:
     index: int
     """Which input or slot."""
     offset: Size
+
+
+@dataclass(frozen=True)
+class Float:
+    """An argument that is computed for each call."""
+
+    value: Size
+    bits: int
 
 
 @dataclass(frozen=True)
@@ -62,7 +74,24 @@ class Symbol:
 class Step:
     kernel: int
     grid: tuple[Size, ...]
-    arguments: tuple[Address | Size, ...]
+    arguments: tuple[Address | Float | Size, ...]
+
+
+@dataclass
+class Section:
+    """What is done from one reading of a number, or one branch, to the next."""
+
+    when: Any = True
+    symbol: Any = None
+    back: int = 0
+    source: Port | None = None
+    conditions: list[Any] = field(default_factory=list)
+    """What the symbols must satisfy, beyond their ranges."""
+    indexed: list[Size] = field(default_factory=list)
+    """The sizes that kernels take for 32-bit ones."""
+    slots: list[list[Size]] = field(default_factory=list)
+    """The bytes of the buffers that take turns in each."""
+    steps: list[Step] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -71,18 +100,17 @@ class Function:
     inputs: list[Port]
     outputs: list[Port]
     symbols: list[Symbol]
-    conditions: list[Any]
-    """What the symbols must satisfy, beyond their ranges."""
-    indexed: list[Size]
-    """The sizes that kernels take for 32-bit ones."""
-    slots: list[list[Size]]
-    """The bytes of the buffers that take turns in each."""
-    steps: list[Step]
+    stages: list[Section]
+
+    def numbers(self) -> list[Any]:
+        """The symbols that are read from data."""
+        return [stage.symbol for stage in self.stages if stage.symbol]
 
     def scratch_bytes(self) -> int:
         """For the largest inputs. A dimension with no limit counts as its least."""
         values = {s.symbol: s.value_at(s.most or s.least) for s in self.symbols}
-        return sum(aligned(max(evaluate(size, values) for size in slot)) for slot in self.slots)
+        slots = self.stages[0].slots
+        return sum(aligned(max(evaluate(size, values) for size in slot)) for slot in slots)
 
 
 @dataclass
@@ -113,24 +141,41 @@ class _Planner:
         symbols = _symbols(program)
         for index, view in enumerate(program.inputs):
             self._places[view.buffer] = Address("input", index, 0)
-        lives = _lives(program)
-        typical = {s.symbol: s.value_at(s.most or max(s.least, _TYPICAL_SIZE)) for s in symbols}
+        stages = [Section(), *(Section(s.when, s.symbol, s.back) for s in program.stages)]
+        reading = {stage.symbol: index for index, stage in enumerate(stages) if stage.symbol}
+
+        def earliest(size: Size) -> int:
+            return max((reading.get(s, 0) for s in getattr(size, "free_symbols", ())), default=0)
+
+        typical = dict.fromkeys(reading, sympy.Integer(_TYPICAL_SIZE))
+        typical |= {s.symbol: s.value_at(s.most or max(s.least, _TYPICAL_SIZE)) for s in symbols}
+        lives: list[Lives] = [{} for _ in stages]
+        for buffer, life in _lives(program).items():
+            lives[earliest(buffer.elements)][buffer] = life
+        for index, stage in enumerate(stages):
+            first = sum(len(earlier.slots) for earlier in stages[:index])
+            stage.slots = self._share_slots(lives[index], typical, first)
+            buffers = [*lives[index], *(view.buffer for view in program.inputs if not index)]
+            stage.indexed = [
+                *dict.fromkeys(b.elements for b in buffers if not is_fixed(b.elements))
+            ]
+        for condition in program.conditions:
+            stages[earliest(condition)].conditions.append(condition)
+        for stage, own in zip(stages[1:], program.stages, strict=True):
+            stage.source = self._port("a number", own.source) if own.source else None
+        ends = [0, *(each.first for each in program.stages), len(program.launches)]
+        for stage, (first, end) in zip(stages, pairwise(ends), strict=True):
+            stage.steps = [self._step(launch) for launch in program.launches[first:end]]
+        inputs = [self._port(*port) for port in zip(input_names, program.inputs, strict=True)]
+        outputs = [self._port(f"output{i}", view) for i, view in enumerate(program.outputs)]
+        self.plan.functions.append(Function(name, inputs, outputs, symbols, stages))
+
+    def _share_slots(self, lives: Lives, typical: dict[Any, Any], first: int) -> list[list[Size]]:
         sizes = {buffer: buffer.elements * buffer.dtype.itemsize for buffer in lives}
         slots = share_slots(lives, {buffer: evaluate(sizes[buffer], typical) for buffer in lives})
-        for index, slot in enumerate(slots):
+        for index, slot in enumerate(slots, first):
             self._places |= dict.fromkeys(slot, Address("slot", index, 0))
-        buffers = [*lives, *(view.buffer for view in program.inputs)]
-        function = Function(
-            name=name,
-            inputs=[self._port(*port) for port in zip(input_names, program.inputs, strict=True)],
-            outputs=[self._port(f"output{i}", view) for i, view in enumerate(program.outputs)],
-            symbols=symbols,
-            conditions=list(program.conditions),
-            indexed=list(dict.fromkeys(b.elements for b in buffers if not is_fixed(b.elements))),
-            slots=[list(dict.fromkeys(sizes[buffer] for buffer in slot)) for slot in slots],
-            steps=[self._step(launch) for launch in program.launches],
-        )
-        self.plan.functions.append(function)
+        return [list(dict.fromkeys(sizes[buffer] for buffer in slot)) for slot in slots]
 
     def _port(self, name: str, view: View) -> Port:
         dtype = str(view.buffer.dtype).removeprefix("torch.")
@@ -144,15 +189,15 @@ class _Planner:
         arguments = [self._argument(launch, name) for name in launch.arguments]
         return Step(self._kernel(launch), launch.grid, tuple(arguments))
 
-    def _argument(self, launch: Launch, name: str) -> Address | Size:
+    def _argument(self, launch: Launch, name: str) -> Address | Float | Size:
         value, slot = launch.arguments[name], slot_of(launch.signature[name])
         if isinstance(value, View):
             return self._address(value)
         if is_fixed(value):
             return slot.encode(int(value) if slot.kind == "i" else float(value))
-        if slot.kind != "i":
-            raise CompileError(f"cannot export {value}, a float that depends on the inputs' shapes")
-        return value
+        if slot.is_narrow_float:
+            raise CompileError(f"cannot export {name}, a 16-bit float that differs between calls")
+        return value if slot.kind == "i" else Float(value, slot.bits)
 
     def _kernel(self, launch: Launch) -> int:
         key = (launch.kernel.cache_key, repr(launch.signature), repr(launch.constants))
@@ -183,14 +228,22 @@ class _Planner:
         return Address("state", 0, offset)
 
 
-def _lives(program: Program) -> dict[Buffer, tuple[int, int]]:
-    """The first and the last launch that need each scratch buffer. Outputs outlive them all."""
-    lives: dict[Buffer, tuple[int, int]] = {}
-    uses = [*(launch.arguments.values() for launch in program.launches), program.outputs]
+def _lives(program: Program) -> Lives:
+    """Outputs outlive all launches."""
+    lives: Lives = {}
+    uses: list[list[Any]] = [[*launch.arguments.values()] for launch in program.launches]
+    uses.append([*program.outputs])
+    for stage in program.stages:
+        uses[stage.first].append(stage.source)
     for index, used in enumerate(uses):
         for view in used:
             if isinstance(view, View) and view.buffer.kind == "scratch":
                 lives[view.buffer] = (lives.get(view.buffer, (index,))[0], index)
+    for index, stage in enumerate(program.stages):
+        top = program.stages[index - stage.back].first
+        for buffer, (first, last) in lives.items() if stage.back else ():
+            if first < top <= last:  # the loop's next turn needs it again
+                lives[buffer] = first, max(last, stage.first)
     return lives
 
 
