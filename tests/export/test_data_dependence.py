@@ -1,6 +1,7 @@
 """Exports whose sizes, or whose way through the launches, depend on the inputs' values."""
 
 import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -10,6 +11,10 @@ from torch.export import Dim
 
 from support.exports import Calling, run_on, runs_like
 from triton_riscv import CompileError, export_model
+from triton_riscv.deploy.models.folder import RUN, Machine, write_folder
+from triton_riscv.deploy.models.plan import make_plan
+from triton_riscv.torch.exporting import lower_programs
+from triton_riscv.torch.parts import CALL, Part, tensors_of
 
 ROWS = {0: Dim.DYNAMIC}
 
@@ -108,6 +113,21 @@ def test_a_scan_over_any_length():
     example, shapes = (torch.ones(8, 3), torch.ones(3)), (ROWS, None)
     folder = export_model(module, example, "out", dynamic_shapes=shapes, host=True)
     runs_like(folder, module, torch.randn(21, 3), torch.randn(3))
+
+
+def test_each_copy_of_a_part_reads_its_own_numbers():
+    class Layer(nn.Linear):
+        def forward(self, x):
+            return x + super().forward(x[x[:, 0] > 0]).mean(0)
+
+    layers, x = [Layer(12, 12), Layer(12, 12)], torch.randn(9, 12)
+    traced = [torch.export.export(layer, (x,)) for layer in layers]
+    parts = [Part(traced[0], tensors_of(each)) for each in traced]
+    whole = Calling(lambda x, _: CALL(1, [CALL(0, [x]) - 1]))
+    (program,) = lower_programs([torch.export.export(whole, (x, None))], parts=parts)
+    plan, machine = make_plan({"forward": program}, ["x"]), Machine(None, None, host=True)
+    write_folder(plan, Path("out"), "model", machine, [RUN], print)
+    runs_like(Path("out"), lambda x: layers[1](layers[0](x) - 1), x)
 
 
 def test_branches_of_different_shapes_are_refused():

@@ -248,6 +248,13 @@ def test_a_tensor_with_no_dimensions_and_other_views_of_bits():
     runs_like(folder, Calling(scaled), torch.from_numpy(X[:3, :2]), torch.tensor(-0.5))
 
 
+def test_a_spectrum_times_complex_weights():
+    module = Calling(lambda x, y: (torch.fft.rfft(x) * module.gains + y).abs())
+    module.gains = nn.Buffer(torch.tensor([2, 1 - 3j]))
+    inputs = torch.from_numpy(X), torch.tensor([0.5, 2])
+    runs_like(export_model(module, inputs, "out", host=True), module, *inputs)
+
+
 def test_a_flag_among_the_arguments_and_a_size_by_way_of_floats():
     module = Calling(lambda x, grow: nn.functional.interpolate(x, scale_factor=1.5 if grow else 1))
     shapes = ({2: Dim.DYNAMIC}, None)
@@ -262,7 +269,7 @@ def test_a_flag_among_the_arguments_and_a_size_by_way_of_floats():
     [
         (lambda x, _: torch.linalg.eigvalsh(x), None, CompileError, r"linalg_eig.* cannot be"),
         (lambda x, _: torch.linalg.inv(x), None, CompileError, r"linalg_inv_ex.* cannot be"),
-        (lambda x, _: torch.fft.rfft(x).abs(), None, CompileError, "abs.default of complex num"),
+        (lambda x, _: torch.fft.rfft(x, 5000).abs(), None, CompileError, "_fft_r2c"),
         (lambda x, _: torch.dropout(x, 0.5, True), None, CompileError, r"call module.eval\(\)"),
         (lambda x, y: x * y, Dim.DYNAMIC, InputError, "y is a number that varies"),
     ],

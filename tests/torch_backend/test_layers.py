@@ -215,3 +215,31 @@ def test_choosing_among_words():
         return *logits.topk(5), logits.argmax(1), logits.softmax(1).cumsum(1)
 
     matches_eager(choose, torch.randn(2, 50_000))
+
+
+def test_complex_numbers_and_complex_weights():
+    class Rotating(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.turns = nn.Buffer(torch.randn(20, 3, dtype=torch.complex64))
+
+        def forward(self, x, y):
+            z = torch.view_as_complex(x) * self.turns[: x.shape[0]] + torch.polar(y.abs(), y)
+            others = z / (z + 2j), z.exp() - 2 * z, z.T @ z.conj(), y / z, torch.cat([z, y]).sum(0)
+            return z.abs(), z.angle(), *map(torch.view_as_real, others)
+
+    model = Rotating()
+    for rows in 4, 7:
+        matches_eager(model, torch.randn(rows, 3, 2), torch.randn(rows, 3))
+
+
+def test_fourier_transforms():
+    def transforms(x, window):
+        spectrum = torch.stft(x.flatten(), 16, 4, window=window, return_complex=True)
+        planes = torch.fft.rfft2(x[:, :5], norm="ortho") * (1 + 2j)
+        return (
+            *(spectrum.abs(), torch.istft(spectrum / 2, 16, 4, window=window)),
+            *(torch.fft.irfft2(planes, (8, 5)), torch.fft.fft2(x).real, torch.fft.ifft(x).imag),
+        )
+
+    matches_eager(transforms, torch.randn(8, 6), torch.hann_window(16))

@@ -18,6 +18,7 @@ _OTHER_FOLDED = (
     *(operator.getitem, torch.ops.prims.convert_element_type.default, aten.cat.default),
     *(aten.sum.dim_IntList, *PACKING),
 )
+_ALWAYS_FOLDED = (*PACKING, aten.view_as_real.default)  # no kernel takes their operands
 _COMPARED_WHOLE, _SAMPLES = 1 << 16, 1 << 10  # bytes
 
 
@@ -65,7 +66,7 @@ class Constants:
             if node in self and users:
                 steps = _ancestry(node)
                 computed = any(each not in self.weights and not _is_view(each) for each in steps)
-                if any(each.target in PACKING for each in steps) or (
+                if any(each.target in _ALWAYS_FOLDED for each in steps) or (
                     computed and any(user.target in OPERATORS for user in users)
                 ):
                     found.append((node, Recipe(steps)))

@@ -59,7 +59,6 @@ def _lower(exported: Any, weights: str, store: Store, call: CallPart, *, is_part
                 tensors[node] = store.first(value)
                 # Tied weights have two names.
                 node.replace_all_uses_with(first.setdefault(id(tensors[node]), node))
-        _convert_in_kernels(module)
         constants = Constants(tensors)
         graph.output_node().meta["is_part"] = is_part
         rewrite(module, examples, constants, weights)
@@ -70,6 +69,7 @@ def _lower(exported: Any, weights: str, store: Store, call: CallPart, *, is_part
             with graph.inserting_before(node):
                 folded = graph.get_attr(f"folded_{at}")
             node.replace_all_uses_with(folded, propagate_meta=True)
+        _convert_in_kernels(module)
         _make_results_contiguous(module)
         graph.eliminate_dead_code()
         module.recompile()

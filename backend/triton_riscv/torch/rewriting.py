@@ -9,6 +9,7 @@ import torch
 from torch.fx import Graph, GraphModule, Node, map_arg
 
 from . import inductor, lowerings, volumes
+from .complex_numbers import split_complex
 from .constants import Constants
 from .decompositions import attention_scores
 from .epilogues import KEPT_WHOLE, find_epilogue
@@ -39,6 +40,8 @@ def rewrite(module: GraphModule, inputs: list[Any], constants: Constants, weight
     ]
     for child in _branches(module):
         _spell_out_slices(child.graph)
+        split_complex(child.graph, constants.weights, _inline)
+        child.recompile()
         # A replacement may have products of its own.
         while _replace_all(child.graph, constants, weights, keep_strides=child is not module):
             child.recompile()

@@ -1,0 +1,184 @@
+"""Complex tensors inside a graph, as pairs of real ones; and Fourier transforms, as products."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import torch
+from torch.fx import Graph, Node, map_arg
+
+from ..kernels.operands import Tensor
+
+aten, prims = torch.ops.aten, torch.ops.prims
+_LONGEST_TRANSFORM = 2048
+"""A transform's work and memory grow with the square of its length."""
+
+
+class Pair(NamedTuple):
+    real: Any
+    imag: Any
+
+
+def _pair(x: Any) -> Pair:
+    if torch.is_tensor(x):
+        return Pair(x, torch.zeros_like(x))
+    return x if isinstance(x, Pair) else Pair(x.real, x.imag)
+
+
+def _multiply(a: Any, b: Any, times: Any = operator.mul) -> Pair:
+    if not isinstance(b, Pair | complex):
+        return Pair(times(a.real, b), times(a.imag, b))
+    if not isinstance(a, Pair):
+        return Pair(times(a, b.real), times(a, b.imag))
+    real = times(a.real, b.real) - times(a.imag, b.imag)
+    return Pair(real, times(a.real, b.imag) + times(a.imag, b.real))
+
+
+def _divide(a: Any, b: Any) -> Pair:
+    if not isinstance(b, Pair | complex):
+        return Pair(a.real / b, a.imag / b)
+    length = abs(b) if isinstance(b, complex) else torch.hypot(*b)
+    return _divide(_multiply(a, Pair(b.real / length, -b.imag / length)), length)
+
+
+def _add(a: Any, b: Any, *, alpha: Any = 1) -> Pair:
+    return Pair(*map(operator.add, _pair(a), _multiply(_pair(b), alpha)))
+
+
+def _polar(length: Tensor, angle: Tensor) -> Pair:
+    return Pair(length * angle.cos(), length * angle.sin())
+
+
+def _convert(x: Any, dtype: torch.dtype) -> Any:
+    parts = Pair(*(part.to(dtype.to_real()) for part in _pair(x)))
+    if dtype == torch.bool:
+        return parts.real | parts.imag
+    return parts if dtype.is_complex else parts.real
+
+
+def _view(x: Any, dtype: torch.dtype) -> Any:
+    real = torch.stack(x, -1).flatten(-2) if isinstance(x, Pair) else x
+    real = real.view(dtype.to_real())
+    return Pair(*real.unflatten(-1, (-1, 2)).unbind(-1)) if dtype.is_complex else real
+
+
+def _waves(given: int, wanted: int, length: int, sign: int, like: Tensor) -> Pair:
+    turns = torch.arange(given)[:, None] * torch.arange(wanted) % length
+    angles = torch.arange(length).double() * (sign * 2 * math.pi / length)
+    return Pair(angles.cos().to(like.dtype)[turns], angles.sin().to(like.dtype)[turns])
+
+
+def _along(x: Any, axis: int, length: int, wanted: int, sign: int, normalization: int) -> Pair:
+    moved = _each(aten.movedim, x, axis, -1) if isinstance(x, Pair) else x.movedim(axis, -1)
+    like = _pair(moved).real
+    waves = _waves(like.shape[-1], wanted, length, sign, like)
+    scaled = _multiply(waves, length ** (-normalization / 2))
+    return _each(aten.movedim, _multiply(moved, scaled, torch.matmul), -1, axis)
+
+
+def _transform(x: Any, axes: list[int], normalization: int, forward: bool) -> Any:
+    for axis in axes:
+        length = x.real.shape[axis]
+        x = _along(x, axis, length, length, -1 if forward else 1, normalization)
+    return x
+
+
+def _from_real(x: Tensor, axes: list[int], normalization: int, onesided: bool) -> Any:
+    length = x.shape[axes[-1]]
+    half = _along(x, axes[-1], length, length // 2 + 1 if onesided else length, -1, normalization)
+    return _transform(half, axes[:-1], normalization, True)
+
+
+def _to_real(x: Pair, axes: list[int], normalization: int, length: int) -> Tensor:
+    """Each frequency but the first and the middle one stands for its mirror image too."""
+    x, axis = _transform(x, axes[:-1], normalization, False), axes[-1] % x.real.dim()
+    half = _each(aten.narrow, x, axis, 0, length // 2 + 1)
+    at = torch.arange(length // 2 + 1).reshape(-1, *[1] * (x.real.dim() - axis - 1))
+    both = _multiply(half, torch.where(2 * at % length == 0, 1, 2))
+    return _along(both, axis, length, length, 1, normalization).real
+
+
+def _each(operation: Any, x: Any, *arguments: Any, **keywords: Any) -> Pair:
+    parts = x if isinstance(x, Pair) else zip(*map(_pair, x), strict=True)
+    return Pair(*(operation(part, *arguments, **keywords) for part in parts))
+
+
+_LINEAR = (
+    *(aten.reshape.default, aten.permute.default, aten.expand.default, aten.slice.Tensor),
+    *(aten.select.int, aten.unsqueeze.default, aten.squeeze.dim, aten.squeeze.dims),
+    *(aten.index.Tensor, aten.cat.default, aten.clone.default, aten.alias.default),
+    *(aten.neg.default, aten.sum.dim_IntList, aten.mean.dim, prims.rev.default),
+)
+_TRANSFORMS = {
+    aten._fft_r2c.default: _from_real,
+    aten._fft_c2c.default: _transform,
+    aten._fft_c2r.default: _to_real,
+}
+_RULES: dict[Any, Callable[..., Any]] = {
+    **{operation: functools.partial(_each, operation) for operation in _LINEAR},
+    **_TRANSFORMS,
+    aten.view_as_complex.default: lambda x: Pair(*x.unbind(-1)),
+    aten.view_as_real.default: lambda x: torch.stack(x, -1),
+    aten.view.dtype: _view,
+    prims.convert_element_type.default: _convert,
+    aten.complex.default: lambda *parts: Pair(*torch.broadcast_tensors(*parts)),
+    aten.polar.default: _polar,
+    aten._conj.default: lambda x: Pair(x.real, -x.imag),
+    aten.abs.default: lambda x: torch.hypot(*x),
+    aten.angle.default: lambda x: torch.atan2(x.imag, x.real),
+    aten.exp.default: lambda x: _polar(x.real.exp(), x.imag),
+    aten.add.Tensor: _add,
+    aten.sub.Tensor: lambda a, b, alpha=1: _add(a, b, alpha=-alpha),
+    aten.mul.Tensor: _multiply,
+    aten.div.Tensor: _divide,
+    aten.mm.default: functools.partial(_multiply, times=aten.mm),
+    aten.bmm.default: functools.partial(_multiply, times=aten.bmm),
+}
+
+
+def _is_complex(node: Node) -> bool:
+    return torch.is_tensor(value := node.meta.get("val")) and bool(value.is_complex())
+
+
+def _has_rule(node: Node) -> bool:
+    if node.target not in _TRANSFORMS:
+        return node.target in _RULES
+    shapes = node.args[0].meta["val"].shape, node.meta["val"].shape
+    lengths = [shape[axis] for shape in shapes for axis in node.args[1]]
+    return all(isinstance(length, int) and length <= _LONGEST_TRANSFORM for length in lengths)
+
+
+def _apply(rule: Any, dtype: torch.dtype, arguments: Any, keywords: Any) -> Any:
+    result = rule(*arguments, **keywords)
+    return tuple(_convert(result, dtype)) if dtype.is_complex else result.to(dtype)
+
+
+def split_complex(graph: Graph, fixed: Collection[Node], inline: Callable[..., Any]) -> None:
+    """Does nothing unless no complex tensor would be left but weights, which are folded."""
+    weights = [node for node in graph.nodes if node in fixed and _is_complex(node)]
+    concerned = [
+        node
+        for node in graph.nodes
+        if node not in weights and any(map(_is_complex, (node, *node.all_input_nodes)))
+    ]
+    if not all(map(_has_rule, concerned)):
+        return
+    pairs: dict[Node, Pair] = {}
+    for node in weights:
+        with graph.inserting_before(min(node.users, default=node)):
+            pairs[node] = Pair(
+                *inline(graph, lambda x: (x.real.clone(), x.imag.clone()), (node,), node)
+            )
+    for node in concerned:
+        given = map_arg((node.args, node.kwargs), lambda each: pairs.get(each, each))
+        with graph.inserting_before(node):
+            made = inline(
+                graph, _apply, (_RULES[node.target], node.meta["val"].dtype, *given), node
+            )
+        if _is_complex(node):
+            pairs[node] = Pair(*made)
+        else:
+            node.replace_all_uses_with(made)
+    graph.eliminate_dead_code()
