@@ -51,10 +51,27 @@ def test_masks(least):
         changed[3][rows, torch.tensor(1)] = 7.0
         changed[4].index_put_([mask], y[0, 0, 0], accumulate=True)
         picked = x[rows, 1:], x[:, mask[0]], x.masked_select(mask[0]), mask.nonzero()
-        return *changed, *picked, x.masked_scatter(mask, y)
+        listed = [mask.nonzero_static(size=size, fill_value=-7) for size in (4, 70)]
+        return *changed, *picked, *listed, x.masked_scatter(mask, y)
 
     x, y = torch.randn(2, 4, 3, 5)
     matches_eager(masks, x, y, torch.randn(4, 3, 5) > least)
+
+
+def test_the_gradient_of_a_masked_scatter():
+    x, source = torch.randn(4, 3, requires_grad=True), torch.randn(7, 2, requires_grad=True)
+    matches_eager(lambda *given: torch.masked_scatter(*given), x, x[0] > 0, source, backward=True)
+
+
+def test_an_embedding_whose_gradient_would_be_sparse():
+    matches_eager(torch.nn.Embedding(5, 3, sparse=True), torch.tensor([[4, 0]]))
+
+
+def test_one_element_is_reduced_into():
+    def reduced(x, at):
+        return x.index_reduce(0, at, x + 1, "prod")
+
+    matches_eager(reduced, torch.tensor(2.0), torch.tensor([0]))
 
 
 def test_counting():

@@ -61,13 +61,39 @@ def test_pools():
     matches_eager(pools, leaf(2, 3, 12, 15), backward=True)
 
 
+def test_wide_average_pools():
+    def pools(x):
+        return (
+            *(F.avg_pool2d(x, 7, 1), torch.ops.aten.avg_pool2d(x, [2])),
+            F.avg_pool2d(x, (6, 7), (1, 2), 3, ceil_mode=True),
+            F.avg_pool2d(x, 6, (4, 1), 2, ceil_mode=True, count_include_pad=False),
+            F.avg_pool3d(x, (3, 6, 8), 1, 1, divisor_override=5),
+        )
+
+    matches_eager(pools, leaf(2, 3, 12, 16), backward=True)
+
+
 def test_resizing_with_antialiasing():
     def resized(x):
         ways = {"size": (5, 19)}, {"scale_factor": 0.4}, {"size": (1, 6), "align_corners": True}
         modes = "bilinear", "bicubic"
         return [F.interpolate(x, mode=m, antialias=True, **way) for m in modes for way in ways]
 
-    matches_eager(resized, torch.randn(2, 3, 12, 15))
+    matches_eager(resized, leaf(2, 3, 12, 15), backward=True)
+
+
+def test_padding_with_the_edge():
+    def padded(x):
+        return [F.pad(x, pad, "replicate") for pad in ((2, 1, -1, 3), (1, 0, 0, 2, 1, 1))]
+
+    matches_eager(padded, leaf(2, 3, 4, 5), backward=True)
+
+
+def test_tensors_with_no_dimensions_in_training():
+    def scalars(x, y):
+        return x.logsumexp(0), y.logsumexp(0), x.sgn()
+
+    matches_eager(scalars, leaf(), leaf(), backward=True)
 
 
 def test_distances():

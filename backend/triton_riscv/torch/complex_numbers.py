@@ -126,6 +126,10 @@ _RULES: dict[Any, Callable[..., Any]] = {
     aten.complex.default: lambda *parts: Pair(*torch.broadcast_tensors(*parts)),
     aten.polar.default: _polar,
     aten._conj.default: lambda x: Pair(x.real, -x.imag),
+    aten._conj_physical.default: lambda x: Pair(x.real, -x.imag),
+    aten.constant_pad_nd.default: lambda x, pad, value=0: Pair(
+        aten.constant_pad_nd(x.real, pad, value.real), aten.constant_pad_nd(x.imag, pad, value.imag)
+    ),
     aten.abs.default: lambda x: torch.hypot(*x),
     aten.angle.default: lambda x: torch.atan2(x.imag, x.real),
     aten.exp.default: lambda x: _polar(x.real.exp(), x.imag),

@@ -8,6 +8,7 @@ from ..kernels.operands import Tensor
 from .fast_paths import FAST_PATHS
 from .ordering import ORDERINGS
 from .pooling import POOLS
+from .resizing import RESIZINGS
 from .scattering import SCATTERS
 from .selecting import SELECTIONS
 
@@ -117,6 +118,7 @@ DECOMPOSITIONS = {
     **FAST_PATHS,
     **ORDERINGS,
     **POOLS,
+    **RESIZINGS,
     **SCATTERS,
     **SELECTIONS,
     aten._cdist_forward.default: _distances,
@@ -129,6 +131,7 @@ DECOMPOSITIONS = {
     aten._int_mm.default: lambda a, b: _integer_product(a.int(), b.int()),
     aten._weight_int8pack_mm.default: _int8_weights_product,
     aten._trilinear.default: _trilinear,
+    aten._efficientzerotensor.default: torch.zeros,
     aten.histc.default: _histogram,
     aten._weight_norm_interface_backward.default: _weight_norm_backward,
     aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,

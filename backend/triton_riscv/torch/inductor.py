@@ -167,6 +167,8 @@ def compile_with(
         with (
             V.set_choices_handler(_Choices()),
             torch.compiler.config.patch(cache_key_tag=tag),
+            # As for a GPU, Inductor would pass a CPU tensor with no dimensions as the number in it.
+            mock.patch.object(GraphLowering, "is_unspec_arg", lambda *_: False),
             mock.patch.object(
                 ir.Layout, "_stride_expr_ge_or_false", staticmethod(_is_larger_stride)
             ),
@@ -427,8 +429,6 @@ def _place(index: Any, size: Any, *, clamp: bool) -> Any:
 def _converting() -> Iterator[None]:
     with (
         mock.patch.object(wrapper_fxir, "FxConverter", _Converter),
-        # Inductor would pass a tensor with no dimensions as the number in it.
-        mock.patch.object(GraphLowering, "is_unspec_arg", lambda *_: False),
         contextlib.ExitStack() as stack,
     ):
         for kind, method in _CONVERTED.items():

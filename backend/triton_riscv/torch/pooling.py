@@ -1,6 +1,7 @@
-"""The pools and resizings that Inductor would leave to the host, one axis at a time."""
+"""The pools that Inductor would leave to the host, one axis at a time."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -22,7 +23,7 @@ def _even_windows(x: Tensor, size: list[int]) -> list[int] | None:
     return None if any(extent % count for extent, count in pairs) else [e // c for e, c in pairs]
 
 
-def _widened(x: Tensor) -> Tensor:
+def widened(x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
@@ -31,7 +32,7 @@ def _adaptive_average(x: Tensor, size: list[int]) -> Any:
         return NotImplemented
     if window := _even_windows(x, size):
         return (aten.avg_pool2d if len(size) == 2 else aten.avg_pool3d)(x, window)
-    pooled = _widened(x)
+    pooled = widened(x)
     for count in reversed(size):
         inside, _ = _windows(pooled.shape[-1], count)
         total = torch.where(inside, pooled.unsqueeze(-2), 0).sum(-1)
@@ -40,11 +41,59 @@ def _adaptive_average(x: Tensor, size: list[int]) -> Any:
 
 
 def _adaptive_average_backward(axes: int, gradient: Tensor, x: Tensor) -> Tensor:
-    spread = _widened(gradient)
+    spread = widened(gradient)
     for extent in reversed(x.shape[-axes:]):
         inside, _ = _windows(extent, spread.shape[-1])
         shares = (spread / inside.sum(1)).unsqueeze(-1)
         spread = torch.where(inside, shares, 0).sum(-2).movedim(-1, -axes)
+    return spread.to(x.dtype).contiguous()
+
+
+def _suits_inductor(axes: int, size: Any, stride: Any) -> bool:
+    """It has kernels for small windows, and for those that do not overlap."""
+    return list(stride) in ([], list(size)) or max(size) ** axes <= 25
+
+
+def _strided_windows(
+    x: Tensor, axes: int, size: Any, stride: Any = (), padding: Any = (0,), ceil: bool = False,
+    counts_padding: bool = True, divisor: int | None = None,
+) -> Iterator[tuple[Tensor, Tensor, Tensor]]:  # fmt: skip
+    """For each axis from the last: the windows' places, which of those exist, and the divisors."""
+    for axis in range(1, axes + 1):
+        taps, step, pad = (each[-min(axis, len(each))] for each in (size, stride or size, padding))
+        extent = x.shape[-axis]
+        count = (extent + 2 * pad - taps + (step - 1) * ceil) // step + 1
+        if ceil:  # no window begins in the padding at the end
+            count = torch.sym_min(count, (extent + pad - 1) // step + 1)
+        places = torch.arange(count)[:, None] * step - pad + torch.arange(taps)
+        inside = (places >= 0) & (places < extent)
+        counted = (places < extent + pad if counts_padding else inside).sum(1)
+        if divisor:
+            counted = torch.full_like(counted, divisor if axis == 1 else 1)
+        yield places.clamp(0, extent - 1), inside, counted
+
+
+def _average(axes: int, x: Tensor, size: Any, stride: Any = (), *rest: Any) -> Any:
+    if _suits_inductor(axes, size, stride):
+        return NotImplemented
+    pooled = widened(x)
+    for places, inside, counted in _strided_windows(x, axes, size, stride, *rest):
+        total = torch.where(inside, pooled[..., places], 0).sum(-1)
+        pooled = (total / counted).movedim(-1, -axes)
+    return pooled.to(x.dtype).contiguous()
+
+
+def _average_backward(
+    axes: int, gradient: Tensor, x: Tensor, size: Any, stride: Any, *rest: Any
+) -> Any:
+    if _suits_inductor(axes, size, stride) and len(size) == len(rest[0]) == axes:
+        return NotImplemented
+    spread = widened(gradient)
+    windows = _strided_windows(x, axes, size, stride, *rest)
+    for extent, (places, _, counted) in zip(reversed(x.shape), windows, strict=False):
+        at = torch.arange(extent)
+        covers = (at >= places[:, :1]) & (at <= places[:, -1:])
+        spread = torch.where(covers, (spread / counted).unsqueeze(-1), 0).sum(-2).movedim(-1, -axes)
     return spread.to(x.dtype).contiguous()
 
 
@@ -67,7 +116,7 @@ def _adaptive_maximum(x: Tensor, size: list[int]) -> Any:
 
 def _maximum_backward(axes: int, gradient: Tensor, x: Tensor, *rest: Any) -> Tensor:
     """The last argument has the places of the maxima."""
-    places, flat = rest[-1].flatten(-axes), _widened(gradient).flatten(-axes)
+    places, flat = rest[-1].flatten(-axes), widened(gradient).flatten(-axes)
     sums = flat.new_zeros(x.flatten(-axes).shape).scatter_add(-1, places, flat)
     return sums.reshape(x.shape).to(x.dtype)
 
@@ -80,34 +129,11 @@ def _maximum_2d_backward(gradient: Tensor, x: Tensor, size: Any, stride: Any, *r
     return _maximum_backward(2, gradient, x, *rest)
 
 
-def _filter(extent: Any, count: Any, corners: bool, factor: float | None, reach: int) -> Tensor:
-    """The weights of a smoothing resize, as [extent, count]: a triangle, or Keys's cubic."""
-    before, after = (torch.full((), size, dtype=torch.float64) for size in (extent, count))
-    if corners:
-        step = torch.where(after > 1, (before - 1) / (after - 1), 0)
-    else:
-        step = torch.full_like(before, 1 / factor) if factor else before / after
-    centres = step * (torch.arange(count) + 0.5).double()
-    d = (torch.arange(extent).unsqueeze(1).double() + 0.5 - centres).abs() / step.clamp_min(1)
-    cubic = torch.where(d < 1, (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2)
-    weights = torch.where(d < reach, 1 - d if reach == 1 else cubic, 0)
-    return weights / weights.sum(0)
-
-
-def _antialiased(
-    reach: int, x: Tensor, size: Any, corners: bool, down: Any = None, across: Any = None
-) -> Any:
-    if not x.is_floating_point():
-        return NotImplemented
-    out = _widened(x)
-    for count, factor in (size[1], across), (size[0], down):
-        out = (out @ _filter(out.shape[-1], count, corners, factor, reach).to(out.dtype)).mT
-    return out.to(x.dtype).contiguous()
-
-
 POOLS = {
-    aten._upsample_bilinear2d_aa.default: functools.partial(_antialiased, 1),
-    aten._upsample_bicubic2d_aa.default: functools.partial(_antialiased, 2),
+    aten.avg_pool2d.default: functools.partial(_average, 2),
+    aten.avg_pool3d.default: functools.partial(_average, 3),
+    aten.avg_pool2d_backward.default: functools.partial(_average_backward, 2),
+    aten.avg_pool3d_backward.default: functools.partial(_average_backward, 3),
     aten._adaptive_avg_pool2d.default: _adaptive_average,
     aten._adaptive_avg_pool3d.default: _adaptive_average,
     aten._adaptive_avg_pool2d_backward.default: functools.partial(_adaptive_average_backward, 2),

@@ -68,14 +68,19 @@ def accumulate(x: Tensor, indices: Any, values: Tensor) -> Any:
 def _index_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
-    base, rows = x.movedim(dim, 0), source.movedim(dim, 0)
+    base, rows = (torch.atleast_1d(each).movedim(dim, 0) for each in (x, source))
     places = torch.arange(base.shape[0]).index_select(0, index)
     out = _combine(_matrix(base), places, _matrix(rows), reduce, include_self)
-    return out.reshape(base.shape).movedim(0, dim).contiguous()
+    return out.reshape(base.shape).movedim(0, dim).reshape(x.shape).contiguous()
 
 
 def _matrix(x: Tensor) -> Tensor:
     return x.reshape(x.shape[0], math.prod(x.shape[1:]))
+
+
+def _embedding(table: Tensor, ids: Tensor, *options: Any) -> Any:
+    """Inductor refuses one whose gradient would be sparse, which is the third option."""
+    return aten.embedding(table, ids) if any(options[2:]) else NotImplemented
 
 
 def _embedding_bag(
@@ -125,6 +130,7 @@ SCATTERS = {
     aten.scatter_reduce.two: _scatter_reduce,
     aten.scatter_add.default: functools.partial(_scatter_reduce, reduce="sum"),
     aten.index_reduce.default: _index_reduce,
+    aten.embedding.default: _embedding,
     aten._embedding_bag.default: _embedding_bag,
     aten._embedding_bag_forward_only.default: _embedding_bag,
     aten._embedding_bag_backward.default: _embedding_bag_backward,

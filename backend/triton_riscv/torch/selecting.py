@@ -1,5 +1,6 @@
 """Operations whose results' sizes depend on data: kernels count, and one number is read back."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,26 +12,27 @@ from . import scattering
 aten = torch.ops.aten
 
 
-def _size(number: Tensor, most: Any = None) -> Any:
+def _size(number: Tensor) -> Any:
     size = number.item()
     torch._check(size >= 0)
-    if most is not None:
-        torch._check(size <= most)
     return size
 
 
-def _true_places(flags: Tensor, count: Any) -> Tensor:
-    """Each false flag gets a cell of its own after the true ones, so no two writes meet."""
+def _true_places(flags: Tensor) -> Tensor:
+    """The places of the false flags follow those of the true ones, so no two writes meet."""
     at, seen = torch.arange(flags.shape[0]), flags.cumsum(0)
     targets = torch.where(flags, seen - 1, flags.shape[0] - 1 - (at - seen))
-    return torch.empty_like(at).index_put([targets], at).as_strided([count], [1])
+    return torch.empty_like(at).index_put([targets], at)
 
 
 def _coordinates(mask: Tensor) -> list[Tensor]:
     flags = mask.flatten() != 0
-    flat = _true_places(flags, _size(flags.sum(), mask.numel()))
+    return _unravelled(_true_places(flags).as_strided([_size(flags.sum())], [1]), mask.shape)
+
+
+def _unravelled(flat: Tensor, shape: Sequence[Any]) -> list[Tensor]:
     axes = []
-    for size in reversed(mask.shape[1:]):
+    for size in reversed(shape[1:]):
         axes.append(flat % size)
         flat = flat // size
     return [flat, *reversed(axes)]
@@ -38,6 +40,13 @@ def _coordinates(mask: Tensor) -> list[Tensor]:
 
 def _nonzero(x: Tensor) -> Tensor:
     return torch.stack(_coordinates(x))[: x.dim()].T
+
+
+def _nonzero_static(x: Tensor, *, size: Any, fill_value: int = -1) -> Tensor:
+    flags = x.flatten() != 0
+    flat = aten.constant_pad_nd(_true_places(flags), [0, size])[:size]
+    found = torch.stack(_unravelled(flat, x.shape), 1)[:, : x.dim()]
+    return torch.where(torch.arange(size)[:, None] < flags.sum(), found, fill_value)
 
 
 def _is_mask(index: Tensor | None) -> bool:
@@ -91,6 +100,12 @@ def _masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     return torch.where(mask, _at_ranks(source.flatten(), mask.flatten(), 0).reshape(x.shape), x)
 
 
+def _masked_scatter_backward(gradient: Tensor, mask: Tensor, shape: Sequence[Any]) -> Tensor:
+    flags, count = mask.expand(gradient.shape).flatten(), math.prod(shape)
+    taken = aten.constant_pad_nd(gradient.flatten()[_true_places(flags)], [0, count])[:count]
+    return torch.where(torch.arange(count) < flags.sum(), taken, 0).reshape(shape)
+
+
 def _masked_select(x: Tensor, mask: Tensor) -> Tensor:
     x, mask = torch.broadcast_tensors(x, mask)
     return x.flatten()[_coordinates(mask.flatten())[0]]
@@ -139,9 +154,11 @@ def _bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> T
 
 SELECTIONS = {
     aten.nonzero.default: _nonzero,
+    aten.nonzero_static.default: _nonzero_static,
     aten.index.Tensor: _index,
     aten.index_put.default: _index_put,
     aten.masked_scatter.default: _masked_scatter,
+    aten.masked_scatter_backward.default: _masked_scatter_backward,
     aten.masked_select.default: _masked_select,
     aten.repeat_interleave.Tensor: _repeat_interleave,
     aten.unique_consecutive.default: _runs,
