@@ -107,6 +107,22 @@ def test_a_loop_keeps_what_it_reads_on_every_turn():
         runs_like(folder, module, x, torch.tensor(turns))
 
 
+def test_operands_that_are_views_and_results_that_change_places():
+    def swap(done, a, b, rows):
+        return done + 1, b.clone(), a.clone(), rows + 0
+
+    def steered(x, turns):
+        rows = x.cos()[2:]
+        chosen = torch.cond(turns > 0, lambda: rows[1:] @ rows[:3], lambda: rows[1:].sin())
+        start = torch.tensor(0), x.sin()[1], x.exp()[2], x.tanh()[3:]
+        return chosen, torch.while_loop(lambda done, *_: done < turns, swap, start)
+
+    module, x = Calling(steered), torch.randn(6, 3)
+    folder = export_model(module, (x, torch.tensor(2)), "out", host=True)
+    for turns in 0, 3:
+        runs_like(folder, module, x, torch.tensor(turns))
+
+
 @pytest.mark.slow
 def test_a_scan_over_any_length():
     module = Calling(lambda x, start: scan(lambda s, row: (s / 2 + row, (s * row).sin()), start, x))

@@ -82,8 +82,11 @@ class Reader:
             self._views[node] = self._scratch(node.meta["val"])
         elif node.target is torch.as_strided:
             base, shape, strides, offset = node.args
-            buffer = self._views[base].buffer
-            self._views[node] = View(buffer, _sizes(shape), _sizes(strides), _size(offset))
+            while base.target is torch.as_strided:
+                base = base.args[0]
+            # A branch's operand may itself lie inside a buffer.
+            buffer, offset = self._views[base].buffer, self._views[base].offset + _size(offset)
+            self._views[node] = View(buffer, _sizes(shape), _sizes(strides), offset)
         elif node.target is operator.getitem:
             self._views[node] = self._views[node.args[0]][node.args[1]]
         elif node.target is marks.read_number:
