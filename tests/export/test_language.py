@@ -88,6 +88,9 @@ def test_a_gpt2_with_small_weights_and_no_tokeniser():
         ("qwen3", GROUPED),
         ("mistral", GROUPED | {"sliding_window": 20}),
         ("gpt_neox", {"intermediate_size": 96}),
+        ("gemma3_text", GROUPED | {"sliding_window": 20}),
+        ("phi3", GROUPED),
+        ("mixtral", GROUPED | {"num_local_experts": 4}),
     ],
 )
 def test_other_architectures(kind, changes):
