@@ -157,7 +157,8 @@ class _Planner:
             if node.target in KEPT_WHOLE:
                 yield Replacement(node, _decomposed, (node.target, node.args, node.kwargs))
             elif node.target is aten.embedding.default:
-                if node.args[0] in self._tied and self._weights != "f32":
+                # Under torch.compile the table is an input, which takes its memory anyway.
+                if node.args[0] in self._tied and node.args[0].op == "get_attr":
                     arguments = (*node.args[:2], self._format(sensitive=True))
                     yield Replacement(node, lowerings.tied_embedding, arguments)
             elif node.target is _ATTENTION:
