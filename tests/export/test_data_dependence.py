@@ -45,6 +45,14 @@ def test_masks_choose_none_some_or_all():
         runs_like(folder, module, x)
 
 
+@pytest.mark.filterwarnings("error:Raw SymInt")
+def test_a_sort_as_long_as_a_slice_that_values_choose():
+    module, x = Calling(lambda x, first: x[first.item() :].sort().values), torch.randn(200)
+    folder = export_model(module, (x, torch.tensor(3)), "out", host=True)
+    for first in 0, -7, 300:
+        runs_like(folder, module, x, torch.tensor(first))
+
+
 def test_a_number_that_is_read_is_checked_before_it_is_used():
     def by_number(x, numbers):
         at, count = numbers[0].item(), numbers[1].item()

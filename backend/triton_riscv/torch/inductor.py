@@ -304,6 +304,7 @@ class _Converter(wrapper_fxir.FxConverter):  # type: ignore[misc]
         return torch.fx.Proxy(self._generate_sym_node(size), self.tracer)
 
     def _generate_sym_node(self, size: Any) -> Any:
+        size = size.node.expr if isinstance(size, torch.SymInt) else size
         if not isinstance(size, sympy.Basic):
             return size
         size = self._spelt_out(size)
