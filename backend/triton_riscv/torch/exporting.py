@@ -17,7 +17,7 @@ from .operators import ours
 from .parts import Part, copied, tensors_of
 from .program import Program, View
 from .reading import CallPart, Reader
-from .rewriting import rewrite
+from .rewriting import branches, rewrite
 from .store import Store
 
 aten = torch.ops.aten
@@ -86,7 +86,7 @@ def _lower(exported: Any, weights: str, store: Store, call: CallPart, *, is_part
 
 def _convert_in_kernels(module: GraphModule) -> None:
     """A buffer has one dtype, and the program itself reads no floats of 16 bits."""
-    for child in [each for each in module.modules() if isinstance(each, GraphModule)]:
+    for child in branches(module):
         for node in child.graph.nodes:
             if node.target is aten.view.dtype:
                 node.target = ours.same_bits.default

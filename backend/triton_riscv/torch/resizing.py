@@ -37,9 +37,10 @@ def _antialiased(
 
 
 def _antialiased_backward(
-    reach: int, gradient: Tensor, size: Any, shape: Any, corners: bool, *factors: Any
-) -> Tensor:
-    spread, (down, across) = widened(gradient), (*factors, None, None)[:2]
+    reach: int, gradient: Tensor, size: Any, shape: Any, corners: bool,
+    down: Any = None, across: Any = None,
+) -> Tensor:  # fmt: skip
+    spread = widened(gradient)
     for extent, count, factor in (shape[3], size[1], across), (shape[2], size[0], down):
         spread = (spread @ _filter(extent, count, corners, factor, reach).to(spread.dtype).T).mT
     return spread.to(gradient.dtype).contiguous()

@@ -38,10 +38,9 @@ def rewrite(module: GraphModule, inputs: list[Any], constants: Constants, weight
         (user, at, source.meta["val"].stride())
         for user, at, source in _operands_with_visible_strides(graph)
     ]
-    for child in _branches(module):
+    for child in branches(module):
         _spell_out_slices(child.graph)
         split_complex(child.graph, constants.weights, _inline)
-        child.recompile()
         # A replacement may have products of its own.
         while _replace_all(child.graph, constants, weights, keep_strides=child is not module):
             child.recompile()
@@ -57,12 +56,12 @@ def rewrite(module: GraphModule, inputs: list[Any], constants: Constants, weight
     module.recompile()
 
 
-def _branches(module: GraphModule) -> Iterator[GraphModule]:
+def branches(module: GraphModule) -> Iterator[GraphModule]:
     """The module and those of its control flow, each once its parent has been rewritten."""
     yield module
     for node in module.graph.find_nodes(op="get_attr"):
         if isinstance(child := operator.attrgetter(node.target)(module), GraphModule):
-            yield from _branches(child)
+            yield from branches(child)
 
 
 def _spell_out_slices(graph: Graph) -> None:
