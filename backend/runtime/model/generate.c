@@ -47,7 +47,9 @@ static double real_number(const char *name, const char *text, bool may_be_zero, 
 }
 
 static bool take_option(struct options *options, int letter) {
-  struct sampler *sampler = &options->sampler;
+  struct sampling_settings *sampling = &options->sampler.settings;
+  if (strchr("TKP", letter))
+    sampling->samples = true;
   switch (letter) { // clang-format off
   case 'p': options->prompt.text = optarg; break;
   case 'f': options->prompt.file = optarg; break;
@@ -55,10 +57,10 @@ static bool take_option(struct options *options, int letter) {
   case 'y': options->prompt.system = optarg; options->prompt.is_chat = true; break;
   case 'c': options->prompt.is_chat = true; break;
   case 'n': options->tokens = whole_number("--tokens", optarg, 0, INT32_MAX); break;
-  case 'T': sampler->temperature = real_number("--temperature", optarg, true, 1000); break;
-  case 'K': sampler->top_k = whole_number("--top-k", optarg, 1, INT32_MAX); break;
-  case 'P': sampler->top_p = real_number("--top-p", optarg, false, 1); break;
-  case 'S': sampler->random = whole_number("--seed", optarg, 0, INT64_MAX); break;
+  case 'T': sampling->temperature = real_number("--temperature", optarg, true, 1000); break;
+  case 'K': sampling->top_k = whole_number("--top-k", optarg, 1, INT32_MAX); break;
+  case 'P': sampling->top_p = real_number("--top-p", optarg, false, 1); break;
+  case 'S': options->sampler.random = whole_number("--seed", optarg, 0, INT64_MAX); break;
   case 'e': options->ignores_end = true; break;
   case 'o': options->print = optarg; break;
   case 'z': options->only_tokenizes = true; break;
@@ -80,7 +82,7 @@ static struct options parse_options(int argc, char **argv) {
       {"weights", 1, NULL, 'w'},     {"help", 0, NULL, 'h'},        {NULL, 0, NULL, 0}};
   uint64_t seed = (uint64_t)time(NULL) << 22 | getpid();
   struct options options = {.tokens = DEFAULT_TOKENS,
-                            .sampler = {.temperature = -1, .top_p = 1, .random = seed}};
+                            .sampler = {.settings = this_model.sampling, .random = seed}};
   for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
     if (take_option(&options, letter))
       continue;
@@ -102,8 +104,6 @@ static struct options parse_options(int argc, char **argv) {
     quit(BAD_USAGE, "--print is '%s', but must be text or ids", options.print);
   if (!strcmp(options.print, "text") && !this_model.tokenizer)
     quit(BAD_USAGE, "this model prints only ids: %s", this_model.why_no_tokenizer);
-  if (options.sampler.temperature < 0)
-    options.sampler.temperature = options.sampler.top_k || options.sampler.top_p < 1;
   return options;
 }
 
@@ -146,8 +146,12 @@ static void generate(triton_riscv_model *model, struct span prompt, struct optio
   double prompted = seconds();
   int position = prompt.count, made = 0;
   bool is_full = false;
+  struct list tokens = {0};
+  extend(&tokens, prompt);
   while (logits) {
-    uint32_t token = choose_token(&options->sampler, logits, this_model.vocabulary);
+    struct sequence sequence = {span_of(tokens), prompt.count, options->tokens};
+    uint32_t token = choose_token(&options->sampler, logits, this_model.vocabulary, sequence);
+    append(&tokens, token);
     if (!strcmp(options->print, "text"))
       write_token(this_model.tokenizer, token, &writer);
     else
@@ -160,6 +164,8 @@ static void generate(triton_riscv_model *model, struct span prompt, struct optio
       break;
     logits = feed(model, (struct span){&token, 1}, position++);
   }
+  free(tokens.at);
+  free_sampler(&options->sampler);
   drop_held_bytes(&writer);
   puts("");
   fflush(stdout);

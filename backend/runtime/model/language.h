@@ -2,6 +2,7 @@
 #ifndef TRITON_RISCV_LANGUAGE_H
 #define TRITON_RISCV_LANGUAGE_H
 
+#include "sampling.h"
 #include "tokenizer.h"
 
 /* The plan's functions. Both take tokens and their positions, and give the last one's logits. */
@@ -19,6 +20,7 @@ struct language_model {
   const char *name;
   int vocabulary, context, batch;
   struct span end_tokens;
+  struct sampling_settings sampling;
   const struct tokenizer *tokenizer; /* Or NULL, for the reason below. */
   const char *why_no_tokenizer;
   const struct chat *chat; /* Or NULL, for the reason below. */
@@ -34,16 +36,5 @@ struct prompt {
 };
 
 struct list prompt_tokens(struct prompt prompt);
-
-struct sampler {
-  double temperature, top_p; /* A temperature of 0 is greedy. */
-  int top_k;
-  uint64_t random;
-  struct candidate *candidates;
-};
-
-uint32_t choose_token(struct sampler *sampler, const float *logits, int count);
-
-double log_probability(const float *logits, int count, uint32_t token);
 
 #endif

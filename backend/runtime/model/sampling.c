@@ -1,6 +1,7 @@
 /* From logits to a token. Temperature, top-k and top-p apply in Hugging Face's order. */
+#include "sampling.h"
+
 #include "command.h"
-#include "language.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -64,21 +65,23 @@ static double total_weight(const struct candidate *candidates, int count) {
   return total;
 }
 
-uint32_t choose_token(struct sampler *sampler, const float *logits, int count) {
+uint32_t choose_token(struct sampler *sampler, const float *logits, int count,
+                      struct sequence sequence) {
+  const struct sampling_settings *settings = &sampler->settings;
   uint32_t best = likeliest(logits, count);
-  if (!sampler->temperature)
+  if (!settings->samples || !settings->temperature)
     return best;
   if (!sampler->candidates)
     sampler->candidates = allocate(count, sizeof *sampler->candidates);
   struct candidate *first = sampler->candidates, *end = first + count;
   for (int token = 0; token < count; token++)
     first[token] = (struct candidate){logits[token], token};
-  if (sampler->top_k && sampler->top_k < count)
-    first = end - take_likeliest(first, count, sampler->top_k, INFINITY);
+  if (settings->top_k && settings->top_k < count)
+    first = end - take_likeliest(first, count, settings->top_k, INFINITY);
   for (struct candidate *each = first; each < end; each++)
-    each->weight = expf((each->weight - logits[best]) / sampler->temperature);
-  if (sampler->top_p < 1) {
-    double enough = sampler->top_p * total_weight(first, end - first);
+    each->weight = expf((each->weight - logits[best]) / settings->temperature);
+  if (settings->top_p < 1) {
+    double enough = settings->top_p * total_weight(first, end - first);
     first = end - take_likeliest(first, end - first, end - first, enough);
   }
   double rest = uniform(&sampler->random) * total_weight(first, end - first);
@@ -87,6 +90,8 @@ uint32_t choose_token(struct sampler *sampler, const float *logits, int count) {
       return first->token;
   return best;
 }
+
+void free_sampler(struct sampler *sampler) { free(sampler->candidates); }
 
 double log_probability(const float *logits, int count, uint32_t token) {
   float most = logits[likeliest(logits, count)];

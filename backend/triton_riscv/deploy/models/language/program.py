@@ -6,6 +6,7 @@ from typing import Any
 from ...program import c_string
 from ..folder import Executable, Progress
 from .chat import c_chat
+from .sampling import c_sampling_settings
 from .tables import Tables, UnsupportedError
 from .tokenizer import c_tokenizer
 
@@ -22,6 +23,7 @@ def generate_program(
     vocabulary: int,
     context: int,
     batch: int,
+    generation_config: Any = None,
 ) -> Executable:
     """`tokenizer` may be None."""
     tables = Tables()
@@ -31,6 +33,7 @@ def generate_program(
         "context": context,
         "batch": batch,
         "end_tokens": tables.span(sorted(set(end_tokens))),
+        "sampling": c_sampling_settings(generation_config, tables),
     }
     try:
         if tokenizer is None:
