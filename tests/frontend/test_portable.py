@@ -16,6 +16,7 @@ ACCEPTANCE = ("arithmetic", "basics", "dot", "memory", "models", "reductions", "
 SUITES = [
     *(f"kernels/test_{name}.py" for name in ACCEPTANCE),
     *(f"language/test_{name}.py" for name in ("atomics", "control", "library", "operations")),
+    "language/test_carried_values.py",
     "backend/compat/test_block_pointers.py",
     "backend/compat/test_gpu_code.py::test_libdevice_under_the_cpu_name",
     "inspection/test_explore.py::test_each_pass_is_a_pair_under_one_function",

@@ -11,11 +11,10 @@ def carried(p):
         starts.append(p.value(starts[0].dtype, starts[0].shape))
     if p.chance(0.4):
         starts.append(shared_address(p, p.pick(p.types), starts[0].shape, distinct=True))
-    # Triton's front end overlooks an assignment between two names of one value.
     return [
-        p.define(x.dtype, x.shape, f"{x} + 0", pointer=True, distinct=True)
+        p.define(x.dtype, x.shape, x.name, pointer=True, distinct=True)
         if x.pointer
-        else p.define(x.dtype, x.shape, f"tl.where(True, {x}, {x})", x.name)
+        else p.define(x.dtype, x.shape, x.name)
         for x in starts
     ]
 

@@ -16,7 +16,6 @@ class Node:
 class Value(Node):
     """An operation's result, or a block's argument. `Value()` stands for an absent operand."""
 
-    replacement: "Value | None" = None
     hints: Attributes | None = None
 
     def __init__(
@@ -52,7 +51,15 @@ class Value(Node):
             self.hints = (self.hints or {}) | {name: attribute}
 
     def replace_all_uses_with(self, other: "Value") -> None:
-        self.replacement = other
+        """Only the uses so far, which are all in the block that defines this result."""
+        assert self.operation and self.operation.block
+
+        def replace(user: Operation) -> None:
+            user.operands = [other if value is self else value for value in user.operands]
+
+        operations = self.operation.block.operations
+        for operation in operations[operations.index(self.operation) :]:
+            operation.walk(replace)
 
 
 class Block(Node):
@@ -161,7 +168,7 @@ class Operation(Node):
         return len(self.operands)
 
     def get_operand(self, index: int) -> Value:
-        return self.operands[index].replacement or self.operands[index]
+        return self.operands[index]
 
     def get_num_results(self) -> int:
         return len(self.results)

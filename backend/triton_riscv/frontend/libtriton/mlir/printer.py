@@ -33,7 +33,7 @@ class _Printer:
             self._function(operation, indent)
             return
         line = indent + (f"{self._names(operation.results)} = " if operation.results else "")
-        operands = (value.replacement or value for value in operation.operands)
+        operands = operation.operands
         line += f'"{operation.name}"({self._names(operands)})'
         if operation.successors:
             line += f"[{', '.join(f'^bb{self._numbers[to]}' for to in operation.successors)}]"
