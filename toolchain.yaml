@@ -366,9 +366,14 @@ components:
     prebuilt:
       evidence: *x86-and-emulated
       requirements:
-        # The last two check the bill of materials against CycloneDX's own schema.
-        ["pytest=={version}", pytest-xdist, hypothesis, lit, cyclonedx-python-lib, jsonschema]
-      options: {imports: [pytest, xdist, hypothesis, lit]}
+        - pytest=={version}
+        - pytest-xdist
+        - hypothesis
+        - lit
+        - cyclonedx-python-lib  # with jsonschema, checks the bill of materials against its schema
+        - jsonschema
+        - expecttest  # torch's own operator samples import it
+      options: {imports: [pytest, xdist, hypothesis, lit, expecttest]}
     system:
       evidence: {riscv64: partly run, default: not run}
       options: {package: pytest, imports: pytest}
