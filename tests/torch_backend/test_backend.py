@@ -2,10 +2,14 @@
 
 import pytest
 import torch
+import triton
+import triton.language as tl
 from torch import nn
 
 from support.children import run_script
+from support.lowered import Runner
 from support.models import matches_eager, on_the_host, strictly
+from triton_riscv.torch.exporting import lower_programs
 
 
 def determinant(x):
@@ -35,7 +39,7 @@ def test_strict_refuses_it(function, name):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_autotune": True}, "no option 'max_autotune', only strict, pack_weights"),
+        ({"max_autotune": True}, "no option 'max_autotune', only strict, pack_weights, freezing"),
         ({"strict": "no"}, "True or False, not 'no'"),
     ],
 )
@@ -74,15 +78,34 @@ def packings(action):
     return sum(event.name == "triton_riscv::pack" for event in profile.events())
 
 
+@triton.jit
+def add_nine(x):
+    tl.store(x, tl.load(x) + 9)
+
+
+def fused_step(weight):
+    weight.grad = torch.zeros_like(weight)
+    weight.grad.view(-1)[773] = 9
+    torch.optim.SGD([weight], 1, fused=True).step()
+
+
+UNCOUNTED_WRITES = (
+    lambda weight: weight.data.view(-1)[-1].add_(9),
+    lambda weight: weight.detach().numpy().put(1001, 9),
+    lambda weight: add_nine[(1,)](weight.view(-1)[515:]),
+    fused_step,
+)
+
+
 @torch.no_grad()
-def test_weights_are_packed_once_and_again_when_they_change():
+@pytest.mark.parametrize("freezing", [False, True])
+def test_weights_are_packed_once_and_again_when_torch_changes_them(freezing):
     model, x = nn.Linear(160, 128).eval(), torch.randn(9, 160)
-    compiled = strictly(model)
+    compiled = torch.compile(model, backend="triton_riscv", options={"freezing": freezing})
     compiled(x)
     assert packings(lambda: compiled(x)) == 0
     for change in (
         lambda: model.weight[3, 5].add_(9),
-        lambda: model.weight.data.mul_(2),
         lambda: model.load_state_dict(nn.Linear(160, 128).state_dict()),
         lambda: setattr(model, "weight", nn.Parameter(torch.randn(128, 160))),
     ):
@@ -92,12 +115,44 @@ def test_weights_are_packed_once_and_again_when_they_change():
 
 
 @torch.no_grad()
-def test_weights_that_are_not_packed_show_every_write():
+@pytest.mark.parametrize(
+    ("layer", "shape", "options"),
+    [
+        (lambda: nn.Linear(160, 128), (9, 160), {}),
+        (lambda: nn.Linear(160, 128), (1, 160), {}),
+        (lambda: nn.Linear(160, 128), (9, 160), {"pack_weights": True}),
+        (lambda: nn.Linear(160, 128), (9, 160), {"pack_weights": False}),
+        (lambda: nn.Sequential(nn.Conv1d(96, 96, 2), nn.BatchNorm1d(96)), (1, 96, 8), {}),
+    ],
+)
+def test_every_write_to_a_weight_is_seen(layer, shape, options):
+    model, x = layer().eval(), torch.randn(shape)
+    compiled = torch.compile(model, backend="triton_riscv", options=options)
+    for write in UNCOUNTED_WRITES:
+        before = compiled(x)
+        write(next(model.parameters()))
+        assert not torch.allclose(before, model(x), atol=1e-2)
+        torch.testing.assert_close(compiled(x), model(x), rtol=1e-4, atol=1e-4)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(("by_torch", "options"), [(True, {}), (False, {"freezing": True})])
+def test_frozen_weights_are_not_read_again(by_torch, options):
+    model, x = nn.Linear(160, 128).eval(), torch.randn(1, 160)
+    with torch._inductor.config.patch(freezing=by_torch):
+        compiled = torch.compile(model, backend="triton_riscv", options=options)
+        before = compiled(x)
+        model.weight.data.zero_()
+        assert torch.equal(compiled(x), before)
+
+
+@torch.no_grad()
+def test_a_second_export_sees_a_changed_weight():
     model, x = nn.Linear(160, 128).eval(), torch.randn(9, 160)
-    compiled = torch.compile(model, backend="triton_riscv", options={"pack_weights": False})
-    compiled(x)
-    model.weight.data[3, 5] += 9
-    torch.testing.assert_close(compiled(x), model(x), rtol=1e-4, atol=1e-4)
+    for write in UNCOUNTED_WRITES[:2]:
+        write(model.weight)
+        (program,) = lower_programs([torch.export.export(model, (x,))])
+        torch.testing.assert_close(Runner()(program, x), [model(x)], rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.kernel

@@ -9,10 +9,22 @@ from torch.fx import GraphModule
 
 from ..errors import CompileError, SettingError
 from . import inductor
-from .constants import Constants, Recipe
+from .constants import COMPARED_WEIGHTS, FROZEN_WEIGHTS, Constants, Recipe
 from .rewriting import rewrite
 
-_DEFAULTS = {"strict": False, "pack_weights": True}
+
+def _settle(options: dict[str, Any]) -> dict[str, bool]:
+    defaults = {
+        "strict": False,
+        "pack_weights": True,
+        "freezing": bool(torch._inductor.config.freezing),
+    }
+    for name, value in options.items():
+        if name not in defaults:
+            raise SettingError(f"triton_riscv has no option {name!r}, only {', '.join(defaults)}")
+        if not isinstance(value, bool):
+            raise SettingError(f"the option {name!r} is True or False, not {value!r}")
+    return defaults | options
 
 
 def compile_graph(
@@ -23,12 +35,7 @@ def compile_graph(
     options: dict[str, Any] | None = None,
 ) -> Any:
     """`mode` chooses among Inductor's ways to tune for a GPU, and has no effect."""
-    chosen = _DEFAULTS | (options or {})
-    for name, value in chosen.items():
-        if name not in _DEFAULTS:
-            raise SettingError(f"triton_riscv has no option {name!r}, only {', '.join(_DEFAULTS)}")
-        if not isinstance(value, bool):
-            raise SettingError(f"the option {name!r} is True or False, not {value!r}")
+    chosen = _settle(options or {})
     for value in inputs:
         if torch.is_tensor(value) and value.device.type != "cpu":
             raise CompileError(f"triton_riscv takes CPU tensors, but one is on {value.device}")
@@ -45,7 +52,8 @@ def compile_graph(
     ) -> Any:
         places = {node: at for at, node in enumerate(aten.graph.find_nodes(op="placeholder"))}
         kept = set(fixed if chosen["pack_weights"] else ())
-        constants = Constants(node for node, at in places.items() if at in kept)
+        weights = [node for node, at in places.items() if at in kept]
+        constants = Constants(weights, frozen=chosen["freezing"])
         rewrite(aten, examples, constants, "f32")
 
         # Each folded constant becomes a further input.
@@ -65,9 +73,11 @@ def compile_graph(
         report(inductor.host_operations(compiled))
         if not recipes:
             return compiled
+        cache = FROZEN_WEIGHTS if chosen["freezing"] else COMPARED_WEIGHTS
 
         def run(arguments: list[Any]) -> Any:
-            arguments += [recipe([arguments[at] for at in weights]) for recipe, weights in recipes]
+            for recipe, sources in recipes:
+                arguments.append(recipe([arguments[at] for at in sources], cache))
             return compiled(arguments)
 
         return inductor.taking_a_list(run)

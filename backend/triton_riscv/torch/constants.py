@@ -19,7 +19,6 @@ _OTHER_FOLDED = (
     *(aten.sum.dim_IntList, *PACKING),
 )
 _ALWAYS_FOLDED = (*PACKING, aten.view_as_real.default)  # no kernel takes their operands
-_COMPARED_WHOLE, _SAMPLES = 1 << 16, 1 << 10  # bytes
 
 
 def _is_view(node: Node) -> bool:
@@ -29,7 +28,9 @@ def _is_view(node: Node) -> bool:
 class Constants:
     """Says which nodes are rearrangements of the weights, or cheap arithmetic on them."""
 
-    def __init__(self, weights: Iterable[Node]) -> None:
+    def __init__(self, weights: Iterable[Node], *, frozen: bool = True) -> None:
+        """Weights that are not `frozen` are read in full at each call, to see if they changed."""
+        self.frozen = frozen
         self.weights = {
             node
             for node in weights
@@ -92,8 +93,38 @@ def _ancestry(node: Node) -> list[Node]:
     return list(order)
 
 
-# By the first weight that they are made from, so that they go when it goes.
-_made = WeakIdKeyDictionary()
+class FoldCache:
+    """The constants that were made, each until one of its weights changes or is freed.
+
+    torch does not count a write through `.data` or NumPy, by a fused optimiser or by a kernel. So
+    the cache keeps a copy of each weight and compares all of it, unless the weights are `frozen`.
+    """
+
+    def __init__(self, *, frozen: bool) -> None:
+        self._frozen = frozen
+        self._made = WeakIdKeyDictionary()
+        self._copies = WeakIdKeyDictionary()
+
+    def made_from(self, weight: Tensor) -> dict[str, tuple[list[Any], Any]]:
+        """The constants whose first weight this is, each with the stamps of all its weights."""
+        made: dict[str, tuple[list[Any], Any]] = self._made.setdefault(weight, {})
+        return made
+
+    def stamp(self, weight: Tensor) -> tuple[Any, ...]:
+        """Changes when the weight does."""
+        layout = id(weight), weight.data_ptr(), weight.shape, weight.stride(), weight.dtype
+        if self._frozen:
+            return layout, None if weight.is_inference() else weight._version
+        address, length = span(weight)
+        memory = (ctypes.c_ubyte * length).from_address(address)
+        copy, revision = self._copies.get(weight, (None, None))
+        if copy != memory:
+            revision = object()
+            self._copies[weight] = bytearray(memory), revision
+        return layout, revision
+
+
+COMPARED_WEIGHTS, FROZEN_WEIGHTS = FoldCache(frozen=False), FoldCache(frozen=True)
 
 
 class Recipe:
@@ -110,21 +141,24 @@ class Recipe:
         ]
         self._keys = [repr(self._steps[: at + 1]) for at in range(len(steps))]
 
-    def __call__(self, weights: Sequence[Tensor]) -> Tensor:
-        stamp = [_stamp(weight) for weight in weights]
-        return self._value(len(self._steps) - 1, weights, stamp)
+    def __call__(self, weights: Sequence[Tensor], cache: FoldCache = COMPARED_WEIGHTS) -> Tensor:
+        stamp = [cache.stamp(weight) for weight in weights]
+        return self._value(len(self._steps) - 1, weights, stamp, cache.made_from(weights[0]))
 
-    def _value(self, at: int, weights: Sequence[Tensor], stamp: list[Any]) -> Any:
+    def _value(
+        self, at: int, weights: Sequence[Tensor], stamp: list[Any], kept: dict[str, Any]
+    ) -> Any:
         step = self._steps[at]
         if step is None:
             return weights[self._steps[:at].count(None)].detach()
         last = at == len(self._steps) - 1
-        kept = _made.setdefault(weights[0], {})
         if self._keys[at] in kept and kept[self._keys[at]][0] == stamp:
             return kept[self._keys[at]][1]
 
         def fill(value: Any) -> Any:
-            return self._value(value.at, weights, stamp) if isinstance(value, _Earlier) else value
+            if isinstance(value, _Earlier):
+                return self._value(value.at, weights, stamp, kept)
+            return value
 
         target, arguments, keywords = step
         value = target(*torch.fx.node.map_aggregate(arguments, fill), **{
@@ -141,16 +175,3 @@ class _Earlier:
 
     def __repr__(self) -> str:
         return f"%{self.at}"
-
-
-def _stamp(weight: Tensor) -> tuple[Any, ...]:
-    """Changes when the weight does.
-
-    torch counts every write but those through `.data` or NumPy. For those the bytes are compared:
-    all of a small weight, and a sample of a large one, as reading it would double a token's time.
-    """
-    address, length = span(weight)
-    step = 1 if length <= _COMPARED_WHOLE else length // _SAMPLES | 1
-    sample = memoryview((ctypes.c_ubyte * length).from_address(address))[::step].tobytes()
-    version = None if weight.is_inference() else weight._version
-    return id(weight), address, weight.shape, weight.stride(), weight.dtype, version, sample

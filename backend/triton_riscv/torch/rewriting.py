@@ -1,5 +1,6 @@
 """Puts our operators in place of the products, convolutions and attention of an ATen graph."""
 
+import math
 import operator
 import sys
 from collections.abc import Callable, Iterator
@@ -7,7 +8,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch.fx import Graph, GraphModule, Node, map_arg
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from ..kernels.tiles import FEW_ROWS
 from . import inductor, lowerings, volumes
 from .complex_numbers import split_complex
 from .constants import Constants
@@ -168,7 +171,8 @@ class _Planner:
             elif str(node.target) in _GROUPED_PRODUCTS:
                 a, b = node.args[:2]
                 if [a.meta["val"].dim(), b.meta["val"].dim()] == [2, 3] and len(node.args) == 3:
-                    operands = (*node.args, b in self._constants)
+                    packed = b in self._constants and self._repays_packing(a, b)
+                    operands = (*node.args, packed)
                     yield Replacement(node, lowerings.grouped_product, operands)
             elif node.target in _PRODUCTS and _has_floats(node):
                 yield self._product(node)
@@ -199,10 +203,16 @@ class _Planner:
                 return None
         return b if b.meta["val"].dim() == 2 and b in self._constants else None
 
+    def _repays_packing(self, a: Node, b: Node) -> bool:
+        """For a few rows, comparing a matrix with its copy takes longer than multiplying by it."""
+        rows, matrices = a.meta["val"].shape[:-1], b.meta["val"].shape[:-2]
+        are_few = statically_known_true(math.prod(rows) <= FEW_ROWS * math.prod(matrices))
+        return self._constants.frozen or not are_few
+
     def _product(self, node: Node) -> Replacement:
         epilogue = find_epilogue(node, -1, (), self._taken)
         (a, b), weights = node.args, None
-        if matrix := self._constant_matrix(node):
+        if (matrix := self._constant_matrix(node)) and self._repays_packing(a, matrix):
             is_last = node is self._products[-1] and not self._graph.output_node().meta.get(
                 "is_part"
             )
