@@ -9,7 +9,7 @@ import triton
 import triton.language as tl
 
 from support.programs import need
-from triton_riscv import RiscvToolchain, compile_and_run_kernel, run_qemu
+from triton_riscv import InputError, RiscvToolchain, compile_and_run_kernel, run_qemu
 from triton_riscv.commands.compile import main
 
 pytestmark = pytest.mark.usefixtures("pinned_tools")
@@ -52,6 +52,25 @@ def test_an_executable_is_tuned_by_beats_on_copies_of_its_data():
 def test_given_constants_win_and_the_pre_hook_prepares_the_data():
     total, kernel = np.full(128, 5, np.int32), decorated(lambda values: values["total"].zero_())
     assert told_by(kernel, total, 1, BLOCK=128, EVEN=False) == 128 and (total == 5).all()
+
+
+def test_a_tuned_executable_starts_from_zeros_as_a_first_launch_does():
+    need("qemu_plugins")
+    kernel = triton.autotune(decorated().configs, ["n"], reset_to_zero=["total"])(decorated().fn)
+    total = np.full(128, 5, np.int32)
+    assert told_by(kernel, total, 1) and (total == 5).all()
+
+
+def test_what_an_executable_cannot_prepare_is_refused():
+    total, constants = np.full(128, 5, np.int32), {"BLOCK": 128, "SLOW": 900, "EVEN": False}
+    arguments = {"total": total, "told": total[5:], "n": 128}
+    kernel = decorated(lambda values: values["total"].zero_())
+    with pytest.raises(InputError, match="total and told share memory"):
+        compile_and_run_kernel(kernel, arguments, 1, "k.elf", constexprs=constants)
+    hooked = triton.jit(add_to.fn)
+    hooked.add_pre_run_hook(print)
+    with pytest.raises(InputError, match="add_pre_run_hook, which an executable cannot run"):
+        compile_and_run_kernel(hooked, arguments, 1, "k.elf", constexprs=constants)
 
 
 KERNELS = """
@@ -110,3 +129,41 @@ def test_what_a_library_cannot_know_is_said(capsys):
     assert "give it as --constant BLOCK=VALUE" in capsys.readouterr().err
     assert main([*rounded, "-s", "*i32, 100"]) == 0
     assert "#define rounded_BLOCK (128)" in Path("rounded.h").read_text()
+
+
+HOOKED = """
+import triton, triton.language as tl
+
+@triton.jit
+def total(x, out, BLOCK: tl.constexpr):
+    tl.atomic_add(out, tl.sum(tl.load(x + tl.arange(0, BLOCK))))
+
+clearing = triton.Config({"BLOCK": 4}, pre_hook=lambda values: values["out"].zero_())
+hooked = triton.autotune([clearing], [])(total)
+mixed = triton.autotune([triton.Config({"BLOCK": 2}), clearing], [])(total)
+resetting = triton.autotune(mixed.configs[:1], [], reset_to_zero=["out"], post_hook=print)(total)
+untuned = hooked.fn
+before_run = triton.jit(total.fn)
+before_run.add_pre_run_hook(print)
+"""
+
+
+@pytest.mark.parametrize(
+    "words, refusal",
+    [
+        ("hooked", "{'BLOCK': 4} of total has a pre_hook, which a library cannot run"),
+        ("hooked -D BLOCK=4", "has a pre_hook"),
+        ("hooked -D BLOCK=8", "has a pre_hook"),
+        ("mixed -D BLOCK=4", "has a pre_hook"),
+        ("mixed -D BLOCK=8", "not known which pre_hook they need"),
+        ("before_run -D BLOCK=4", "add_pre_run_hook, which a library cannot run"),
+        ("mixed -D BLOCK=2", ""),
+        ("untuned -D BLOCK=4", ""),
+        ("resetting", ""),
+    ],
+)
+def test_a_library_refuses_the_hooks_that_each_launch_would_run(capsys, words, refusal):
+    Path("k.py").write_text(HOOKED)
+    status = main([*f"k.py:{words}".split(), "-s", "*fp32, *fp32", "-o", "libk.a"])
+    assert (status, Path("libk.a").exists()) == ((1, False) if refusal else (0, True))
+    assert refusal in capsys.readouterr().err

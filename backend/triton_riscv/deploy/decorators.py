@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import combinations, takewhile
 from typing import Any
 from unittest import mock
 
+import numpy as np
 import triton.language as tl
 from triton.runtime.autotuner import Heuristics
 
@@ -22,11 +23,24 @@ from .toolchain import RiscvToolchain
 
 def agreeing(tuner: Any, given: Mapping[str, Any]) -> list[Any]:
     """The configurations that have the given values or, if none does, all of them."""
-    return [
+    found = [
         config
         for config in tuner.configs
         if all(given.get(name, value) == value for name, value in config.kwargs.items())
-    ] or list(tuner.configs)
+    ]
+    if not found and any(config.pre_hook for config in tuner.configs):
+        hooks = [config.pre_hook for config in tuner.configs]
+        if any(_origin(hook) != _origin(hooks[0]) for hook in hooks):
+            raise InputError(
+                f"no configuration of {tuner.base_fn.__name__} has the given constants, so it is "
+                "not known which pre_hook they need; give the constants of one configuration"
+            )
+    return found or list(tuner.configs)
+
+
+def _origin(hook: Any) -> object:
+    """A list of configurations often makes its hook anew for each."""
+    return getattr(hook, "__code__", hook)
 
 
 def evaluate(name: str, heuristic: Any, values: Mapping[str, Any]) -> Any:
@@ -43,7 +57,7 @@ def launch_values(
     grid: Any,
     toolchain: RiscvToolchain | None,
 ) -> dict[str, Any]:
-    """The values that the decorators choose, and the buffers that a chosen `pre_hook` has changed.
+    """The values that the decorators choose, and the buffers that their hooks have changed.
 
     A given value always wins. Nothing is tuned without a `toolchain`, which says for which CPU.
     """
@@ -58,18 +72,37 @@ def launch_values(
                     values[name] = added[name] = evaluate(name, heuristic, values)
             continue
         config, *others = agreeing(wrapper, given)
+        is_reset = False
         if others and toolchain and not config.kwargs.keys() & given.keys():
             copies = {n: v.clone() if hasattr(v, "clone") else v for n, v in values.items()}
             config = _tune(wrapper, copies, grid, toolchain.march)
+            is_reset = bool(wrapper.reset_to_zero or wrapper.user_defined_pre_hook)
         chosen = {name: value for name, value in config.all_kwargs().items() if name not in given}
         values |= chosen
         added |= chosen
-        if config.pre_hook:
-            buffers = {n: v.clone() for n, v in values.items() if hasattr(v, "clone")}
+        if toolchain and (is_reset or config.pre_hook):
+            buffers = _copies(values, given)
             values |= buffers
             added |= buffers
-            config.pre_hook(dict(values))
+            if is_reset:  # as in Triton's own launch, after it has tuned
+                wrapper.pre_hook(dict(values), reset_only=True)
+            if config.pre_hook:
+                config.pre_hook(dict(values))
     return added
+
+
+def _copies(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the buffers, for a hook to change. Copies would not overlap as the given ones do."""
+    copies = {name: value.clone() for name, value in values.items() if hasattr(value, "clone")}
+    memory = {name: read(f"argument {name}", given[name]).array for name in copies if name in given}
+    for first, second in combinations(memory, 2):
+        if np.shares_memory(memory[first], memory[second]):
+            raise InputError(
+                f"{first} and {second} share memory, so a pre_hook or reset_to_zero cannot prepare "
+                "them for an executable; prepare them yourself, and pass the kernel without "
+                "triton.autotune"
+            )
+    return copies
 
 
 def _as_launched(name: str, value: Any, declared: object) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from triton.errors import TritonError
 
+from ..compat.hooks import refuse_pre_run_hooks
 from ..errors import InputError, TritonRiscvError
 from ..settings import current_settings
 from ..system.programs import StrPath, scratch_folder
@@ -31,6 +32,7 @@ class KernelRun(subprocess.CompletedProcess[str]):
 
 
 def _build(job: Job, output: Path, toolchain: RiscvToolchain, repeat: int = 0) -> Path:
+    refuse_pre_run_hooks(job.signature.function, "an executable")
     cpu, cc = toolchain.cpu(), toolchain.c_compiler()
     with replacing(output) as executable, scratch_folder() as folder:
         checks = current_settings().check_bounds

@@ -15,6 +15,7 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from ..compat.hooks import refuse_pre_run_hooks
 from ..errors import InputError
 from .elements import element_named
 from .signature import Signature, is_option, jit_function, parse_type, refuse_unknown
@@ -130,6 +131,7 @@ def make_signature(
     kernel: Any, module: ModuleType, signature: Sequence[str], constants: dict[str, str]
 ) -> Signature:
     function = jit_function(kernel)
+    refuse_pre_run_hooks(function, "a library")
     own = {n: text for n, text in constants.items() if n in function.arg_names or is_option(n)}
     values = {name: _value(name, text, module) for name, text in own.items()}
     result = Signature.with_constants(function, values, "--constant")

@@ -10,6 +10,7 @@ from typing import Any
 
 from triton.runtime.autotuner import Heuristics
 
+from ..compat.hooks import refuse_pre_hook
 from ..compat.tuning import wrappers_of
 from ..errors import InputError
 from .decorators import agreeing, evaluate
@@ -96,18 +97,13 @@ def tuned_constants(kernel: Any, given: Mapping[str, Any]) -> dict[str, Any]:
             continue
         candidates, best = agreeing(tuner, given), getattr(tuner, "best_config", None)
         config = best if best is not None and best in candidates else candidates[0]
+        refuse_pre_hook(tuner, config, "a library")
         open_names = config.kwargs.keys() - given.keys()
         if config is not best and len(candidates) > 1 and open_names:
             chosen = ", ".join(f"{name}={config.kwargs[name]}" for name in sorted(open_names))
             print(
                 f"note: its file does not launch {tuner.base_fn.__name__}, so it is not tuned, "
                 f"and takes the first configuration: {chosen}",
-                file=sys.stderr,
-            )
-        if config.pre_hook and open_names:
-            print(
-                f"note: the library cannot run the pre_hook of {tuner.base_fn.__name__}'s "
-                "configuration; its caller must do that work",
                 file=sys.stderr,
             )
         constants |= {name: v for name, v in config.all_kwargs().items() if name not in given}
