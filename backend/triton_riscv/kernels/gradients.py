@@ -37,6 +37,7 @@ def transposed_convolution_kernel(
             across = index + shift // STRIDE_W
             inside = (live_pixels & (across >= 0) & (across < width))[:, None]
             pixels = ((image * height + down // STRIDE_H) * width + across)[:, None] * CHANNELS
+            without_tap = sums
             if DEPTHWISE:
                 values = tl.load(x + pixels + channel[None, :], inside & live_columns, 0)
                 factors = tl.load(weights + tap * CHANNELS + channel[None, :], live_columns)
@@ -50,6 +51,8 @@ def transposed_convolution_kernel(
                     live = (k < INPUTS)[:, None] & live_columns
                     right = tl.load(weights + rows + channel[None, :], live, 0)
                     sums = tl.dot(left.to(right.dtype), right, sums, out_dtype=sums.dtype)
+            # A pixel that does not exist counts as 0, which an infinite weight would make NaN.
+            sums = tl.where(((across >= 0) & (across < width))[:, None], sums, without_tap)
     starts = (program(1) * out_width + index * STRIDE_W + phase) * (GROUPS * OUTPUTS)
     finish(sums, out, bias, None, starts, live_pixels, channel, column < OUTPUTS, None)
 

@@ -19,6 +19,8 @@ def _key(x, KEY: tl.constexpr):
         most: tl.constexpr = (1 << KEY.primitive_bitwidth - 1) - 1
         bits = wide.to(KEY, bitcast=True)
         return tl.where(wide != wide, most, tl.where(bits < 0, -(bits & most), bits))
+    elif x.dtype.is_int_unsigned() and x.dtype.primitive_bitwidth == KEY.primitive_bitwidth:
+        return x.to(KEY, bitcast=True) ^ -(1 << KEY.primitive_bitwidth - 1)
     else:
         return x.to(KEY)
 

@@ -39,8 +39,23 @@ def _multiply(a: Any, b: Any, times: Any = operator.mul) -> Pair:
 def _divide(a: Any, b: Any) -> Pair:
     if not isinstance(b, Pair | complex):
         return Pair(a.real / b, a.imag / b)
-    length = abs(b) if isinstance(b, complex) else torch.hypot(*b)
-    return _divide(_multiply(a, Pair(b.real / length, -b.imag / length)), length)
+    if isinstance(b, complex):
+        like = _pair(a).real
+        dtype = torch.result_type(like, 1.0)
+        b = Pair(torch.full((), b.real, dtype=dtype), torch.full((), b.imag, dtype=dtype))
+    # Smith's method: with the ratio of the divisor's parts, no square overflows or underflows.
+    a, b = _pair(a), _pair(b)
+    # Where the imaginary part is the larger, both numbers are first multiplied by -i.
+    is_flat = b.real.abs() >= b.imag.abs()
+    a, b = (_choose(is_flat, each, Pair(each.imag, -each.real)) for each in (a, b))
+    ratio = b.imag / b.real
+    divisor = b.real + b.imag * ratio
+    quotient = Pair((a.real + a.imag * ratio) / divisor, (a.imag - a.real * ratio) / divisor)
+    return _choose(b.real == 0, Pair(a.real / 0.0, a.imag / 0.0), quotient)
+
+
+def _choose(condition: Tensor, a: Pair, b: Pair) -> Pair:
+    return Pair(torch.where(condition, a.real, b.real), torch.where(condition, a.imag, b.imag))
 
 
 def _add(a: Any, b: Any, *, alpha: Any = 1) -> Pair:
@@ -49,6 +64,15 @@ def _add(a: Any, b: Any, *, alpha: Any = 1) -> Pair:
 
 def _polar(length: Tensor, angle: Tensor) -> Pair:
     return Pair(length * angle.cos(), length * angle.sin())
+
+
+def _exp(x: Pair) -> Pair:
+    """The length may overflow though a part does not, so it is applied in two halves."""
+    root = (x.real / 2).exp()
+    result = _multiply(_polar(root, x.imag), root)
+    imag = torch.where(x.imag == 0, x.imag, result.imag)
+    vanishes = x.real == -math.inf
+    return Pair(torch.where(vanishes, 0, result.real), torch.where(vanishes, 0, imag))
 
 
 def _convert(x: Any, dtype: torch.dtype) -> Any:
@@ -64,18 +88,36 @@ def _view(x: Any, dtype: torch.dtype) -> Any:
     return Pair(*real.unflatten(-1, (-1, 2)).unbind(-1)) if dtype.is_complex else real
 
 
-def _waves(given: int, wanted: int, length: int, sign: int, like: Tensor) -> Pair:
+def _waves(given: int, wanted: int, length: int, sign: int) -> Pair:
+    """The roots of unity, as [given, wanted]. Those at quarter turns are exact."""
+    at = torch.arange(length)
+    angles = at.double() * (sign * 2 * math.pi / length)
+    roots = Pair(angles.cos(), angles.sin())
+    roots = _choose(4 * at % length == 0, _each(aten.round, roots), roots)
     turns = torch.arange(given)[:, None] * torch.arange(wanted) % length
-    angles = torch.arange(length).double() * (sign * 2 * math.pi / length)
-    return Pair(angles.cos().to(like.dtype)[turns], angles.sin().to(like.dtype)[turns])
+    return Pair(roots.real[turns], roots.imag[turns])
+
+
+def _has_real_wave(count: int, length: int) -> Tensor:
+    """Whether each of the first places is the first of all or the middle one."""
+    return 2 * torch.arange(count) % length == 0
 
 
 def _along(x: Any, axis: int, length: int, wanted: int, sign: int, normalization: int) -> Pair:
-    moved = _each(aten.movedim, x, axis, -1) if isinstance(x, Pair) else x.movedim(axis, -1)
-    like = _pair(moved).real
-    waves = _waves(like.shape[-1], wanted, length, sign, like)
-    scaled = _multiply(waves, length ** (-normalization / 2))
-    return _each(aten.movedim, _multiply(moved, scaled, torch.matmul), -1, axis)
+    parts = _each(aten.movedim, _pair(x), axis, -1)
+    given = parts.real.shape[-1]
+    waves = _multiply(_waves(given, wanted, length, sign), length ** (-normalization / 2))
+    cosines, sines = (part.to(parts.real.dtype) for part in waves)
+
+    def times_sines(part: Tensor) -> Tensor:
+        """Leaves out the rows and columns of zeros, which would pass on a NaN or an infinity."""
+        product = torch.where(_has_real_wave(given, length), 0, part) @ sines
+        return torch.where(_has_real_wave(wanted, length), 0, product)
+
+    real, imag = parts.real @ cosines, times_sines(parts.real)
+    if isinstance(x, Pair):
+        real, imag = real - times_sines(parts.imag), imag + parts.imag @ cosines
+    return _each(aten.movedim, Pair(real, imag), -1, axis)
 
 
 def _transform(x: Any, axes: list[int], normalization: int, forward: bool) -> Any:
@@ -95,8 +137,8 @@ def _to_real(x: Pair, axes: list[int], normalization: int, length: int) -> Tenso
     """Each frequency but the first and the middle one stands for its mirror image too."""
     x, axis = _transform(x, axes[:-1], normalization, False), axes[-1] % x.real.dim()
     half = _each(aten.narrow, x, axis, 0, length // 2 + 1)
-    at = torch.arange(length // 2 + 1).reshape(-1, *[1] * (x.real.dim() - axis - 1))
-    both = _multiply(half, torch.where(2 * at % length == 0, 1, 2))
+    copies = torch.where(_has_real_wave(length // 2 + 1, length), 1, 2)
+    both = _multiply(half, copies.reshape(-1, *[1] * (x.real.dim() - axis - 1)))
     return _along(both, axis, length, length, 1, normalization).real
 
 
@@ -105,11 +147,16 @@ def _each(operation: Any, x: Any, *arguments: Any, **keywords: Any) -> Pair:
     return Pair(*(operation(part, *arguments, **keywords) for part in parts))
 
 
+def _reduce(operation: Any, x: Any, *arguments: Any, dtype: torch.dtype | None = None) -> Any:
+    x = x if dtype is None else _convert(x, dtype)
+    return _each(operation, x, *arguments) if isinstance(x, Pair) else operation(x, *arguments)
+
+
 _LINEAR = (
     *(aten.reshape.default, aten.permute.default, aten.expand.default, aten.slice.Tensor),
     *(aten.select.int, aten.unsqueeze.default, aten.squeeze.dim, aten.squeeze.dims),
     *(aten.index.Tensor, aten.cat.default, aten.clone.default, aten.alias.default),
-    *(aten.neg.default, aten.sum.dim_IntList, aten.mean.dim, prims.rev.default),
+    *(aten.neg.default, prims.rev.default),
 )
 _TRANSFORMS = {
     aten._fft_r2c.default: _from_real,
@@ -119,6 +166,8 @@ _TRANSFORMS = {
 _RULES: dict[Any, Callable[..., Any]] = {
     **{operation: functools.partial(_each, operation) for operation in _LINEAR},
     **_TRANSFORMS,
+    aten.sum.dim_IntList: functools.partial(_reduce, aten.sum.dim_IntList),
+    aten.mean.dim: functools.partial(_reduce, aten.mean.dim),
     aten.view_as_complex.default: lambda x: Pair(*x.unbind(-1)),
     aten.view_as_real.default: lambda x: torch.stack(x, -1),
     aten.view.dtype: _view,
@@ -131,8 +180,7 @@ _RULES: dict[Any, Callable[..., Any]] = {
         aten.constant_pad_nd(x.real, pad, value.real), aten.constant_pad_nd(x.imag, pad, value.imag)
     ),
     aten.abs.default: lambda x: torch.hypot(*x),
-    aten.angle.default: lambda x: torch.atan2(x.imag, x.real),
-    aten.exp.default: lambda x: _polar(x.real.exp(), x.imag),
+    aten.exp.default: _exp,
     aten.add.Tensor: _add,
     aten.sub.Tensor: lambda a, b, alpha=1: _add(a, b, alpha=-alpha),
     aten.mul.Tensor: _multiply,

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from ..kernels.operands import Tensor
+from .pooling import widened
 
 aten = torch.ops.aten
 _KEY_PADDING = 1  # the kind of mask that is [batch, keys]
@@ -23,9 +24,10 @@ def _multi_head_attention(
     if mask is not None:
         seen = (mask[:, None, None] if mask_type == _KEY_PADDING else mask) == 0
     if need_weights:
-        scores = q @ k.mT * (width // heads) ** -0.5
+        scores = widened(q) @ widened(k).mT * (width // heads) ** -0.5
         weights = (scores if seen is None else torch.where(seen, scores, -torch.inf)).softmax(-1)
-        mixed, weights = weights @ v, weights.mean(1) if average_weights else weights
+        mixed = weights.to(v.dtype) @ v
+        weights = (weights.mean(1) if average_weights else weights).to(v.dtype)
     else:
         mixed, weights = F.scaled_dot_product_attention(q, k, v, seen), query.new_empty(0)
     return F.linear(mixed.transpose(1, 2).flatten(2), out_weight, out_bias), weights

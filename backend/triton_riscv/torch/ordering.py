@@ -1,5 +1,6 @@
 """Sorts and selections by rank, on our merge sort unless the axis is short and fixed."""
 
+import functools
 import math
 from typing import Any
 
@@ -47,14 +48,25 @@ def _kth(x: Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> Any:
     return _at_rank(ranked, torch.full_like(ranked[1].narrow(dim, 0, 1), k - 1), dim, keepdim)
 
 
+def _middle_rank(x: Tensor, axis: int, skips_nan: bool) -> Tensor:
+    """Or the rank of the first NaN, if there is one that counts."""
+    numbers = (~x.isnan()).sum(axis, keepdim=True)
+    rank = (numbers - 1).clamp_min(0) // 2
+    return rank if skips_nan else torch.where(numbers < x.shape[axis], numbers, rank)
+
+
 def _median(x: Tensor, dim: int, keepdim: bool = False, *, skips_nan: bool = False) -> Any:
     if x.dim() == 0:
         return x.clone(), torch.zeros_like(x, dtype=torch.int64)
-    numbers = (~x.isnan()).sum(dim, keepdim=True)
-    rank = (numbers - 1).clamp_min(0) // 2
-    if not skips_nan:
-        rank = torch.where(numbers < x.shape[dim], numbers, rank)
-    return _at_rank(x.sort(dim=dim, stable=True), rank, dim, keepdim)
+    return _at_rank(x.sort(dim=dim, stable=True), _middle_rank(x, dim, skips_nan), dim, keepdim)
+
+
+def _median_of_all(x: Tensor, *, skips_nan: bool = False) -> Tensor:
+    """The median of nothing is NaN, which follows the sorted elements."""
+    flat = x.flatten()
+    filling = math.nan if x.is_floating_point() else 0
+    ranked = aten.constant_pad_nd(flat.sort().values, [0, 1], filling)
+    return ranked.gather(0, _middle_rank(flat, 0, skips_nan)).squeeze(0)
 
 
 def _mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
@@ -74,7 +86,7 @@ ORDERINGS = {
     aten.kthvalue.default: _kth,
     aten.mode.default: _mode,
     aten.median.dim: _median,
-    aten.median.default: lambda x: _median(x.flatten(), 0)[0],
-    aten.nanmedian.dim: lambda *given: _median(*given, skips_nan=True),
-    aten.nanmedian.default: lambda x: _median(x.flatten(), 0, skips_nan=True)[0],
+    aten.median.default: _median_of_all,
+    aten.nanmedian.dim: functools.partial(_median, skips_nan=True),
+    aten.nanmedian.default: functools.partial(_median_of_all, skips_nan=True),
 }

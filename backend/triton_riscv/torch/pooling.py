@@ -24,7 +24,8 @@ def _even_windows(x: Tensor, size: list[int]) -> list[int] | None:
 
 
 def widened(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32))
+    """Halves become float32, so that a result of several steps is rounded only once."""
+    return x.float() if x.dtype in (torch.float16, torch.bfloat16) else x
 
 
 def _adaptive_average(x: Tensor, size: list[int]) -> Any:
@@ -76,11 +77,12 @@ def _strided_windows(
 def _average(axes: int, x: Tensor, size: Any, stride: Any = (), *rest: Any) -> Any:
     if _suits_inductor(axes, size, stride):
         return NotImplemented
-    pooled = widened(x)
+    total, divisors = widened(x), torch.ones((), dtype=torch.int64)
     for places, inside, counted in _strided_windows(x, axes, size, stride, *rest):
-        total = torch.where(inside, pooled[..., places], 0).sum(-1)
-        pooled = (total / counted).movedim(-1, -axes)
-    return pooled.to(x.dtype).contiguous()
+        total = torch.where(inside, total[..., places], 0).sum(-1).movedim(-1, -axes)
+        divisors = counted.reshape(-1, *[1] * divisors.dim()) * divisors
+    rounding = None if x.is_floating_point() else "trunc"
+    return total.div(divisors, rounding_mode=rounding).to(x.dtype).contiguous()
 
 
 def _average_backward(

@@ -8,6 +8,7 @@ import torch
 
 from ..kernels.operands import Tensor
 from .operators import ours
+from .pooling import widened
 
 aten = torch.ops.aten
 _BAG_MODES = "sum", "mean", "amax"
@@ -69,7 +70,7 @@ def _index_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     base, rows = (torch.atleast_1d(each).movedim(dim, 0) for each in (x, source))
-    places = torch.arange(base.shape[0]).index_select(0, index)
+    places = torch.arange(base.shape[0]).gather(0, index.long().flatten())
     out = _combine(_matrix(base), places, _matrix(rows), reduce, include_self)
     return out.reshape(base.shape).movedim(0, dim).reshape(x.shape).contiguous()
 
@@ -89,37 +90,62 @@ def _embedding_bag(
 ) -> tuple[Tensor, ...]:  # fmt: skip
     """Also returns, for the gradient, each id's bag, the bags' sizes, and the ids that won."""
     count, how = offsets.shape[0] - has_end, _BAG_MODES[mode]
+    is_ordered = (offsets[:1] == 0).all() & (offsets[1:] >= offsets[:-1]).all()
+    fits = (offsets <= ids.shape[0]).all()
+    torch._assert_async(is_ordered & fits, "offsets rise from 0, at most to the number of ids")
     owners = torch.searchsorted(offsets, torch.arange(ids.shape[0]), right=True) - 1
     # What belongs to no bag goes to one more.
     bags = torch.where((ids == padding) | (owners < 0), count, owners)
-    rows = aten.embedding(table, ids)
+    rows = widened(aten.embedding(table, ids))
     rows = rows if weights is None else rows * weights[:, None]
-    out = _combine(rows.new_zeros(count + 1, rows.shape[1]), bags, rows, how, False)
     winners = sizes = ids.new_zeros(count + 1).index_add(0, bags, torch.ones_like(ids))[:count]
     if how == "amax":
-        won = torch.where(rows == out[bags], ids[:, None], table.shape[0] - 1)
-        winners = _combine(won.new_zeros(out.shape), bags, won, "amin", False)[:count]
-    return out[:count], bags.to(ids.dtype), sizes, winners
+        out, winners = _maxima_of_bags(rows, ids, bags, count)
+    else:
+        out = _in_bags(rows, bags, count, how)[:count]
+    return out.to(table.dtype), bags.to(ids.dtype), sizes, winners
+
+
+def _in_bags(rows: Tensor, bags: Tensor, count: Any, how: str) -> Tensor:
+    """Combines the rows of each bag, and of the one more. An empty bag gives zeros."""
+    return _combine(rows.new_zeros(count + 1, rows.shape[1]), bags, rows, how, False)
+
+
+def _maxima_of_bags(rows: Tensor, ids: Tensor, bags: Tensor, count: Any) -> tuple[Tensor, Tensor]:
+    """Also returns whose they are. As in torch, a row displaces an earlier one only if greater."""
+    at = torch.arange(ids.shape[0])[:, None]
+    is_first = at == _in_bags(at, bags, count, "amin")[bags]
+    rows = torch.where(rows.isnan() & ~is_first, -math.inf, rows)
+    maxima = _in_bags(rows, bags, count, "amax")
+    wins = (rows == maxima[bags]) | rows.isnan()
+    first_winners = _in_bags(torch.where(wins, at, ids.shape[0]), bags, count, "amin")
+    # The filling is for empty bags, since there may be no ids at all.
+    return maxima[:count], aten.constant_pad_nd(ids, [0, 1])[first_winners[:count]]
 
 
 def _embedding_bag_backward(
     gradient: Tensor, ids: Tensor, offsets: Tensor, bags: Tensor, sizes: Tensor, winners: Tensor,
-    words: Any, by_frequency: bool, mode: int, sparse: bool, weights: Tensor | None, *_: Any,
+    words: Any, by_frequency: bool, mode: int, sparse: bool, weights: Tensor | None,
+    padding: int = -1,
 ) -> Tensor:  # fmt: skip
-    zeros = gradient.new_zeros(words, gradient.shape[1])
+    wide = widened(gradient)
     if _BAG_MODES[mode] == "amax":
-        return zeros.scatter_add(0, winners.long(), gradient * (sizes > 0)[:, None])
+        shares = torch.where(sizes[:, None] > 0, wide, 0)
+        sums = wide.new_zeros(words, wide.shape[1]).scatter_add(0, winners.long(), shares)
+        return sums.to(gradient.dtype)
     if _BAG_MODES[mode] == "mean":
-        gradient = gradient / sizes.clamp_min(1)[:, None]
-    rows = _of_each_id(gradient, bags)
+        wide = wide / sizes.clamp_min(1)[:, None]
+    rows = _of_each_id(wide, bags)
     rows = rows if weights is None else rows * weights[:, None]
-    return aten.embedding_dense_backward(rows, ids, words, -1, by_frequency)
+    sums = aten.embedding_dense_backward(rows, ids, words, padding, by_frequency)
+    return sums.to(gradient.dtype)
 
 
 def _bag_weights_backward(
     gradient: Tensor, table: Tensor, ids: Tensor, offsets: Tensor, bags: Tensor, *_: Any
 ) -> Tensor:
-    return (_of_each_id(gradient, bags) * aten.embedding(table, ids)).sum(1)
+    sums = (_of_each_id(widened(gradient), bags) * aten.embedding(table, ids)).sum(1)
+    return torch.where(bags < gradient.shape[0], sums, 0).to(gradient.dtype)
 
 
 def _of_each_id(gradient: Tensor, bags: Tensor) -> Tensor:

@@ -33,8 +33,9 @@ def _coordinates(mask: Tensor) -> list[Tensor]:
 def _unravelled(flat: Tensor, shape: Sequence[Any]) -> list[Tensor]:
     axes = []
     for size in reversed(shape[1:]):
-        axes.append(flat % size)
-        flat = flat // size
+        divisor = torch.sym_max(size, 1)  # an empty tensor has no places but fillings
+        axes.append(flat % divisor)
+        flat = flat // divisor
     return [flat, *reversed(axes)]
 
 
@@ -113,6 +114,8 @@ def _masked_select(x: Tensor, mask: Tensor) -> Tensor:
 
 def _repeat_interleave(repeats: Tensor, *, output_size: Any = None) -> Tensor:
     torch._assert_async((repeats >= 0).all(), "repeats cannot be negative")
+    if output_size is not None:
+        torch._assert_async(repeats.sum() == output_size, "output_size is the sum of the repeats")
     count = _size(repeats.sum()) if output_size is None else output_size
     return torch.searchsorted(repeats.cumsum(0), torch.arange(count), right=True).to(repeats.dtype)
 

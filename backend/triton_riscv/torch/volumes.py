@@ -7,6 +7,7 @@ import torch.nn.functional as F
 
 from ..kernels.operands import Tensor
 from . import lowerings
+from .pooling import widened
 
 
 class _Depth(NamedTuple):
@@ -28,7 +29,7 @@ class _Depth(NamedTuple):
         return windows.permute(0, 2, 1, 5, 3, 4).flatten(2, 3).flatten(0, 1)
 
     def summed(self, stacks: Tensor, batch: Any, count: Any, depth: Any) -> Tensor:
-        """The other way: each plane of the volume is the sum of its copies."""
+        """The other way: each plane is the sum of its copies, which halves could not hold."""
         planes = stacks.unflatten(0, (batch, count)).unflatten(2, (-1, self.taps)).transpose(1, 2)
         at = torch.arange(count)[:, None] * self.stride + torch.arange(self.taps) * self.dilation
         padded = planes.new_zeros(*planes.shape[:2], depth + 2 * self.padding, *planes.shape[4:])
@@ -70,18 +71,19 @@ def transposed_convolution(
     depth, flat = _split(weight, window)
     more, *extra = (list(extra) * 3)[:3]
     stacks = lowerings.transposed_convolution(
-        _planes(x), weight.flatten(1, 2), None, flat, extra, constant
+        _planes(widened(x)), widened(weight).flatten(1, 2), None, flat, extra, constant
     )
     planes = (x.shape[2] - 1) * depth.stride - 2 * depth.padding + depth.reach + more
     out = depth.summed(stacks, x.shape[0], x.shape[2], planes)
-    return out if bias is None else out + bias.reshape(-1, 1, 1, 1)
+    return (out if bias is None else out + bias.reshape(-1, 1, 1, 1)).to(x.dtype)
 
 
 def convolution_backward(
     gradient: Tensor, x: Tensor, weight: Tensor, window: Any, transposed: bool
 ) -> tuple[Tensor, Tensor, Tensor]:
     depth, flat = _split(weight, window)
-    batch, planes = x.shape[0], x.shape[2]
+    batch, planes, dtype = x.shape[0], x.shape[2], x.dtype
+    gradient, x, weight = widened(gradient), widened(x), widened(weight)
     if transposed:
         operands = depth.stacks(gradient, planes), _planes(x)
     else:
@@ -93,4 +95,5 @@ def convolution_backward(
         of_x = _volume(of_x, batch, planes)
     else:
         of_x = depth.summed(of_x, batch, gradient.shape[2], planes)
-    return of_x, of_weight.reshape(weight.shape), gradient.sum((0, 2, 3, 4))
+    of_bias = gradient.sum((0, 2, 3, 4))
+    return of_x.to(dtype), of_weight.reshape(weight.shape).to(dtype), of_bias.to(dtype)
