@@ -15,7 +15,7 @@ enum { DEFAULT_TOKENS = 128 };
 static const char USAGE[] =
     "usage: %s (--prompt TEXT | --prompt-file FILE | --ids 1,2,3) [OPTION...]\n"
     "Continues the prompt with %s, compiled for %s with a context of %d tokens.\n"
-    "  --tokens N        the most tokens to add (default: 128)\n"
+    "  --tokens N        the most tokens to add (default: the model's limit, or 128)\n"
     "  --chat            the prompt is a user's message, for the model's chat template\n"
     "  --system TEXT     a system message for that chat\n"
     "  --temperature T   sample; the default, 0, takes the likeliest token\n"
@@ -81,7 +81,7 @@ static struct options parse_options(int argc, char **argv) {
       {"tokenize", 0, NULL, 'z'},    {"score", 0, NULL, 's'},       {"threads", 1, NULL, 't'},
       {"weights", 1, NULL, 'w'},     {"help", 0, NULL, 'h'},        {NULL, 0, NULL, 0}};
   uint64_t seed = (uint64_t)time(NULL) << 22 | getpid();
-  struct options options = {.tokens = DEFAULT_TOKENS,
+  struct options options = {.tokens = -1,
                             .sampler = {.settings = this_model.sampling, .random = seed}};
   for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
     if (take_option(&options, letter))
@@ -107,16 +107,33 @@ static struct options parse_options(int argc, char **argv) {
   return options;
 }
 
-/* Puts the tokens in the cache from `position` on. Returns the logits of the one after them. */
-static const float *feed(triton_riscv_model *model, struct span tokens, int position) {
+static int default_tokens(size_t prompt_count) {
+  struct stopping_criteria limits = this_model.stopping;
+  if (limits.max_new_tokens)
+    return limits.max_new_tokens;
+  if (!limits.max_length)
+    return DEFAULT_TOKENS;
+  if (prompt_count >= (size_t)limits.max_length)
+    quit(BAD_USAGE, "the prompt has %zu tokens, and the model's max_length is %d; give --tokens",
+         prompt_count, limits.max_length);
+  return limits.max_length - (int)prompt_count;
+}
+
+/* Puts the text's tokens from `start` to before `end` in the cache. Returns the logits of the one
+ * after them. */
+static const float *feed(triton_riscv_model *model, struct span text, size_t start, size_t end) {
   int64_t ids[this_model.batch], positions[this_model.batch];
+  int64_t length = (int64_t)text.count;
   triton_riscv_tensor logits = {0};
-  for (size_t done = 0; done < tokens.count;) {
+  for (size_t position = start; position < end;) {
     int count = 0;
-    for (; count < this_model.batch && done < tokens.count; count++)
-      ids[count] = tokens.at[done++], positions[count] = position++;
+    for (; count < this_model.batch && position < end; count++, position++) {
+      ids[count] = text.at[position];
+      positions[count] = (int64_t)position;
+    }
     triton_riscv_tensor inputs[] = {{TRITON_RISCV_INT64, 1, {count}, ids},
-                                    {TRITON_RISCV_INT64, 1, {count}, positions}};
+                                    {TRITON_RISCV_INT64, 1, {count}, positions},
+                                    {TRITON_RISCV_INT64, 1, {1}, &length}};
     call_model(model, count == 1 ? DECODE : PREFILL, inputs, &logits);
   }
   return logits.data;
@@ -125,7 +142,7 @@ static const float *feed(triton_riscv_model *model, struct span tokens, int posi
 static void score(triton_riscv_model *model, struct span tokens) {
   double total = 0;
   for (size_t i = 1; i < tokens.count; i++) {
-    const float *logits = feed(model, part_of(tokens, i - 1, i), i - 1);
+    const float *logits = feed(model, tokens, i - 1, i);
     double value = log_probability(logits, this_model.vocabulary, tokens.at[i]);
     printf("%" PRIu32 " %.6f\n", tokens.at[i], value);
     total += value;
@@ -141,8 +158,10 @@ static void report_speed(const char *what, size_t tokens, double time) {
 
 static void generate(triton_riscv_model *model, struct span prompt, struct options *options) {
   struct utf8_writer writer = {.out = stdout};
+  if (options->tokens < 0)
+    options->tokens = default_tokens(prompt.count);
   double start = seconds();
-  const float *logits = options->tokens ? feed(model, prompt, 0) : NULL;
+  const float *logits = options->tokens ? feed(model, prompt, 0, prompt.count) : NULL;
   double prompted = seconds();
   int position = prompt.count, made = 0;
   bool is_full = false;
@@ -158,11 +177,14 @@ static void generate(triton_riscv_model *model, struct span prompt, struct optio
       printf("%s%" PRIu32, made ? "," : "", token);
     if (fflush(stdout))
       quit(FAILED, "cannot write the output");
-    bool is_end = find_row(this_model.end_tokens, 1, (struct span){&token, 1});
+    bool is_end = find_row(this_model.end_tokens, 1, (struct span){&token, 1}) ||
+                  completes_stop_string(&this_model.stopping, span_of(tokens));
     if (++made == options->tokens || (is_end && !options->ignores_end) ||
         (is_full = position == this_model.context))
       break;
-    logits = feed(model, (struct span){&token, 1}, position++);
+    size_t cached = position == this_model.refills_cache_after ? 0 : position;
+    logits = feed(model, span_of(tokens), cached, tokens.count);
+    position++;
   }
   free(tokens.at);
   free_sampler(&options->sampler);

@@ -3,9 +3,11 @@
 #define TRITON_RISCV_LANGUAGE_H
 
 #include "sampling.h"
+#include "stopping_criteria.h"
 #include "tokenizer.h"
 
-/* The plan's functions. Both take tokens and their positions, and give the last one's logits. */
+/* The plan's functions. Both take tokens and their positions, and give the last one's logits.
+ * With LongRoPE they also take the whole text's length. */
 enum { PREFILL, DECODE };
 
 /* The chat template, rendered: the text around the user's message, and around the system's too. */
@@ -19,8 +21,10 @@ struct chat {
 struct language_model {
   const char *name;
   int vocabulary, context, batch;
+  int refills_cache_after; /* A text that outgrows this length is fed again. 0 means never. */
   struct span end_tokens;
   struct sampling_settings sampling;
+  struct stopping_criteria stopping;
   const struct tokenizer *tokenizer; /* Or NULL, for the reason below. */
   const char *why_no_tokenizer;
   const struct chat *chat; /* Or NULL, for the reason below. */

@@ -5,22 +5,32 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct candidate {
   float weight; /* Its logit, until the top k are known. */
   uint32_t token;
 };
 
+/* As for torch's argmax, a NaN is the greatest. */
 static uint32_t likeliest(const float *logits, int count) {
   uint32_t best = 0;
   float most = -INFINITY;
 #pragma GCC unroll 16
-  for (int token = 0; token < count; token++)
-    if (__builtin_expect(logits[token] > most, 0))
-      most = logits[best = token];
-  if (!isfinite(most))
-    quit(FAILED, "the model's logits are not finite; try an export with --weights f32");
+  for (int token = 0; token < count; token++) {
+    if (__builtin_expect(logits[token] <= most, 1))
+      continue;
+    if (isnan(logits[token]))
+      return token;
+    best = token;
+    most = logits[token];
+  }
   return best;
+}
+
+static void require_finite(float greatest_logit) {
+  if (!isfinite(greatest_logit))
+    quit(FAILED, "the model's logits are not finite; try an export with --weights f32");
 }
 
 /* SplitMix64, in [0, 1). */
@@ -65,10 +75,19 @@ static double total_weight(const struct candidate *candidates, int count) {
   return total;
 }
 
-uint32_t choose_token(struct sampler *sampler, const float *logits, int count,
+uint32_t choose_token(struct sampler *sampler, const float *model_logits, int count,
                       struct sequence sequence) {
   const struct sampling_settings *settings = &sampler->settings;
+  if (!sampler->processed_logits)
+    sampler->processed_logits = allocate(count, sizeof *sampler->processed_logits);
+  float *logits = memcpy(sampler->processed_logits, model_logits, count * sizeof *logits);
+  process_logits(&settings->processors, logits, count, sequence);
   uint32_t best = likeliest(logits, count);
+  if (!isfinite(logits[best])) {
+    /* If the model is sound, its settings have banned every token, or made one certain. */
+    require_finite(model_logits[likeliest(model_logits, count)]);
+    return best;
+  }
   if (!settings->samples || !settings->temperature)
     return best;
   if (!sampler->candidates)
@@ -91,10 +110,14 @@ uint32_t choose_token(struct sampler *sampler, const float *logits, int count,
   return best;
 }
 
-void free_sampler(struct sampler *sampler) { free(sampler->candidates); }
+void free_sampler(struct sampler *sampler) {
+  free(sampler->processed_logits);
+  free(sampler->candidates);
+}
 
 double log_probability(const float *logits, int count, uint32_t token) {
   float most = logits[likeliest(logits, count)];
+  require_finite(most);
   double total = 0;
   for (int i = 0; i < count; i++)
     total += expf(logits[i] - most);

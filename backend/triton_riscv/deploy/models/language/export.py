@@ -12,6 +12,7 @@ from ..folder import RUN, Machine, Progress, check_destination, write_folder
 from ..plan import make_plan
 from . import program
 from .cached import Cached
+from .generation_config import end_tokens, settings_of
 from .tracing import trace
 
 DEFAULT_CONTEXT = 2048
@@ -42,8 +43,10 @@ def export_language_model(
         cached = Cached(model, context, torch.float32 if weights == "f32" else torch.float16)
         progress("making the tokeniser's tables")
         sizes = {"vocabulary": cached.vocabulary, "context": context, "batch": batch}
-        ends = _end_tokens(model)
-        generate = program.generate_program(source, tokenizer, ends, progress, **sizes)
+        ends = end_tokens(settings_of(model.generation_config))
+        generate = program.generate_program(
+            source, tokenizer, ends, progress, generation_config=model.generation_config, **sizes
+        )
         prefill, decode, parts = trace(cached, batch, progress)
     progress(f"packing the weights as {weights}, and lowering to Triton kernels")
     programs = lower_programs([prefill, decode], weights, parts)
@@ -85,8 +88,3 @@ def _context(source: str, config: Any, wanted: int | None) -> int:
     if wanted and most and wanted > most:
         raise InputError(f"--context is {wanted}, but {source} has only {most} positions")
     return wanted or min(most or DEFAULT_CONTEXT, DEFAULT_CONTEXT)
-
-
-def _end_tokens(model: Any) -> list[int]:
-    ends = model.generation_config.eos_token_id
-    return [ends] if isinstance(ends, int) else list(ends or ())

@@ -6,12 +6,15 @@ from typing import Any
 from ...program import c_string
 from ..folder import Executable, Progress
 from .chat import c_chat
-from .sampling import c_sampling_settings
+from .generation_config import c_sampling_settings, c_stopping_criteria, settings_of
 from .tables import Tables, UnsupportedError
 from .tokenizer import c_tokenizer
 
 NAME = "generate"
-_PARTS = ("generate", "prompt", "sampling", "text", "tokenizer")
+_PARTS = (
+    *("generate", "prompt", "text", "tokenizer"),
+    *("sampling", "logits_processors", "stopping_criteria"),
+)
 
 
 def generate_program(
@@ -24,16 +27,20 @@ def generate_program(
     context: int,
     batch: int,
     generation_config: Any = None,
+    refills_cache_after: int = 0,
 ) -> Executable:
     """`tokenizer` may be None."""
     tables = Tables()
+    settings = settings_of(generation_config)
     fields = {
         "name": c_string(name),
         "vocabulary": vocabulary,
         "context": context,
         "batch": batch,
+        "refills_cache_after": refills_cache_after,
         "end_tokens": tables.span(sorted(set(end_tokens))),
-        "sampling": c_sampling_settings(generation_config, tables),
+        "sampling": c_sampling_settings(settings, tables, vocabulary),
+        "stopping": c_stopping_criteria(settings, tables, vocabulary, tokenizer),
     }
     try:
         if tokenizer is None:
