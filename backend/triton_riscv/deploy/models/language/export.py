@@ -40,7 +40,7 @@ def export_language_model(
     model, tokenizer = _load_model(source, config), _load_tokenizer(source)
     batch = min(_BATCH, context)
     with torch.no_grad():
-        cached = Cached(model, context, torch.float32 if weights == "f32" else torch.float16)
+        cached = Cached(model, context, torch.float32)
         progress("making the tokeniser's tables")
         sizes = {"vocabulary": cached.vocabulary, "context": context, "batch": batch}
         ends = end_tokens(settings_of(model.generation_config))
