@@ -54,18 +54,35 @@ static bool refuse_shape(const struct function *function, const triton_riscv_ten
       size);
 }
 
-bool triton_riscv_bind_sizes(const struct function *function, const triton_riscv_tensor *inputs,
-                             int64_t *sizes) {
-  for (int i = 0; i < function->input_count; i++)
-    if (!check_type(i, &function->inputs[i], &inputs[i]))
+/* Whether the symbols that the variant has fixed have those values in the call. */
+static bool fits(const struct function *function, const struct function *variant,
+                 const triton_riscv_tensor *inputs) {
+  for (int i = 0; i < function->symbol_count; i++) {
+    struct symbol symbol = function->symbols[i];
+    struct term size = variant->inputs[symbol.input].shape[symbol.axis];
+    if (!size.size && (int64_t)size.plus != inputs[symbol.input].shape[symbol.axis])
       return false;
+  }
+  return true;
+}
 
+static const struct function *choose_variant(const struct function *function,
+                                             const triton_riscv_tensor *inputs) {
+  for (int i = 0; i < function->variant_count; i++)
+    if (fits(function, &function->variants[i], inputs))
+      return &function->variants[i];
+  return function;
+}
+
+static bool find_sizes(const struct function *function, const triton_riscv_tensor *inputs,
+                       int64_t *sizes) {
   memset(sizes, 0, function->size_count * sizeof *sizes);
   for (int i = 0; i < function->symbol_count; i++) {
     struct symbol symbol = function->symbols[i];
     int64_t size = inputs[symbol.input].shape[symbol.axis];
-    if (size < symbol.least)
-      return refuse_shape(function, inputs, symbol.input, symbol.axis, "at least ", symbol.least);
+    int64_t least = size < symbol.smallest ? symbol.smallest : symbol.least;
+    if (size < least)
+      return refuse_shape(function, inputs, symbol.input, symbol.axis, "at least ", least);
     if (size > symbol.most)
       return refuse_shape(function, inputs, symbol.input, symbol.axis, "at most ", symbol.most);
     if ((size - symbol.plus) % symbol.scale) {
@@ -85,6 +102,38 @@ bool triton_riscv_bind_sizes(const struct function *function, const triton_riscv
     }
   }
   return true;
+}
+
+static uintptr_t end_of(const triton_riscv_tensor *tensor) {
+  uintptr_t bytes = triton_riscv_dtypes[tensor->dtype].bytes;
+  for (int axis = 0; axis < tensor->rank; axis++)
+    bytes *= tensor->shape[axis];
+  return (uintptr_t)tensor->data + bytes;
+}
+
+static bool overlap(const triton_riscv_tensor *one, const triton_riscv_tensor *other) {
+  uintptr_t start = (uintptr_t)(one->data > other->data ? one->data : other->data);
+  return start < end_of(one) && start < end_of(other);
+}
+
+/* The kernels were ordered as if a write to one input could change no other. */
+static bool check_overlaps(const struct function *function, const triton_riscv_tensor *inputs) {
+  for (int i = 0; i < function->input_count; i++)
+    for (int j = 0; function->inputs[i].is_written && j < function->input_count; j++)
+      if (i != j && overlap(&inputs[i], &inputs[j]))
+        return triton_riscv_model_fail(
+            "input %d (%s), which the call changes, shares memory with input %d (%s); pass a copy",
+            i, function->inputs[i].name, j, function->inputs[j].name);
+  return true;
+}
+
+const struct function *triton_riscv_bind_sizes(const struct function *function,
+                                               const triton_riscv_tensor *inputs, int64_t *sizes) {
+  for (int i = 0; i < function->input_count; i++)
+    if (!check_type(i, &function->inputs[i], &inputs[i]))
+      return NULL;
+  function = choose_variant(function, inputs);
+  return find_sizes(function, inputs, sizes) && check_overlaps(function, inputs) ? function : NULL;
 }
 
 int64_t triton_riscv_read_number(triton_riscv_dtype dtype, const void *element) {

@@ -159,9 +159,10 @@ static bool call(triton_riscv_model *model, const struct function *function,
   if (!model)
     return triton_riscv_model_fail("the model is NULL");
   int64_t sizes[function->size_count];
-  uint64_t bases[BASE_INPUTS + function->input_count + function->slot_count];
-  if (!triton_riscv_bind_sizes(function, inputs, sizes))
+  function = triton_riscv_bind_sizes(function, inputs, sizes);
+  if (!function)
     return false;
+  uint64_t bases[BASE_INPUTS + function->input_count + function->slot_count];
   bases[BASE_NONE] = 0;
   bases[BASE_WEIGHTS] = (uintptr_t)model->weights.start;
   bases[BASE_STATE] = (uintptr_t)model->state.start;

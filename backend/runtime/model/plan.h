@@ -23,13 +23,15 @@ struct port {
   const char *name;
   triton_riscv_dtype dtype;
   int rank;
+  bool is_written; /* An input that a call changes. */
   struct term data, shape[TRITON_RISCV_MAX_RANK];
 };
 
-/* A free size. That axis of that input is scale * symbol + plus, and lies from least to most. */
+/* A free size. That axis of that input is scale * symbol + plus, and lies from least to most.
+ * The function's variants take sizes down to the smallest. */
 struct symbol {
   int input, axis;
-  int64_t scale, plus, least, most;
+  int64_t scale, plus, least, most, smallest;
 };
 
 /* What the sizes must satisfy: it holds if its term is not 0. */
@@ -59,11 +61,13 @@ struct stage {
 };
 
 struct function {
-  int input_count, output_count, symbol_count, size_count, slot_count, stage_count;
+  int input_count, output_count, symbol_count, slot_count, stage_count, variant_count;
+  int size_count; /* Enough for each variant too. */
   const struct port *inputs, *outputs;
   const struct symbol *symbols;
   void (*derive_sizes)(int64_t *sizes);
   const struct stage *stages;
+  const struct function *variants; /* In each, some of the symbols are fixed at 0 or 1. */
 };
 
 /* State that does not start as zeros is copied from the weights. */
@@ -86,9 +90,9 @@ int triton_riscv_model_call(triton_riscv_model *model, const struct function *fu
 /* Checks the file against the plan. Returns its start, or NULL after a failure. */
 void *triton_riscv_map_weights(const struct plan *plan, const char *path);
 
-/* Finds the sizes of a call, if its inputs suit the function. */
-bool triton_riscv_bind_sizes(const struct function *function, const triton_riscv_tensor *inputs,
-                             int64_t *sizes);
+/* Finds the sizes of a call. Returns the function or its variant that the inputs suit, or NULL. */
+const struct function *triton_riscv_bind_sizes(const struct function *function,
+                                               const triton_riscv_tensor *inputs, int64_t *sizes);
 
 /* As a size holds it. */
 int64_t triton_riscv_read_number(triton_riscv_dtype dtype, const void *element);

@@ -1,64 +1,104 @@
 """Lowers what `torch.export` gives to launches of kernels on buffers."""
 
-import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_aggregate
 
 from ..errors import CompileError, InputError
+from ..kernels.operands import Tensor
 from . import inductor
 from .constants import Constants, is_mutated
 from .lowerings import FORMATS
 from .operators import ours
 from .parts import Part, copied, tensors_of
 from .program import Program, View
-from .reading import CallPart, Reader
+from .reading import Parameter, Reader
 from .rewriting import branches, rewrite
-from .store import Store
+from .store import FoundStateError, Store
+
+Result = TypeVar("Result")
 
 aten = torch.ops.aten
 _NUMBERS = {bool: torch.bool, int: torch.int64, torch.SymInt: torch.int64, float: torch.float64}
 
 
-def lower_programs(
-    exported: Sequence[Any], weights: str = "f32", parts: Sequence[Part] = ()
-) -> list[Program]:
-    """The programs share the weights and the state that their modules share."""
-    if weights not in FORMATS:
-        raise InputError(f"the weights' format is one of {', '.join(FORMATS)}, not {weights!r}")
-    store = Store()
+class Lowering:
+    """Its programs share the weights and the state that their modules share."""
 
-    @functools.cache
-    def lowered(part: Any) -> Program:
-        return _lower(part, weights, store, call, is_part=True)
+    def __init__(self, weights: str, parts: Sequence[Part] = (), store: Store | None = None):
+        if weights not in FORMATS:
+            raise InputError(f"the weights' format is one of {', '.join(FORMATS)}, not {weights!r}")
+        self._weights, self._parts, self._store = weights, parts, store or Store()
+        self._lowered_parts: dict[Any, Program] = {}
+        self._varying: set[Parameter] = set()
 
-    def call(index: int, inputs: Sequence[View]) -> Program:
-        part, own = parts[index]
+    def together(self, lower: Callable[[], Result]) -> Result:
+        """Calls a function that lowers programs, until all agree on what is state."""
+        while True:
+            try:
+                return lower()
+            except FoundStateError:
+                self._lowered_parts.clear()
+
+    def program(self, exported: Any, *, is_part: bool = False) -> Program:
+        wrapper, state, written_inputs = _generate(exported, self._weights, self._store, is_part)
+        reader = Reader(wrapper, state, self._store, self._call, frozenset(self._varying))
+        self._varying |= reader.varying
+        ranges, conditions = inductor.size_limits(exported)
+        return Program(
+            inputs=tuple(reader.inputs),
+            outputs=reader.outputs,
+            launches=tuple(reader.launches),
+            ranges=ranges,
+            conditions=tuple(dict.fromkeys([*conditions, *reader.conditions])),
+            stages=tuple(reader.stages),
+            written_inputs=frozenset(written_inputs),
+        )
+
+    def _call(self, index: int, inputs: Sequence[View]) -> Program:
+        (part, own), store = self._parts[index], self._store
+        if part not in self._lowered_parts:
+            self._lowered_parts[part] = self.program(part, is_part=True)
         others = {
             id(store.first(tensor)): store.first(own.get(name, tensor))
             for name, tensor in tensors_of(part).items()
         }
-        return copied(lowered(part), inputs, lambda buffer: store.counterpart(buffer, others))
+        first = self._lowered_parts[part]
+        return copied(first, inputs, lambda buffer: store.counterpart(buffer, others))
 
-    return [_lower(each, weights, store, call, is_part=False) for each in exported]
+
+def lower_programs(
+    exported: Sequence[Any],
+    weights: str = "f32",
+    parts: Sequence[Part] = (),
+    store: Store | None = None,
+) -> list[Program]:
+    lowering = Lowering(weights, parts, store)
+    return lowering.together(lambda: [lowering.program(each) for each in exported])
 
 
-def _lower(exported: Any, weights: str, store: Store, call: CallPart, *, is_part: bool) -> Program:
+def _generate(
+    exported: Any, weights: str, store: Store, is_part: bool
+) -> tuple[GraphModule, list[View], set[int]]:
+    """Returns Inductor's graph of calls, the state that it takes, and the inputs that it writes."""
+    written_inputs: set[int] = set()
+    state: list[View] = []
+
     def compile_aten(
         module: GraphModule, examples: list[Any], _: Any, generate: Callable[..., Any]
     ) -> Any:
-        graph, tensors = module.graph, {}
-        first: dict[int, Node] = {}
-        for node in graph.find_nodes(op="get_attr"):
-            if torch.is_tensor(value := operator.attrgetter(node.target)(module)) and node.users:
-                store.note(node.target, value, is_mutated(node))
-                tensors[node] = store.first(value)
-                # Tied weights have two names.
-                node.replace_all_uses_with(first.setdefault(id(tensors[node]), node))
+        graph = module.graph
+        inputs = graph.find_nodes(op="placeholder")
+        written_inputs.update(at for at, node in enumerate(inputs) if is_mutated(node))
+        tensors = _held_tensors(module, store)
+        for node, tensor in list(tensors.items()):
+            if store.note(tensor, is_mutated(node)):
+                state.append(store.view(node.target, tensors.pop(node)))
+                examples.append(_make_input(node))
         constants = Constants(tensors)
         graph.output_node().meta["is_part"] = is_part
         rewrite(module, examples, constants, weights)
@@ -76,12 +116,32 @@ def _lower(exported: Any, weights: str, store: Store, call: CallPart, *, is_part
         return generate(module, examples)
 
     with torch.no_grad():
-        wrapper = inductor.export_with(exported, compile_aten)
-    reader = Reader(wrapper, store, call)
-    ranges, conditions = inductor.size_limits(exported, wrapper)
-    conditions = tuple(dict.fromkeys([*conditions, *reader.conditions]))
-    launches, stages = tuple(reader.launches), tuple(reader.stages)
-    return Program(tuple(reader.inputs), reader.outputs, launches, ranges, conditions, stages)
+        return inductor.export_with(exported, compile_aten), state, written_inputs
+
+
+def _held_tensors(module: GraphModule, store: Store) -> dict[Node, Tensor]:
+    """The weights and the state that the graph uses, with one node for each."""
+    first: dict[int, Node] = {}
+    tensors = {}
+    for node in module.graph.find_nodes(op="get_attr"):
+        if torch.is_tensor(value := operator.attrgetter(node.target)(module)) and node.users:
+            tensor = store.first(value)
+            tensors[first.setdefault(id(tensor), node)] = tensor
+            node.replace_all_uses_with(first[id(tensor)])  # tied weights have two names
+    return tensors
+
+
+def _make_input(state: Node) -> Tensor:
+    """Returns its example. Inductor would compute with the real tensor, and even write to it."""
+    graph, value = state.graph, state.meta["val"]
+    first_call = next(node for node in graph.nodes if node.op not in ("placeholder", "get_attr"))
+    with graph.inserting_before(first_call):
+        made = graph.placeholder(f"state_{state.name}")
+    with value.fake_mode:
+        made.meta["val"] = torch.empty_strided(value.shape, value.stride(), dtype=value.dtype)
+    state.replace_all_uses_with(made)
+    graph.erase_node(state)
+    return made.meta["val"]
 
 
 def _convert_in_kernels(module: GraphModule) -> None:

@@ -3,7 +3,7 @@
 # ruff: noqa: E402
 import torch
 
-from ..errors import CompileError, SettingError
+from ..errors import CompileError, InputError, SettingError
 
 _TESTED = "2.13"
 if torch.__version__.split(".")[:2] != _TESTED.split("."):
@@ -14,6 +14,7 @@ if torch.__version__.split(".")[:2] != _TESTED.split("."):
 
 import ast
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import re
@@ -37,12 +38,13 @@ from torch._inductor.codegen import wrapper_fxir
 from torch._inductor.codegen.triton import FixedTritonConfig
 from torch._inductor.codegen.wrapper import WrapperLine
 from torch._inductor.decomposition import select_decomp_table
-from torch._inductor.exc import InductorError
+from torch._inductor.exc import InductorError, LoweringException
 from torch._inductor.fx_passes.post_grad import view_to_reshape
 from torch._inductor.graph import GraphLowering
 from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V
 from torch._subclasses.fake_tensor import unset_fake_temporarily
+from torch.export import dynamic_shapes as specs
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import (
@@ -50,6 +52,7 @@ from torch.fx.experimental.symbolic_shapes import (
     optimization_hint,
     statically_known_true,
 )
+from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils._sympy.functions import FloorDiv, Max, Min
 
 from ..kernels.tiles import inductor_blocks
@@ -59,6 +62,7 @@ from .epilogues import KEPT_WHOLE
 from .operators import OPERATORS
 from .parts import CALL
 from .program import is_float
+from .writes import keep_old_values
 
 AtenCompiler = Callable[[GraphModule, list[Any], Sequence[int], Callable[..., Any]], Any]
 """Takes a graph, its example inputs, which of them are weights, and Inductor's code generator."""
@@ -75,6 +79,8 @@ _SETTINGS = {
     "pattern_matcher": False,
     "layout_optimization": False,
     "comprehensive_padding": False,
+    # It takes x * 0 for 0 even if x is NaN, and an export's state of one element for a constant.
+    "joint_graph_constant_folding": False,
     # Timing a kernel would be slow under an emulator, and make the code differ from run to run.
     "max_autotune_pointwise": False,
     "coordinate_descent_tuning": False,
@@ -162,7 +168,14 @@ def compile_with(
     def inner(aten: GraphModule, examples: Sequence[Any], **keywords: Any) -> Any:
         # In training the weights change at every step.
         fixed = keywords["static_input_idxs"] if keywords.get("is_inference") else ()
-        generate = functools.partial(compile_fx.compile_fx_inner, **keywords)
+
+        def generate(rewritten: GraphModule, values: Sequence[Any]) -> Any:
+            for each in rewritten.modules():
+                if isinstance(each, GraphModule):
+                    keep_old_values(each.graph)
+                    each.recompile()
+            return compile_fx.compile_fx_inner(rewritten, values, **keywords)
+
         tag = torch.compiler.config.cache_key_tag + _cache_tag()
         with (
             V.set_choices_handler(_Choices()),
@@ -227,6 +240,13 @@ def same_strides(tensor: Any, strides: Sequence[Any]) -> bool:
         statically_known_true(size == 1) or statically_known_true(step == wanted)
         for size, step, wanted in zip(tensor.shape, tensor.stride(), strides, strict=True)
     )
+
+
+def same_type(one: Any, other: Any) -> bool:
+    """Whether two tensors have one dtype, and one shape for all values of the dynamic sizes."""
+    if (one.dtype, one.dim()) != (other.dtype, other.dim()):
+        return False
+    return all(statically_known_true(a == b) for a, b in zip(one.shape, other.shape, strict=True))
 
 
 def with_strides(graph: Graph, node: Node, strides: Sequence[Any]) -> Node:
@@ -442,6 +462,16 @@ def _converting() -> Iterator[None]:
             raise
 
 
+def refuses_an_operation(error: Exception) -> bool:
+    return isinstance(getattr(error, "inner_exception", None), LoweringException)
+
+
+def _unlift(module: Any, graph: Any, signature: Any, unlift: Any = compile_fx._unlift_graph) -> Any:
+    """Inductor would return a changed parameter, and not write it (pytorch#165444)."""
+    changed = signature.buffers_to_mutate | signature.parameters_to_mutate
+    return unlift(module, graph, dataclasses.replace(signature, buffers_to_mutate=changed))
+
+
 def export_with(exported: Any, compile_aten: AtenCompiler) -> GraphModule:
     """Returns a graph of allocations, views and calls."""
     module = exported.module(check_guards=False)
@@ -459,6 +489,9 @@ def export_with(exported: Any, compile_aten: AtenCompiler) -> GraphModule:
         torch._guards.compile_context(context),
         torch._dynamo.utils.get_metrics_context(),
         _converting(),
+        mock.patch.object(compile_fx, "_unlift_graph", _unlift),
+        # Inductor would keep a copy of each buffer, for runs that we never make.
+        mock.patch.object(compile_fx, "clone_preserve_strides", lambda tensor: tensor),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings(
@@ -480,24 +513,63 @@ def kernel_call(node: Node) -> tuple[Any, dict[str, str], dict[str, Any], Any] |
     return kernel, signature, given, node.kwargs["grid"][0]
 
 
-def size_limits(exported: Any, wrapper: GraphModule) -> tuple[dict[Any, Any], tuple[Any, ...]]:
+def dynamic_dims(module: Any, arguments: Any, given: Any) -> tuple[Any, list[dict[int, Any]]]:
+    """Returns `dynamic_shapes` as a plain tree, and the `Dim` of each axis of each tensor."""
+    if isinstance(given, specs.ShapesCollection | specs.AdditionalInputs):
+        given = given.dynamic_shapes(module, *arguments)
+    # A tensor may be given twice, and `_combine_args` changes the order of keywords.
+    apart = tree_map_only(torch.Tensor, torch.Tensor.detach, arguments)
+    found: dict[int, dict[int, Any]] = {}
+
+    def note(path: Any, value: Any, shape: Any) -> None:
+        if torch.is_tensor(value) and isinstance(shape, dict | list | tuple):
+            axes = shape if isinstance(shape, dict) else dict(enumerate(shape))
+            rank = value.dim()
+            found[id(value)] = {at % rank: dim for at, dim in axes.items() if -rank <= at < rank}
+        elif isinstance(value, int) and shape not in (None, specs.Dim.STATIC):
+            raise InputError(f"{path[0].key} is a number that varies; pass it as a tensor")
+
+    if given:
+        named = specs._combine_args(module, *apart)
+        by_name = given if isinstance(given, dict) else dict(zip(named, given, strict=False))
+        # If the names differ, `torch.export` says how.
+        if by_name.keys() == named.keys():
+            specs._tree_map_with_path(note, dict(named), {name: by_name[name] for name in named})
+    return given, [found.get(id(x), {}) for x in tree_leaves(apart) if torch.is_tensor(x)]
+
+
+def _shape_environment(graph: Graph) -> Any:
+    mode = detect_fake_mode([node.meta.get("val") for node in graph.nodes])
+    return mode and mode.shape_env
+
+
+def example_sizes(exported: Any) -> dict[Any, Any]:
+    """The value of each symbol in the examples that were traced."""
+    shapes = _shape_environment(exported.graph)
+    return dict(shapes.backed_var_to_val) if shapes else {}
+
+
+def simplified(exported: Any, relations: Sequence[Any]) -> list[Any]:
+    """In the symbols that lowering has left, and without those that depend on no input's shape."""
+    shapes = _shape_environment(exported.graph)
+    simple = dict.fromkeys(shapes.replace(relation) for relation in relations)
+    return [each for each in simple if each.free_symbols and not free_unbacked_symbols(each)]
+
+
+def size_limits(exported: Any) -> tuple[dict[Any, Any], tuple[Any, ...]]:
     """Returns the range of each free size, and what else tracing took for granted about them."""
     ranges = {
         symbol: (int(limits.lower), int(limits.upper) if limits.upper.is_Integer else None)
         for symbol, limits in exported.range_constraints.items()
         if symbol.is_Symbol and not free_unbacked_symbols(symbol)
     }
-    mode = detect_fake_mode([node.meta.get("val") for node in wrapper.graph.nodes])
-    if mode is None:
+    if (shapes := _shape_environment(exported.graph)) is None:
         return ranges, ()
-    assumed = [guard.expr for guard in mode.shape_env.guards]
-    assumed += [each.expr for by in mode.shape_env.deferred_runtime_asserts.values() for each in by]
-    simple = dict.fromkeys(map(mode.shape_env.replace, assumed))
+    assumed = [guard.expr for guard in shapes.guards]
+    assumed += [each.expr for by in shapes.deferred_runtime_asserts.values() for each in by]
     # torch asks whether a size is 1 only to choose among strides that are then all alike.
     return ranges, tuple(
         condition
-        for condition in simple
-        if condition.free_symbols
-        and not free_unbacked_symbols(condition)
-        and not (type(condition).__name__ == "Unequality" and condition.rhs == 1)
+        for condition in simplified(exported, assumed)
+        if not (type(condition).__name__ == "Unequality" and condition.rhs == 1)
     )

@@ -9,8 +9,11 @@ import torch
 from triton.runtime import JITFunction
 from triton.runtime.autotuner import Autotuner
 
+from ..compat.hooks import refuse_pre_run_hooks
+
 
 def _trace(kernel: JITFunction, *arguments: Any, grid: Any, warmup: bool, **named: Any) -> None:
+    refuse_pre_run_hooks(kernel, "an export")
     own = {name: value for name, value in named.items() if name in kernel.arg_names}
     bound = kernel.signature.bind(*arguments, **own)
     bound.apply_defaults()

@@ -74,6 +74,10 @@ class Program:
     conditions: tuple[Any, ...] = ()
     """SymPy relations between the symbols, outside which the launches are wrong."""
     stages: tuple[Stage, ...] = ()
+    written_inputs: frozenset[int] = frozenset()
+    """The places in `inputs` of those that it changes."""
+    variants: tuple["Program", ...] = ()
+    """For sizes below `ranges`. A call goes to the first that has fixed them at the call's."""
 
 
 def is_float(size: Size) -> bool:

@@ -1,7 +1,7 @@
 """Follows Inductor's graph of allocations, views and calls, and notes each launch."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,9 @@ from .program import Buffer, Launch, Program, Size, Stage, View, is_float
 from .store import Store
 
 CallPart = Callable[[int, Sequence[View]], Program]
+Parameter = tuple[Any, str]
+"""Of one of the module's own kernels."""
+
 _POINTERS = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"} | {
     "bool": "i1",
     **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
@@ -48,7 +51,20 @@ def _reach(shape: Sequence[Any], strides: Sequence[Any]) -> Size:
 
 
 class Reader:
-    def __init__(self, wrapper: GraphModule, store: Store, call_part: CallPart) -> None:
+    def __init__(
+        self,
+        wrapper: GraphModule,
+        state: Sequence[View],
+        store: Store,
+        call_part: CallPart,
+        varied: Collection[Parameter],
+    ) -> None:
+        """The graph takes the program's inputs, and then its state.
+
+        Triton makes a constant of a 1, which a kernel need not expect of what `varied` before.
+        """
+        self.varying: set[Parameter] = set()
+        self._varied = varied
         self.inputs: list[View] = []
         self.launches: list[Launch] = []
         self.stages: list[Stage] = []
@@ -57,11 +73,12 @@ class Reader:
         self._views: dict[Node, Any] = {}
         self._scratches = 0
         self._when = sympy.true
-        for node in wrapper.graph.find_nodes(op="placeholder"):
+        placeholders = wrapper.graph.find_nodes(op="placeholder")
+        for node in placeholders[: len(placeholders) - len(state)]:
             if not (value := node.meta["val"]).is_contiguous():
                 raise InputError(f"example input {len(self.inputs)} is not contiguous")
             self.inputs.append(self._new(value, "input", f"input{len(self.inputs)}"))
-        self.outputs = self._follow(wrapper, self.inputs)
+        self.outputs = self._follow(wrapper, [*self.inputs, *state])
 
     def _follow(self, wrapper: GraphModule, inputs: Sequence[Any]) -> tuple[View, ...]:
         graph = wrapper.graph
@@ -173,7 +190,11 @@ class Reader:
 
     def _launch_own(self, kernel: Any, fixed: Any, grid: Any, varying: Any) -> None:
         given = fixed | varying
-        signature = {p.name: _type_in_python(p, given[p.name]) for p in kernel.params}
+        self.varying |= {(kernel, n) for n, size in given.items() if isinstance(size, sympy.Expr)}
+        signature = {
+            p.name: _type_in_python(p, given[p.name], varies=(kernel, p.name) in self._varied)
+            for p in kernel.params
+        }
         for name, kind in signature.items():
             if kind == "i32" and isinstance(given[name], sympy.Expr):
                 self.conditions += [given[name] >= -(2**31), given[name] < 2**31]
@@ -225,7 +246,7 @@ def _type(parameter: Any, value: Any) -> str:
     return "constexpr"
 
 
-def _type_in_python(parameter: Any, value: Any) -> str:
+def _type_in_python(parameter: Any, value: Any, *, varies: bool) -> str:
     """The type that a launch from Python gives an argument, which the kernel's author expects."""
     if isinstance(value, View) or parameter.is_constexpr or value is None:
         return _type(parameter, value)
@@ -233,4 +254,4 @@ def _type_in_python(parameter: Any, value: Any) -> str:
         return parameter.annotation_type or "fp32"
     if isinstance(value, sympy.Basic):
         return "i32" if isinstance(value, sympy.Expr) else "u1"
-    return str(mangle_type(value, specialize=not parameter.do_not_specialize))
+    return str(mangle_type(value, specialize=not (varies or parameter.do_not_specialize)))

@@ -3,10 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..errors import CompileError, InputError
+from ..errors import CompileError
 from ..kernels.operands import Tensor
 from .constants import Recipe
 from .program import Buffer, View
+
+
+class FoundStateError(Exception):
+    """A program changes what an earlier one took for a constant. All must be lowered again."""
 
 
 class Store:
@@ -22,9 +26,14 @@ class Store:
         key = tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
         return self._tensors.setdefault(key, tensor)
 
-    def note(self, name: str, tensor: Tensor, mutated: bool) -> None:
-        if self._mutated.setdefault(id(self.first(tensor)), mutated) != mutated:
-            raise InputError(f"{name} must be changed by all the programs that use it, or by none")
+    def note(self, tensor: Tensor, mutated: bool) -> bool:
+        """Returns whether it is state: whether this program or an earlier one changes it."""
+        key = id(self.first(tensor))
+        if not self._mutated.setdefault(key, mutated) and mutated:
+            self._mutated[key] = True
+            self._buffers.pop(key, None)
+            raise FoundStateError
+        return self._mutated[key]
 
     def fold(self, recipe: Recipe, weights: Sequence[Tensor]) -> Tensor:
         folded = self.first(recipe(weights))
@@ -52,5 +61,5 @@ class Store:
             other = recipe([others[id(weight)] for weight in weights])
         else:
             raise CompileError(f"cannot tell from which weights {buffer.name} was made")
-        self.note(buffer.name, other, buffer.kind == "state")
+        self.note(other, buffer.kind == "state")
         return self.view(buffer.name, other).buffer

@@ -36,6 +36,10 @@ def _braced(*fields: object) -> str:
     return f"{{{', '.join(map(str, fields))}}}"
 
 
+def _named(**fields: object) -> str:
+    return _braced(*(f".{name} = {value}" for name, value in fields.items()))
+
+
 def _arrays(*arrays: tuple[str, str, str, list[str]]) -> list[str]:
     return [
         f".{one}_count = {len(items)}, .{name} = {c_array(kind, items)}"
@@ -75,7 +79,14 @@ class _Tables:
     def _port(self, port: Port) -> str:
         dtype, shape = f"TRITON_RISCV_{port.dtype.upper()}", map(self._term, port.shape or [0])
         address = self._term(port.address)
-        return _braced(c_string(port.name), dtype, len(port.shape), address, _braced(*shape))
+        return _named(
+            name=c_string(port.name),
+            dtype=dtype,
+            rank=len(port.shape),
+            is_written=int(port.is_written),
+            data=address,
+            shape=_braced(*shape),
+        )
 
     def _launch(self, step: Step) -> str:
         kernel = self._kernels[step.kernel]
@@ -114,21 +125,26 @@ class _Tables:
         """What must come first, and the `struct function`."""
         function = self._function
         symbols = [
-            _braced(s.input, s.axis, s.scale, s.plus, s.least, s.most or "INT64_MAX")
+            _braced(s.input, s.axis, s.scale, s.plus, s.least, s.most or "INT64_MAX", s.smallest)
             for s in function.symbols
         ]
+        variants = [_Tables(variant, self._kernels) for variant in function.variants]
+        theirs = [variant.definition() for variant in variants]
         *firsts, slots = accumulate((len(stage.slots) for stage in function.stages), initial=0)
         fields = _arrays(
             ("input", "inputs", "const struct port", [*map(self._port, function.inputs)]),
             ("output", "outputs", "const struct port", [*map(self._port, function.outputs)]),
             ("symbol", "symbols", "const struct symbol", symbols),
             ("stage", "stages", "const struct stage", [*map(self._stage, function.stages, firsts)]),
+            ("variant", "variants", "const struct function", [table for _, table in theirs]),
         )
+        size_count = max(len(each._sizes) for each in [self, *variants])
         fields.append(f".slot_count = {slots}")
-        fields.append(f".size_count = {len(self._sizes)}, .derive_sizes = sizes_{function.name}")
+        fields.append(f".size_count = {size_count}, .derive_sizes = sizes_{function.name}")
         derived = list(self._sizes.items())[1 + len(self._symbols) :]
         body = "".join(f"  sizes[{index}] = {text};\n" for text, index in derived)
-        return f"static void sizes_{function.name}(int64_t *sizes) {{\n{body}}}\n", _braced(*fields)
+        derive = f"static void sizes_{function.name}(int64_t *sizes) {{\n{body}}}\n"
+        return derive + "".join(first for first, _ in theirs), _braced(*fields)
 
 
 def _dimension_names(function: Function) -> dict[str, str]:
@@ -158,6 +174,7 @@ def source(library: Library) -> str:
     plan, name = library.plan, library.name
     tables = [_Tables(function, library.kernels).definition() for function in plan.functions]
     scratch = min(max(function.scratch_bytes() for function in plan.functions), _MAX_RESERVED)
+    stages = max(len(each.stages) for f in plan.functions for each in [f, *f.variants])
     initial = c_array("const struct initial_state", (_braced(*row) for row in plan.initial_state))
     opening, *calls = _prototypes(library)
     definitions = "".join(
@@ -173,7 +190,7 @@ const struct plan {name}_plan = {{
   .weights_bytes = {plan.weights.size},
   .weights_checksum = {_braced(*(f"{part}u" for part in library.checksum))},
   .state_bytes = {plan.state_bytes}, .scratch_bytes = {scratch},
-  .stage_count = {max(len(function.stages) for function in plan.functions)},
+  .stage_count = {stages},
   .initial_state_count = {len(plan.initial_state)}, .initial_state = {initial},
   .functions = {c_array("const struct function", (table for _, table in tables))},
 }};
@@ -181,20 +198,31 @@ const struct plan {name}_plan = {{
 {definitions}"""
 
 
-def _description(function: Function) -> str:
+def _port_lines(function: Function, array: str, ports: Sequence[Port]) -> list[str]:
     names = _dimension_names(function)
-    lines = [
+    return [
         f"{array}[{index}]  {port.dtype} "
         f"[{', '.join(_in_words(size, names) for size in port.shape)}]"
         + (f"  {port.name}" if array == "inputs" else "")
-        for array, ports in (("inputs", function.inputs), ("outputs", function.outputs))
+        + (", which a call changes" if port.is_written else "")
         for index, port in enumerate(ports)
     ]
+
+
+def _description(function: Function) -> str:
+    lines = _port_lines(function, "inputs", function.inputs)
+    lines += _port_lines(function, "outputs", function.outputs)
     lines += [
-        f"{function.inputs[s.input].name}.shape[{s.axis}] is {s.least} "
+        f"{function.inputs[s.input].name}.shape[{s.axis}] is {s.smallest} "
         + (f"to {s.most}" if s.most else "or more")
         for s in function.symbols
     ]
+    kinds = {
+        tuple((port.dtype, len(port.shape)) for port in each.outputs)
+        for each in [function, *function.variants]
+    }
+    if len(kinds) > 1:
+        lines.append("with a size of 0 or 1, an output may have another rank or dtype")
     if function.numbers():
         lines.append("number0 and so on depend on the inputs' values")
     return "/* " + "\n * ".join(lines) + " */"

@@ -1,7 +1,7 @@
 """One plan for a model: its kernels, where each buffer lies, and each function's launches."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -52,6 +52,7 @@ class Port:
     dtype: str
     shape: tuple[Size, ...]
     address: Address
+    is_written: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Symbol:
     plus: int
     least: int
     most: int | None
+    smallest: int
+    """The least size that the function or one of its variants takes."""
 
     def value_at(self, size: int) -> Any:
         return sympy.Integer((size - self.plus) // self.scale)
@@ -101,6 +104,8 @@ class Function:
     outputs: list[Port]
     symbols: list[Symbol]
     stages: list[Section]
+    variants: list["Function"]
+    """For sizes below those of `symbols`."""
 
     def numbers(self) -> list[Any]:
         """The symbols that are read from data."""
@@ -110,7 +115,8 @@ class Function:
         """For the largest inputs. A dimension with no limit counts as its least."""
         values = {s.symbol: s.value_at(s.most or s.least) for s in self.symbols}
         slots = self.stages[0].slots
-        return sum(aligned(max(evaluate(size, values) for size in slot)) for slot in slots)
+        own = sum(aligned(max(evaluate(size, values) for size in slot)) for slot in slots)
+        return max([own, *(variant.scratch_bytes() for variant in self.variants)])
 
 
 @dataclass
@@ -127,7 +133,7 @@ def make_plan(programs: Mapping[str, Program], input_names: Sequence[str]) -> Pl
     """Each program becomes a function of that name. They share kernels, weights and state."""
     planner = _Planner()
     for name, program in programs.items():
-        planner.add(name, program, input_names)
+        planner.plan.functions.append(planner.function(name, program, input_names))
     return planner.plan
 
 
@@ -137,7 +143,7 @@ class _Planner:
         self._kernels: dict[object, int] = {}
         self._places: dict[Buffer, Address] = {}
 
-    def add(self, name: str, program: Program, input_names: Sequence[str]) -> None:
+    def function(self, name: str, program: Program, input_names: Sequence[str]) -> Function:
         symbols = _symbols(program)
         for index, view in enumerate(program.inputs):
             self._places[view.buffer] = Address("input", index, 0)
@@ -167,8 +173,14 @@ class _Planner:
         for stage, (first, end) in zip(stages, pairwise(ends), strict=True):
             stage.steps = [self._step(launch) for launch in program.launches[first:end]]
         inputs = [self._port(*port) for port in zip(input_names, program.inputs, strict=True)]
+        for index in program.written_inputs:
+            inputs[index] = replace(inputs[index], is_written=True)
         outputs = [self._port(f"output{i}", view) for i, view in enumerate(program.outputs)]
-        self.plan.functions.append(Function(name, inputs, outputs, symbols, stages))
+        variants = [
+            self.function(f"{name}_variant{index}", variant, input_names)
+            for index, variant in enumerate(program.variants)
+        ]
+        return Function(name, inputs, outputs, symbols, stages, variants)
 
     def _share_slots(self, lives: Lives, typical: dict[Any, Any], first: int) -> list[list[Size]]:
         sizes = {buffer: buffer.elements * buffer.dtype.itemsize for buffer in lives}
@@ -260,5 +272,8 @@ def _symbols(program: Program) -> list[Symbol]:
                 least, most = program.ranges[symbol]
                 least = max(least, int(-((plus - 1) // scale)))  # nothing was compiled for size 0
                 least, most = int(scale * least + plus), most and int(scale * most + plus)
-                found[symbol] = Symbol(symbol, index, axis, int(scale), int(plus), least, most)
+                others = [variant.inputs[index].shape[axis] for variant in program.variants]
+                smallest = min([least, *filter(is_fixed, others)])
+                limits = least, most, int(smallest)
+                found[symbol] = Symbol(symbol, index, axis, int(scale), int(plus), *limits)
     return list(found.values())

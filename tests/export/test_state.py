@@ -1,0 +1,222 @@
+"""What a module keeps from call to call, exported and compiled, against eager torch."""
+
+import collections
+import copy
+import types
+
+import pytest
+import torch
+from torch import nn
+from torch.utils._pytree import tree_leaves
+
+from support.c_library import Exported, RefusedError
+from support.exports import Calling
+from support.models import strictly
+from triton_riscv import CompileError, export_model
+from triton_riscv.torch.modules import lower_module
+
+
+class Holding(nn.Module):
+    def __init__(self, step, make):
+        super().__init__()
+        self.step = step
+        for name, value in make().items():
+            setattr(self, name, value)
+
+    def forward(self, x):
+        return self.step(self, x)
+
+
+def buffers():
+    return {"a": nn.Buffer(torch.arange(4.0)), "b": nn.Buffer(torch.full((4,), 3.0))}
+
+
+def shifted_history(self, x):  # pytorch#120424
+    y = x + 10 * self.a + 100 * self.b
+    self.b.copy_(self.a)
+    self.a.copy_(x)
+    return y
+
+
+def old_value(self, x):
+    previous = self.a.clone()
+    self.a.copy_(x)
+    return previous
+
+
+def exchanged(self, x):
+    old = self.a.clone()
+    self.a.copy_(self.b)
+    self.b.copy_(old)
+    return x * self.a - self.b
+
+
+def shifted_in_place(self, x):
+    self.a[1:] = self.a[:-1].clone()
+    self.a[0] = x.sum()
+    return self.a + 0
+
+
+def scattered_then_overwritten(self, x):
+    y = self.a.index_put((torch.tensor([1]),), x[:1])
+    self.a.copy_(x)
+    return y
+
+
+def clipped_weight(self, x):  # pytorch#165444
+    self.layer.weight.clamp_(-0.2, 0.2)
+    self.layer.bias.data += x[:3]
+    return self.layer(x)
+
+
+def counted(self, x):
+    self.count += 1
+    return x * self.count, x[: self.count.item()]
+
+
+def rebound(self, x):
+    old, self.a, self.b = self.a, self.b, self.a + x
+    return old
+
+
+def overlapping():
+    whole = torch.arange(12.0).view(3, 4)
+    views = {"a": whole, "b": whole[1], "tied": whole, "bits": whole[2].view(torch.int32)}
+    return {name: nn.Buffer(view) for name, view in views.items()}
+
+
+def written_through_views(self, x):
+    self.b += x
+    self.tied[2].neg_()
+    return self.a.sum(0), self.bits < 0
+
+
+def in_containers():
+    zeros = torch.zeros(4)
+    return {
+        "pair": (zeros, zeros),
+        "frames": collections.deque([zeros] * 2, maxlen=2),
+        "cache": types.SimpleNamespace(total=torch.ones(4)),
+    }
+
+
+def advanced_in_containers(self, x):
+    h, c = self.pair
+    self.pair = c + x, h * 2
+    oldest = self.frames[0]
+    self.frames.append(x * 3)
+    self.cache.total.add_(x)
+    return oldest + h, self.cache.total * 1
+
+
+def cached_and_noted(self, x):
+    if self.ramp is None:
+        self.ramp = torch.arange(4.0)
+    self.last_result = x * self.ramp
+    return self.last_result
+
+
+def inputs():
+    return [torch.arange(4.0) * call - 2 for call in range(1, 5)]
+
+
+@torch.no_grad()
+def check_calls(ours, eager):
+    for x in inputs():
+        torch.testing.assert_close(tree_leaves(ours(x)), tree_leaves(eager(x)))
+
+
+WRITES = [shifted_history, old_value, exchanged, shifted_in_place, scattered_then_overwritten]
+
+
+@pytest.mark.parametrize(
+    ("step", "make"),
+    [
+        *((step, buffers) for step in [*WRITES, rebound]),
+        (clipped_weight, lambda: {"layer": nn.Linear(4, 3)}),
+        (counted, lambda: {"count": nn.Buffer(torch.tensor(0))}),
+        (counted, lambda: {"count": torch.tensor(0)}),
+        (written_through_views, overlapping),
+        (advanced_in_containers, in_containers),
+        (cached_and_noted, lambda: {"ramp": None}),
+    ],
+)
+def test_an_export_advances_as_the_module_does_which_it_leaves_alone(step, make):
+    module = Holding(step, make)
+    before = copy.deepcopy(module)
+    exported = Exported(export_model(module, (torch.ones(4),), "out", host=True))
+    assert vars(module).keys() == vars(before).keys()
+    check_calls(exported, before)
+    check_calls(Exported(exported.folder), module)
+
+
+@pytest.mark.parametrize("step", WRITES)
+def test_a_compiled_module_reads_old_values_first(step):
+    torch._dynamo.reset()
+    check_calls(strictly(Holding(step, buffers)), Holding(step, buffers))
+
+
+def counted_in_python(self, x):
+    self.calls += 1
+    return x if self.calls < 3 else -x
+
+
+def begun_late(self, x):
+    self.h = x if self.h is None else self.h + x
+    return self.h
+
+
+def grown(self, x):
+    self.a = torch.cat([self.a, x])
+    return self.a.sum()
+
+
+def made_to_share(self, x):
+    self.a += x
+    y = self.a - self.b
+    self.b = self.a
+    return y
+
+
+def data_assigned(self, x):
+    self.a.data = x
+    return x + self.a
+
+
+def with_a_global(_, x, total=torch.zeros(4)):  # noqa: B008
+    return total.add_(x) * 1
+
+
+@pytest.mark.parametrize(
+    ("step", "make", "message"),
+    [
+        (counted_in_python, lambda: {"calls": 0}, "a call changes self.calls, and the next"),
+        (begun_late, lambda: {"h": None}, "a call changes self.h, and the next"),
+        (grown, buffers, "the shape or dtype of self.a"),
+        (made_to_share, buffers, "which tensors share the memory of self.b"),
+        (data_assigned, buffers, r"an assignment to a tensor's \.data"),
+        (with_a_global, dict, r"float32 \[4\] that it does not hold"),
+    ],
+)
+def test_state_that_an_export_would_lose_is_named(step, make, message):
+    with pytest.raises(CompileError, match=message):
+        export_model(Holding(step, make), (torch.ones(4),), "out", host=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*weight_norm.* is deprecated")
+def test_a_weight_that_each_call_makes_anew_is_no_state():
+    layer = nn.utils.weight_norm(nn.Linear(4, 3))
+    program, _ = lower_module(layer, ((torch.ones(1, 4),), {}), None, "f32")
+    arguments = [value for launch in program.launches for value in launch.arguments.values()]
+    assert {value.buffer.kind for value in arguments if hasattr(value, "buffer")} == {
+        *("input", "constant", "scratch")
+    }
+
+
+def test_an_input_is_changed_unless_it_overlaps_another():
+    module = Calling(lambda x, y: x.add_(y.flip(0)).sum())
+    exported = Exported(export_model(module, (torch.ones(4), torch.ones(4)), "out", host=True))
+    memory = torch.arange(8.0)
+    assert exported(memory[:4], memory[4:]) == [28] and memory[:4].tolist() == [7] * 4
+    with pytest.raises(RefusedError, match=r"input 0 \(x\), which the call changes, shares memory"):
+        exported(memory[:4], memory[3:7])
