@@ -1,4 +1,4 @@
-"""Runs the kernel generator's command."""
+"""Runs a generator's command."""
 
 import subprocess
 import sys
@@ -7,6 +7,6 @@ from pathlib import Path
 TESTS = Path(__file__).parents[1]
 
 
-def run_campaign(output, *arguments):
-    command = [sys.executable, "-m", "language.generator", f"--output={output}", *arguments]
+def run_campaign(output, *arguments, package="language.generator"):
+    command = [sys.executable, "-m", package, f"--output={output}", *arguments]
     return subprocess.run(command, cwd=TESTS, stdout=subprocess.PIPE, text=True)

@@ -9,11 +9,8 @@ import triton.language as tl
 from language.generator.elements import cast
 from language.generator.guards import Guarded
 from language.generator.twins import Leeway, Memory
+from support.worker import WrongResultError
 from triton_riscv import compile_ttir, from_numpy
-
-
-class WrongResultError(AssertionError):
-    pass
 
 
 def compare(program, path, lowerings=("vector", "scalar")):

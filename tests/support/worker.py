@@ -1,4 +1,4 @@
-"""Tries kernels in a child process, so that one which crashes or hangs ends only that."""
+"""Tries programs in a child process, so that one which crashes or hangs ends only that."""
 
 import gc
 import multiprocessing
@@ -9,11 +9,11 @@ import traceback
 from pathlib import Path
 from typing import NamedTuple
 
-from language.generator.compare import WrongResultError, compare
-from language.generator.statements import build
 from triton_riscv import KernelCrashError
 
-_KERNELS_PER_CHILD = 500  # Triton never lets go of a kernel's source
+
+class WrongResultError(AssertionError):
+    pass
 
 
 class Outcome(NamedTuple):
@@ -26,8 +26,9 @@ class Outcome(NamedTuple):
 
 
 class Worker:
-    def __init__(self, lowerings, seconds):
-        self._lowerings, self._seconds = lowerings, seconds
+    def __init__(self, compare, seconds, per_child):
+        """Triton never lets go of a kernel's source, so a child is replaced after some tries."""
+        self._compare, self._seconds, self._per_child = compare, seconds, per_child
         self._child = None
 
     def attempt(self, seed, statements):
@@ -58,7 +59,7 @@ class Worker:
             self._child = None
 
     def _start(self):
-        self._scratch, self._left = tempfile.TemporaryDirectory(), _KERNELS_PER_CHILD
+        self._scratch, self._left = tempfile.TemporaryDirectory(), self._per_child
         self._pipe, theirs = multiprocessing.Pipe()
         self._child = multiprocessing.get_context("fork").Process(target=self._serve, args=[theirs])
         self._child.start()
@@ -80,7 +81,7 @@ class Worker:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["TRITON_CACHE_DIR"] = folder
             try:
-                compare(build(seed, statements), Path(folder, f"seed_{seed}.py"), self._lowerings)
+                self._compare(seed, statements, Path(folder, f"seed_{seed}.py"))
             except WrongResultError as error:
                 return Outcome("wrong", str(error))
             except KernelCrashError as error:
