@@ -5,6 +5,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from support.quantised import dequantised
 from support.tensors import check, output
 from triton_riscv import kernels
 
@@ -50,16 +51,6 @@ def test_each_group_of_rows_has_its_own_matrix():
     close(kernels.grouped_matmul(a, kernels.pack(b.numpy()), ends), expected.double())
 
 
-def dequantised(packed):
-    if packed.offsets is None:
-        values = packed.values * packed.scales.astype(np.float64)
-    else:
-        pairs = packed.values.reshape(len(packed.values), -1, 16, 64)
-        values = np.concatenate([pairs & 15, pairs >> 4], 2).reshape(len(pairs), -1, 64) - 8.0
-        values = values * packed.scales.repeat(32, 1) + packed.offsets.repeat(32, 1)
-    return np.concatenate(values, 1)[:, : packed.columns]
-
-
 @pytest.mark.parametrize(("bits", "error"), [(8, 0.007), (4, 0.08)])
 @pytest.mark.parametrize("rows", [1, 9])
 def test_quantised_weights(bits, error, rows):
@@ -68,6 +59,7 @@ def test_quantised_weights(bits, error, rows):
     a, weights = (a / 64).astype(np.float32), torch.randn(96, 70).numpy()
     weights[:32, 3], weights[32:64, 3] = 0, 0.5  # groups without a range
     packed = kernels.quantise(weights, bits)
+    assert bits == 8 or (packed.column_scales == 1).all()
     assert np.sqrt(np.mean((dequantised(packed) - weights) ** 2)) < error
     close(kernels.matmul(a, packed), torch.from_numpy(a @ dequantised(packed)), 2e-2)
 

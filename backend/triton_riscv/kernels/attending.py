@@ -3,7 +3,7 @@
 import triton
 import triton.language as tl
 
-from .epilogue import lanes, program, zero_sums
+from .epilogue import lanes, multiply, program, zero_sums
 from .operands import Tensor, blocks, check, check_floats, check_integers, empty, launch, strides
 from .tiles import PANEL, covering, row_block
 
@@ -49,7 +49,7 @@ def attention_kernel(
         at, present = first + lanes(BLOCK_N), key < end
         queries = tl.load(q, live[:, None] & (d < DEPTH)[None, :], 0)
         right = tl.load(k + at[None, :] * k_row, (d < DEPTH)[:, None] & present[None, :], 0)
-        scores = tl.dot(queries.to(right.dtype), right, out_dtype=sums.dtype) * SCALE
+        scores = multiply(queries, right, zero_sums(out, BLOCK_M, BLOCK_N)) * SCALE
         seen = key[None, :] <= tl.minimum(last, end - 1)[:, None]
         if WINDOW:
             seen &= key[None, :] > (last - WINDOW)[:, None]
@@ -67,7 +67,7 @@ def attention_kernel(
         weights, fade = tl.exp(scores - base[:, None]), tl.exp(peak - base)
         total, peak = total * fade + tl.sum(weights, 1), higher
         values = tl.load(v + at[:, None] * v_row, present[:, None] & (column < WIDTH)[None, :], 0)
-        sums = tl.dot(weights.to(values.dtype), values, sums * fade[:, None], out_dtype=sums.dtype)
+        sums = multiply(weights.to(queries.dtype), values, sums * fade[:, None])
 
     out += batch * o_batch + head * o_head + row[:, None] * o_row + column[None, :]
     share = 1 / tl.where(total == 0, 1, total)

@@ -3,7 +3,7 @@
 import triton
 import triton.language as tl
 
-from .epilogue import check_activation, finish, lanes, program, zero_sums
+from .epilogue import epilogue_arguments, finish, lanes, multiply, program, zero_sums
 from .operands import Tensor, blocks, check, check_floats, empty, launch
 from .packing import Packed
 from .products import right_operand
@@ -15,7 +15,7 @@ SIZES = ["height", "width", "out_height", "out_width"]
 
 @triton.jit(do_not_specialize=["pixels", *SIZES])
 def convolution_kernel(
-    out, x, weights, bias, residual, pixels, height, width, out_height, out_width,
+    out, x, weights, bias, scale, shift, residual, pixels, height, width, out_height, out_width,
     TAPS_H: tl.constexpr, TAPS_W: tl.constexpr, STRIDE_H: tl.constexpr, STRIDE_W: tl.constexpr,
     PAD_H: tl.constexpr, PAD_W: tl.constexpr, DILATION_H: tl.constexpr, DILATION_W: tl.constexpr,
     GROUPS: tl.constexpr, INPUTS: tl.constexpr, OUTPUTS: tl.constexpr, RUN: tl.constexpr,
@@ -51,14 +51,17 @@ def convolution_kernel(
         start = corner + (down * width + across) * CHANNELS
         left = tl.load(x + start[:, None] + k[None, :], live_left, 0)
         right = tl.load(weights + (run * RUN + k)[:, None] * W_STEP, live_right, 0)
-        sums = tl.dot(left.to(right.dtype), right, sums, out_dtype=sums.dtype)
+        sums = multiply(left, right, sums)
     starts, channel = pixel * (GROUPS * OUTPUTS), group * OUTPUTS + column
-    finish(sums, out, bias, residual, starts, pixel < pixels, channel, column < OUTPUTS, ACTIVATION)
+    finish(
+        sums, out, bias, residual, starts, pixel < pixels, channel, column < OUTPUTS,
+        ACTIVATION, scale, shift,
+    )  # fmt: skip
 
 
 @triton.jit(do_not_specialize=SIZES)
 def depthwise_kernel(
-    out, x, weights, bias, residual, height, width, out_height, out_width,
+    out, x, weights, bias, scale, shift, residual, height, width, out_height, out_width,
     TAPS_H: tl.constexpr, TAPS_W: tl.constexpr, STRIDE_H: tl.constexpr, STRIDE_W: tl.constexpr,
     PAD_H: tl.constexpr, PAD_W: tl.constexpr, DILATION_H: tl.constexpr, DILATION_W: tl.constexpr,
     CHANNELS: tl.constexpr, UNROLLED: tl.constexpr, ACTIVATION: tl.constexpr,
@@ -84,7 +87,10 @@ def depthwise_kernel(
             sums += values.to(sums.dtype) * tap.to(sums.dtype)[None, :]
     starts = (program(1) * out_width + pixel) * CHANNELS
     live = channel < CHANNELS
-    finish(sums, out, bias, residual, starts, pixel < out_width, channel, live, ACTIVATION)
+    finish(
+        sums, out, bias, residual, starts, pixel < out_width, channel, live,
+        ACTIVATION, scale, shift,
+    )  # fmt: skip
 
 
 def convolution(
@@ -97,11 +103,13 @@ def convolution(
     dilation: Pair = 1,
     groups: int = 1,
     bias: Tensor | None = None,
+    scale: Tensor | None = None,
+    shift: Tensor | None = None,
     residual: Tensor | None = None,
     activation: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Returns `activation(convolved + bias + residual)`.
+    """Returns `activation((convolved + bias) * scale + shift + residual)`.
 
     Images are [batch, height, width, channels], and `weights` [height, width, inputs / groups,
     outputs]. With one group they may be packed from [height * width * inputs, outputs], and `size`
@@ -124,18 +132,12 @@ def convolution(
     out = empty(x, batch, out_height, out_width, columns) if out is None else out
     check_floats(x=x, weights=values, out=out)
     check("out", out, (batch, out_height, out_width, columns))
-    check("residual", residual, out.shape)
-    check("bias", bias, (columns,))
-    check_activation(activation)
 
     shared = {
-        "out": out,
+        **epilogue_arguments(out, bias, scale, shift, residual, activation),
         "x": x,
         "weights": values,
-        "bias": bias,
-        "residual": residual,
         **dict(zip(SIZES, (height, width, out_height, out_width), strict=True)),
-        "ACTIVATION": activation,
         "BLOCK_M": ROWS,
         **window.constants(),
     }

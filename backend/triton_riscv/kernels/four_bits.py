@@ -3,7 +3,37 @@
 import triton
 import triton.language as tl
 
-from .epilogue import finish, lanes, program
+from .epilogue import finish, lanes, multiply, program, zero_sums
+
+
+@triton.jit
+def _column_scales(column_scales, BLOCK_N: tl.constexpr):
+    factors = tl.full((BLOCK_N,), 1, tl.float32)
+    if column_scales is not None:
+        factors = tl.load(column_scales + program(1) * BLOCK_N + lanes(BLOCK_N))
+    return factors
+
+
+@triton.jit
+def _sum_products(
+    sums, a, live_rows, a_step, values, scales, offsets, column_scales, groups, GROUP: tl.constexpr
+):
+    """Dequantises a panel as it goes. `a` points at the start of each row."""
+    HALF: tl.constexpr = GROUP // 2
+    BLOCK_N: tl.constexpr = sums.shape[1]
+    IN_HALVES: tl.constexpr = a.dtype.element_ty == tl.float16
+    k, n = lanes(GROUP), lanes(BLOCK_N)
+    for group in range(groups):
+        at = (program(1) * groups + group) * BLOCK_N
+        pairs = tl.load(values + at * HALF + (k % HALF)[:, None] * BLOCK_N + n[None, :])
+        value = (pairs >> (k // HALF * 4).to(tl.uint8)[:, None] & 15).to(tl.int8) - 8
+        step, offset = tl.load(scales + at + n), tl.load(offsets + at + n)
+        left = tl.load(a[:, None] + (group * GROUP + k)[None, :] * a_step, live_rows[:, None], 0)
+        right = value.to(tl.float16) * step[None, :] + offset[None, :]
+        if not IN_HALVES:  # unscaled sums of a wider type could overflow
+            right = right.to(sums.dtype) * _column_scales(column_scales, BLOCK_N)[None, :]
+        sums = multiply(left, right, sums)
+    return sums
 
 
 @triton.jit(
@@ -11,23 +41,36 @@ from .epilogue import finish, lanes, program
     do_not_specialize_on_alignment=["a_row", "a_step"],
 )
 def four_bit_matmul_kernel(
-    out, a, values, scales, offsets, bias, residual, rows, columns, groups, a_batch, a_row, a_step,
+    out, a, halves, units, values, scales, offsets, column_scales, bias, scale, shift, residual,
+    rows, columns, groups, a_batch, a_row, a_step,
     ACTIVATION: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, GROUP: tl.constexpr,
 ):  # fmt: skip
-    HALF: tl.constexpr = GROUP // 2
-    row, k, n = program(0) * BLOCK_M + lanes(BLOCK_M), lanes(GROUP), lanes(BLOCK_N)
-    a += program(2) * a_batch + row[:, None] * a_row
-    sums = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
-    for group in range(groups):
-        at = (program(1) * groups + group) * BLOCK_N
-        pairs = tl.load(values + at * HALF + (k % HALF)[:, None] * BLOCK_N + n[None, :])
-        value = (pairs >> (k // HALF * 4).to(tl.uint8)[:, None] & 15).to(tl.int8) - 8
-        scale, offset = tl.load(scales + at + n), tl.load(offsets + at + n)
-        left = tl.load(a + (group * GROUP + k)[None, :] * a_step, (row < rows)[:, None], 0)
-        right = value.to(tl.float16) * scale[None, :] + offset[None, :]
-        sums = tl.dot(left.to(tl.float16), right, sums)
-    starts, column = (program(2) * rows + row) * columns, program(1) * BLOCK_N + n
-    finish(sums, out, bias, residual, starts, row < rows, column, column < columns, ACTIVATION)
+    row, column = program(0) * BLOCK_M + lanes(BLOCK_M), program(1) * BLOCK_N + lanes(BLOCK_N)
+    live_rows, live_columns = row < rows, column < columns
+    line = program(2) * rows + row
+    if halves is not None:
+        unit = tl.load(units + line, live_rows, 1)
+        if tl.min(unit) > 0:
+            scaled = _sum_products(
+                zero_sums(out, BLOCK_M, BLOCK_N), halves + line * groups * GROUP, live_rows, 1,
+                values, scales, offsets, column_scales, groups, GROUP,
+            )  # fmt: skip
+            scaled = scaled * unit[:, None] * _column_scales(column_scales, BLOCK_N)[None, :]
+            finish(
+                scaled, out, bias, residual, line * columns, live_rows, column, live_columns,
+                ACTIVATION, scale, shift,
+            )  # fmt: skip
+            return
+    sums = _sum_products(
+        zero_sums(out, BLOCK_M, BLOCK_N), a + program(2) * a_batch + row * a_row, live_rows, a_step,
+        values, scales, offsets, column_scales, groups, GROUP,
+    )  # fmt: skip
+    if a.dtype.element_ty == tl.float16:
+        sums *= _column_scales(column_scales, BLOCK_N)[None, :]
+    finish(
+        sums, out, bias, residual, line * columns, live_rows, column, live_columns,
+        ACTIVATION, scale, shift,
+    )  # fmt: skip
 
 
 @triton.jit(
@@ -38,22 +81,30 @@ def round_rows_kernel(
     digits, notes, a, rows, groups, a_batch, a_row, a_step,
     BLOCK_M: tl.constexpr, GROUP: tl.constexpr,
 ):  # fmt: skip
-    """Rounds each group of a row to 8 bits. Its notes are the digits' unit, and their sum."""
+    """Rounds each group of a row to 8 bits. Its notes are the digits' unit, and their sum.
+
+    The sum is not finite if an element is not, or if the unit is too small to divide by.
+    """
     group = program(1) * BLOCK_M + lanes(BLOCK_M)
     live, k = group < groups, group[:, None] * GROUP + lanes(GROUP)[None, :]
     a += program(2) * a_batch + program(0) * a_row
     x = tl.load(a + k * a_step, live[:, None], 0).to(tl.float32)
-    unit = tl.maximum(tl.max(tl.abs(x), 1), 1e-30) / 127
+    peak = tl.max(tl.abs(x), 1)
+    unit = tl.where(peak == 0, 1, peak) / 127
     whole = x * (1 / unit)[:, None] + 12582912.0 - 12582912.0  # 1.5 * 2 ** 23 has no fraction
     before = (program(2) * rows + program(0)) * groups
     tl.store(digits + before * GROUP + k, whole.to(tl.int8), live[:, None])
     tl.store(notes + 2 * before + group, unit, live)
-    tl.store(notes + 2 * before + groups + group, tl.sum(whole, 1), live)  # a NaN lives on here
+    tl.store(notes + 2 * before + groups + group, tl.sum(whole, 1), live)
 
 
-@triton.jit(do_not_specialize=["rows", "columns", "groups"])
+@triton.jit(
+    do_not_specialize=["rows", "columns", "groups", "a_batch"],
+    do_not_specialize_on_alignment=["a_row", "a_step"],
+)
 def four_bit_row_kernel(
-    out, digits, notes, values, scales, offsets, bias, residual, rows, columns, groups,
+    out, a, digits, notes, values, scales, offsets, column_scales, bias, scale, shift, residual,
+    rows, columns, groups, a_batch, a_row, a_step,
     ACTIVATION: tl.constexpr, BLOCK_N: tl.constexpr, GROUP: tl.constexpr,
 ):  # fmt: skip
     """A group's sums fit in 16 bits, of which a vector holds twice as many as of floats."""
@@ -73,17 +124,22 @@ def four_bit_row_kernel(
                 pair = tl.load(right + k * BLOCK_N + n)
                 low = tl.load(left + k).to(tl.int16) * (pair & 15).to(tl.int16)
                 part += low + tl.load(left + (HALF + k)).to(tl.int16) * (pair >> 4).to(tl.int16)
-        scale, offset = tl.load(scales + at + n), tl.load(offsets + at + n)
-        sums += (part.to(tl.float32) * scale + total * offset.to(tl.float32)) * unit
-    starts, column = row * columns + lanes(1), program(1) * BLOCK_N + n
+        step, offset = tl.load(scales + at + n), tl.load(offsets + at + n)
+        sums += (part.to(tl.float32) * step + total * offset.to(tl.float32)) * unit
+
+    line, live = row + lanes(1), lanes(1) == 0
+    result = sums[None, :]
+    IN_HALVES: tl.constexpr = a.dtype.element_ty == tl.float16
+    in_range = tl.sum(sums * 0) == 0  # an infinity times 0 is NaN
+    if not in_range:
+        result = _sum_products(
+            tl.zeros_like(result), a + program(2) * a_batch + program(0) * a_row + lanes(1), live,
+            a_step, values, scales, offsets, column_scales, groups, GROUP,
+        )  # fmt: skip
+    if in_range or IN_HALVES:
+        result *= _column_scales(column_scales, BLOCK_N)[None, :]
+    column = program(1) * BLOCK_N + n
     finish(
-        sums[None, :],
-        out,
-        bias,
-        residual,
-        starts,
-        lanes(1) == 0,
-        column,
-        column < columns,
-        ACTIVATION,
-    )
+        result, out, bias, residual, line * columns, live, column, column < columns,
+        ACTIVATION, scale, shift,
+    )  # fmt: skip

@@ -30,7 +30,7 @@ def scatter_kernel(out, places, rows, count, columns, HOW: tl.constexpr, BLOCK: 
     column = program(0) * BLOCK + lanes(BLOCK)
     inside = column < columns
     for row in range(tl.cast(count, tl.int64)):
-        cells = out + tl.load(places + row) * columns + column
+        cells = out + tl.load(places + row).to(tl.int64) * columns + column
         old, new = tl.load(cells, inside), tl.load(rows + row * columns + column, inside)
         if HOW == "sum":
             new += old

@@ -14,7 +14,10 @@ from .transforms import transform
 
 
 class Packed(NamedTuple):
-    """A weight is its value; with 8 bits `value * scale`; with 4 `(value - 8) * scale + offset`."""
+    """A weight is its value, or `value * scale` if there are scales.
+
+    With four bits it is `((value - 8) * scale + offset) * column_scale`.
+    """
 
     columns: int
     values: Tensor
@@ -23,9 +26,13 @@ class Packed(NamedTuple):
     There, row `r` of a group's 16 holds the group's rows `r` (low bits) and `r + 16` (high bits).
     """
     scales: Tensor | None = None
-    """With 8 bits [panels, 1, 64] float32, and with 4 [panels, depth / 32, 64] float16."""
+    """With 8 or 16 bits [panels, 1, 64] float32, and with 4 [panels, depth / 32, 64] float16."""
     offsets: Tensor | None = None
     """Like `scales`, for four bits only."""
+    column_scales: Tensor | None = None
+    """[panels, 1, 64] float32, for four bits only. It is 1 where float16 holds a column's range."""
+    taps: Tensor | None = None
+    """[outputs, 3, 3, inputs], for Winograd's convolution only: the weights as they were."""
 
 
 def _panels(matrix: Any) -> Any:
@@ -41,45 +48,85 @@ def pack(matrix: Any) -> Packed:
     return Packed(matrix.shape[-1], _panels(matrix))
 
 
+def least_peak(dtype: str) -> float:
+    """A smaller pixel or tap but 0 counts as this in a bound, whose squares could else vanish."""
+    return 2.0**-3 if dtype == "float16" else 2.0**-31
+
+
 def pack_winograd(weights: Any, tile: int = 2) -> Packed:
-    """Transforms and packs [3, 3, inputs, outputs] for `winograd_convolution`."""
+    """Transforms and packs [3, 3, inputs, outputs] for `winograd_convolution`.
+
+    After a matrix for each point comes one of the largest taps' squares, which bounds the errors.
+    """
     if weights.ndim != 4 or weights.shape[:2] != (3, 3):
         raise ValueError(f"the weights' shape is {weights.shape}, not (3, 3, inputs, outputs)")
-    spread = transform(tile).weights
-    points = np.kron(spread, spread) @ weights.reshape(9, -1)
-    return pack(points.astype(weights.dtype).reshape(len(points), *weights.shape[2:]))
+    spread, taps = transform(tile).weights, weights.reshape(9, -1)
+    peaks = np.abs(taps).max(0)
+    peaks = np.where(peaks == 0, peaks, np.maximum(peaks, least_peak(weights.dtype.name)))
+    with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is computed directly
+        points = (np.kron(spread, spread) @ taps).astype(weights.dtype)
+        matrices = np.vstack([points, peaks * peaks])
+    packed = pack(matrices.reshape(len(matrices), *weights.shape[2:]))
+    return packed._replace(taps=np.moveaxis(weights, 3, 0).copy())
 
 
 def quantise(matrix: Any, bits: int) -> Packed:
     """Packs [depth, columns] for `matmul`. Four bits cost five, with their scales and offsets."""
-    if bits not in (4, 8):
-        raise ValueError(f"weights have 4 or 8 bits, not {bits}")
+    formats = {4: _four_bits, 8: _eight_bits, 16: _sixteen_bits}
+    if bits not in formats:
+        raise ValueError(f"weights have 4, 8 or 16 bits, not {bits}")
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise ValueError(f"the shape {matrix.shape} is not [depth, columns]")
     if bits == 4 and len(matrix) % GROUP:
         raise ValueError(f"four bits need a depth that {GROUP} divides, not {len(matrix)}")
-    if not np.abs(matrix).max() <= np.finfo(np.float16).max / 2:
-        raise ValueError("a weight is not finite, or too large for float16")
-    panels = _panels(matrix.astype(np.float32, copy=False))
-    groups = panels.reshape(len(panels), -1, len(matrix) if bits == 8 else GROUP, PANEL)
-    # A panel at a time stays in the cache.
-    parts = zip(*map(_eight_bits if bits == 8 else _four_bits, groups), strict=True)
-    return Packed(
-        matrix.shape[1], *(np.stack(part).reshape(len(groups), -1, PANEL) for part in parts)
-    )
+
+    def quantise_panel(first: int) -> tuple[Any, ...]:
+        """A panel at a time stays in the cache."""
+        (panel,) = _panels(matrix[:, first : first + PANEL])
+        finite = np.isfinite(panel)
+        if bits < 16 and not finite.all():
+            raise ValueError(f"a weight is not finite, which {bits} bits cannot hold")
+        peaks = np.abs(panel).max(0, keepdims=True, where=finite, initial=0)
+        if float(peaks.max()) > float(np.finfo(np.float32).max):
+            raise ValueError(f"the weight {peaks.max():.3g} is too large for a scale in float32")
+        return formats[bits](panel.astype(np.float32, copy=False), peaks.astype(np.float32))
+
+    parts = zip(*map(quantise_panel, range(0, matrix.shape[1], PANEL)), strict=True)
+    return Packed(matrix.shape[1], *map(np.stack, parts))
 
 
 def _divide(a: Any, b: Any) -> Any:
     """A group of equal weights has the scale 0, and then any value will do."""
-    return a * np.reciprocal(b, out=np.zeros(b.shape, np.float32), where=b != 0, dtype=np.float32)
+    return a / np.where(b == 0, np.float32(np.inf), b)
 
 
-def _eight_bits(groups: Any) -> tuple[Any, ...]:
-    scales = np.abs(groups).max(1, keepdims=True) / 127
-    return np.rint(_divide(groups, scales)).clip(-127, 127).astype(np.int8), scales
+def _powers_of_two(peaks: Any) -> Any:
+    """Divided by these, the peaks lie just below 2 ** 14, where float16 has the most room below."""
+    _, exponents = np.frexp(peaks)
+    powers = np.ldexp(np.float32(1), exponents - 14)
+    return np.maximum(powers, np.finfo(np.float32).smallest_subnormal)
 
 
-def _four_bits(groups: Any) -> tuple[Any, ...]:
+def _sixteen_bits(panel: Any, peaks: Any) -> tuple[Any, ...]:
+    scales = _powers_of_two(peaks)
+    return (panel / scales).astype(np.float16), scales
+
+
+def _eight_bits(panel: Any, peaks: Any) -> tuple[Any, ...]:
+    scales = peaks / 127
+    return np.rint(_divide(panel, scales)).clip(-127, 127).astype(np.int8), scales
+
+
+def _four_bits(panel: Any, peaks: Any) -> tuple[Any, ...]:
+    groups = panel.reshape(-1, GROUP, PANEL)
+    sizes = np.abs(groups).max(1)
+    fits = ((sizes == 0) | ((sizes >= 2.0**-10) & (sizes <= 2.0**14))).all(0)
+    column_scales = np.where(fits, np.float32(1), _powers_of_two(peaks))
+    parts = _fit_lines(groups / column_scales)
+    return *(part.reshape(-1, PANEL) for part in parts), column_scales
+
+
+def _fit_lines(groups: Any) -> tuple[Any, ...]:
     """Starts from each group's range, then rounds and refits its line by least squares in turn."""
 
     def rounded(scales: Any, offsets: Any) -> Any:

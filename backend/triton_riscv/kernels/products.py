@@ -5,11 +5,50 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from .epilogue import check_activation, finish, lanes, program, zero_sums
+from .epilogue import epilogue_arguments, finish, lanes, multiply, program, zero_sums
 from .four_bits import four_bit_matmul_kernel, four_bit_row_kernel, round_rows_kernel
-from .operands import Tensor, blocks, check, check_floats, check_integers, empty, launch, strides
+from .halves import UNSCALED, scale_rows
+from .operands import (
+    Tensor,
+    blocks,
+    check,
+    check_floats,
+    check_integers,
+    element,
+    empty,
+    launch,
+    strides,
+)
 from .packing import Packed
-from .tiles import FEW_ROWS, GROUP, PANEL, ROWS, depth_block, row_block
+from .tiles import DEPTH, FEW_ROWS, GROUP, PANEL, ROWS, depth_block, row_block
+
+_SHORT_STEP = tl.constexpr(DEPTH)
+
+
+@triton.jit
+def _sum_products(
+    sums, a, b, scales, live_rows, live_columns, depth, a_step, b_step,
+    WHOLE_STEPS: tl.constexpr, BLOCK_K: tl.constexpr,
+):  # fmt: skip
+    """`a` points at the start of each row, and `b` of each column. `scales` point at theirs."""
+    IN_HALVES: tl.constexpr = a.dtype.element_ty == tl.float16
+    # The compiler cannot cut a step short where a scaled weight is masked, so none is long.
+    STEP: tl.constexpr = BLOCK_K if scales is None or IN_HALVES else min(BLOCK_K, _SHORT_STEP)
+    for first in range(0, depth, STEP):
+        k = first + lanes(STEP)
+        live_left, live_right = live_rows[:, None], live_columns[None, :]
+        if not WHOLE_STEPS:
+            live_left &= (k < depth)[None, :]
+            live_right &= (k < depth)[:, None]
+        left = tl.load(a[:, None] + k[None, :] * a_step, live_left, 0)
+        right = tl.load(b[None, :] + k[:, None] * b_step, live_right, 0)
+        if scales is not None:
+            if IN_HALVES:
+                right = right.to(tl.float16)
+            else:  # unscaled sums of a wider type could overflow
+                right = right.to(sums.dtype) * tl.load(scales)[None, :]
+        sums = multiply(left, right, sums)
+    return sums
 
 
 @triton.jit(
@@ -17,7 +56,7 @@ from .tiles import FEW_ROWS, GROUP, PANEL, ROWS, depth_block, row_block
     do_not_specialize_on_alignment=["a_row", "a_step", "b_panel", "b_step", "b_column"],
 )
 def matmul_kernel(
-    out, a, b, scales, bias, residual, ends, rows, columns, depth,
+    out, a, halves, units, b, scales, bias, scale, shift, residual, ends, rows, columns, depth,
     a_batch, a_row, a_step, b_batch, b_panel, b_step, b_column,
     ACTIVATION: tl.constexpr, PACKED: tl.constexpr, WHOLE_STEPS: tl.constexpr,
     BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr,
@@ -31,26 +70,34 @@ def matmul_kernel(
             return
         a += before * a_row
     column = program(1) * BLOCK_N + lanes(BLOCK_N)
-    a += program(2) * a_batch + row[:, None] * a_row
-    b += program(2) * b_batch + program(1) * b_panel + lanes(BLOCK_N)[None, :] * b_column
+    live_rows, live_columns = row < rows, column < columns
+    starts = (before + row) * columns
+    b += program(2) * b_batch + program(1) * b_panel + lanes(BLOCK_N) * b_column
     if PACKED:
         b_step = BLOCK_N
-    sums = zero_sums(out, BLOCK_M, BLOCK_N)
-    for first in range(0, depth, BLOCK_K):
-        k = first + lanes(BLOCK_K)
-        live_left, live_right = (row < rows)[:, None], (column < columns)[None, :]
-        if not WHOLE_STEPS:
-            live_left &= (k < depth)[None, :]
-            live_right &= (k < depth)[:, None]
-        left = tl.load(a + k[None, :] * a_step, live_left, 0)
-        right = tl.load(b + k[:, None] * b_step, live_right, 0)
-        if scales is not None:
-            right = right.to(tl.float16)
-        sums = tl.dot(left.to(right.dtype), right, sums, out_dtype=sums.dtype)
     if scales is not None:
-        sums *= tl.load(scales + column)[None, :]
-    starts = (before + row) * columns
-    finish(sums, out, bias, residual, starts, row < rows, column, column < columns, ACTIVATION)
+        scales += column
+    if halves is not None:
+        unit = tl.load(units + before + row, live_rows, 1)
+        if tl.min(unit) > 0:
+            scaled = _sum_products(
+                zero_sums(out, BLOCK_M, BLOCK_N), halves + (before + row) * depth, b, scales,
+                live_rows, live_columns, depth, 1, b_step, WHOLE_STEPS, BLOCK_K,
+            )  # fmt: skip
+            finish(
+                scaled * unit[:, None] * tl.load(scales)[None, :], out, bias, residual,
+                starts, live_rows, column, live_columns, ACTIVATION, scale, shift,
+            )  # fmt: skip
+            return
+    sums = _sum_products(
+        zero_sums(out, BLOCK_M, BLOCK_N), a + program(2) * a_batch + row * a_row, b, scales,
+        live_rows, live_columns, depth, a_step, b_step, WHOLE_STEPS, BLOCK_K,
+    )  # fmt: skip
+    if scales is not None and a.dtype.element_ty == tl.float16:
+        sums *= tl.load(scales)[None, :]
+    finish(
+        sums, out, bias, residual, starts, live_rows, column, live_columns, ACTIVATION, scale, shift
+    )
 
 
 def matmul(
@@ -58,15 +105,17 @@ def matmul(
     b: Tensor | Packed,
     *,
     bias: Tensor | None = None,
+    scale: Tensor | None = None,
+    shift: Tensor | None = None,
     residual: Tensor | None = None,
     activation: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Returns `activation(a @ b + bias + residual)`, summed in float32 or float64.
+    """Returns `activation((a @ b + bias) * scale + shift + residual)`.
 
     `a` is [rows, depth] or [batch, rows, depth], and `b` has a batch only if `a` has. Both may have
-    any strides. `a` is rounded to the type of `b`, or to float16 if `b` is quantised, or to 8 bits
-    if it has few rows and `b` four bits.
+    any strides. Sums are float32 or float64. If `b` is quantised, `a` may be rounded to the digits
+    of float16, or to 8 bits if it has few rows and `b` four bits.
     """
     if len(a.shape) not in (2, 3):
         raise ValueError(f"a has the shape {tuple(a.shape)}, but must have two or three axes")
@@ -75,19 +124,13 @@ def matmul(
     out = empty(a, *batch, rows, columns) if out is None else out
     check_floats(a=a, out=out)
     check("out", out, (*batch, rows, columns))
-    check("residual", residual, out.shape)
-    check("bias", bias, (columns,))
-    check_activation(activation)
 
     a_batch, a_row, a_step = (0, *strides(a))[-3:]
     block = row_block(rows)
     grid = (blocks(rows, block), blocks(columns, PANEL), *batch)
     shared: dict[str, Any] = {
-        "out": out,
+        **epilogue_arguments(out, bias, scale, shift, residual, activation),
         "a": a,
-        "bias": bias,
-        "residual": residual,
-        "ACTIVATION": activation,
         "rows": rows,
         "columns": columns,
         "BLOCK_M": block,
@@ -98,8 +141,10 @@ def matmul(
     }
     if isinstance(b, Packed) and b.offsets is not None:
         _four_bit_matmul(b, depth, grid, shared)
-    else:
-        launch(matmul_kernel, grid, **shared, ends=None, **_right_arguments(b, batch, depth, block))
+        return out
+    right = _right_arguments(b, batch, depth, block)
+    left = UNSCALED if right["scales"] is None else scale_rows(a)
+    launch(matmul_kernel, grid, **shared, **left, **right, ends=None)
     return out
 
 
@@ -110,17 +155,18 @@ def _four_bit_matmul(b: Packed, depth: Any, grid: tuple[Any, ...], shared: dict[
     check("b's values", b.values, (panels, depth // 2, PANEL))
     check("b's scales", b.scales, (panels, groups, PANEL))
     check("b's offsets", b.offsets, (panels, groups, PANEL))
-    weights = {"values": b.values, "scales": b.scales, "offsets": b.offsets}
+    check("b's column_scales", b.column_scales, (panels, 1, PANEL))
+    weights = {name: getattr(b, name) for name in ("values", "scales", "offsets", "column_scales")}
     sizes = {"groups": groups, "GROUP": GROUP}
-    if shared["BLOCK_M"] > FEW_ROWS:
-        launch(four_bit_matmul_kernel, grid, **shared, **weights, **sizes)
-        return
     a, rows = shared["a"], shared["rows"]
+    if shared["BLOCK_M"] > FEW_ROWS or element(a) == "float64":
+        launch(four_bit_matmul_kernel, grid, **shared, **scale_rows(a), **weights, **sizes)
+        return
     rounded = {
         "digits": empty(a, *batch, rows, depth, dtype="int8"),
         "notes": empty(a, *batch, rows, 2, groups, dtype="float32"),
     }
-    left = {name: shared.pop(name) for name in ("a", "a_batch", "a_row", "a_step")}
+    left = {name: shared[name] for name in ("a", "a_batch", "a_row", "a_step")}
     launch(
         round_rows_kernel, (rows, blocks(groups, ROWS), *batch),
         **rounded, **left, **sizes, rows=rows, BLOCK_M=ROWS,
@@ -143,9 +189,9 @@ def grouped_matmul(a: Tensor, b: Tensor | Packed, ends: Tensor) -> Tensor:
     out, block = empty(a, rows, columns), row_block(rows)
     launch(
         matmul_kernel, (blocks(rows, block), blocks(columns, PANEL), ends.shape[0]),
-        out=out, a=a, bias=None, residual=None, ends=ends, rows=rows, columns=columns,
+        **epilogue_arguments(out), **UNSCALED, a=a, ends=ends, rows=rows, columns=columns,
         a_batch=0, a_row=a_row, a_step=a_step, **_right_arguments(b, [ends.shape[0]], depth, block),
-        ACTIVATION=None, BLOCK_M=block, BLOCK_N=PANEL,
+        BLOCK_M=block, BLOCK_N=PANEL,
     )  # fmt: skip
     return out
 

@@ -1,6 +1,5 @@
 """Finds the operations after a product or a convolution that its kernel can do as it stores."""
 
-from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,10 +30,8 @@ class Epilogue:
         return self.by_channel, self.residual, self.activation
 
 
-def find_epilogue(
-    node: Node, channel_axis: int, scales: Container[Node], taken: set[Node]
-) -> Epilogue:
-    """`channel_axis` counts from the end. Only `scales` may be multiplied into the weights."""
+def find_epilogue(node: Node, channel_axis: int, taken: set[Node]) -> Epilogue:
+    """`channel_axis` counts from the end."""
     found, shape = Epilogue(node), None
     channels, dtype = node.meta["val"].shape[channel_axis], node.meta["val"].dtype
     while len(node.users) == 1 and found.activation is None:
@@ -55,7 +52,7 @@ def find_epilogue(
         elif other is None or found.residual is not None:
             break
         elif _is_vector(other, channel_axis, channels):
-            if user.target is MULTIPLY and other not in scales:
+            if user.target is MULTIPLY and _has_shift(found.by_channel):
                 break
             found.by_channel.append((user.target, other))
         elif user.target is ADD and _equal(other.meta["val"].shape, value.shape):
@@ -68,20 +65,27 @@ def find_epilogue(
     return found
 
 
-def fold_channels(
-    by_channel: list[tuple[Any, Tensor]], bias: Tensor | None
-) -> tuple[Tensor | None, Tensor | None]:
-    """Returns the factor of each channel's weights, and its bias."""
-    factor = None
+def _has_shift(by_channel: list[tuple[Any, Node]]) -> bool:
+    operations = [operation for operation, _ in by_channel]
+    return MULTIPLY in operations and operations[-1] is not MULTIPLY
+
+
+def merge_channels(by_channel: list[tuple[Any, Tensor]]) -> tuple[Tensor | None, ...]:
+    """Returns the vectors of `(sums + bias) * scale + shift`.
+
+    The scale goes neither into the weights nor into the bias, either of which could leave its
+    type's range where the result does not.
+    """
+    merged: dict[str, Tensor] = {}
     for operation, operand in by_channel:
         vector = operand.reshape(-1)
-        if operation is MULTIPLY:
-            factor = vector if factor is None else factor * vector
-        if bias is not None:
-            bias = operation(bias, vector)
-        elif operation is not MULTIPLY:
-            bias = vector if operation is ADD else -vector
-    return factor, bias
+        name = "scale" if operation is MULTIPLY else "shift" if "scale" in merged else "bias"
+        if name in merged:
+            wide = torch.promote_types(vector.dtype, torch.float32)
+            merged[name] = operation(merged[name].to(wide), vector.to(wide))
+        else:
+            merged[name] = -vector if operation is SUBTRACT else vector
+    return tuple(map(merged.get, ("bias", "scale", "shift")))
 
 
 def _activation(node: Node) -> str | None:

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 
 from ..kernels.operands import Tensor
 from ..kernels.tiles import GROUP, PANEL, ROWS, UNROLLED_TAPS
-from .epilogues import fold_channels
+from .epilogues import ADD, merge_channels
 from .operators import ours
 
 FORMATS = ("f32", "f16", "int8", "int4")
@@ -23,11 +23,10 @@ def product(a: Tensor, b: Tensor, weights: str | None, epilogue: tuple[Any, ...]
     by_channel, residual, activation = epilogue
     if residual is not None:
         residual = residual.reshape(*a.shape[:-1], b.shape[-1])
-    finish = fold_channels(by_channel, None)[1], residual, activation
+    finish = *merge_channels(by_channel), residual, activation
     if weights is not None:
-        parts = _packed(b, weights)
-        rounded = a if weights == "f32" else a.to(torch.float16)
-        return ours.packed_matmul(rounded, b.shape[1], *[*parts, None, None][:3], a.dtype, *finish)
+        values, scales, offsets, column_scales = [*_packed(b, weights), None, None, None][:4]
+        return ours.packed_matmul(a, b.shape[1], values, scales, offsets, column_scales, *finish)
     # Putting `b` in row order pays only if several programs read each element.
     rows = a.shape[-2]
     in_place = (isinstance(rows, int) and rows <= ROWS) or any(
@@ -43,13 +42,16 @@ def grouped_product(a: Tensor, b: Tensor, ends: Tensor, constant: bool) -> Tenso
 
 
 def _packed(matrix: Tensor, weights: str) -> list[Tensor]:
-    if weights.startswith("int") and matrix.numel():
-        depth, columns = matrix.shape
-        # Such as the keys and values that heads share: few bytes, and a large part of the error.
-        is_narrow = columns <= min(depth // 2, _NARROW)
-        bits = 4 if weights == "int4" and depth % GROUP == 0 and not is_narrow else 8
-        return list(ours.quantise(matrix, bits))
-    return [ours.pack(matrix if weights == "f32" else matrix.to(torch.float16))]
+    if weights == "f32" or not matrix.numel():
+        return [ours.pack(matrix)]
+    if weights == "f16":
+        is_half = matrix.dtype == torch.float16
+        return [ours.pack(matrix)] if is_half else list(ours.quantise(matrix, 16))
+    depth, columns = matrix.shape
+    # Such as the keys and values that heads share: few bytes, and a large part of the error.
+    is_narrow = columns <= min(depth // 2, _NARROW)
+    bits = 4 if weights == "int4" and depth % GROUP == 0 and not is_narrow else 8
+    return list(ours.quantise(matrix, bits))
 
 
 def tied_embedding(table: Tensor, ids: Tensor, weights: str) -> Tensor:
@@ -94,29 +96,28 @@ def convolution(
     x: Tensor, weight: Tensor, bias: Tensor, window: Any, constant: bool, epilogue: Any
 ) -> Tensor:
     by_channel, residual, activation = epilogue
-    factor, bias = fold_channels(by_channel, bias)
-    if factor is not None:
-        weight = weight * factor.reshape(-1, *[1] * (weight.dim() - 1))
-    finish = bias, None if residual is None else _image(residual), activation
-    return _planes(_convolve(_image(x), _taps(weight), _window(x, *window), constant, finish), x)
+    if bias is not None:
+        by_channel = [(ADD, bias), *by_channel]
+    epilogue = by_channel, None if residual is None else _image(residual), activation
+    return _planes(_convolve(_image(x), _taps(weight), _window(x, *window), constant, epilogue), x)
 
 
-def _convolve(image: Tensor, taps: Tensor, window: Any, constant: bool, finish: Any) -> Tensor:
+def _convolve(image: Tensor, taps: Tensor, window: Any, constant: bool, epilogue: Any) -> Tensor:
     stride, padding, dilation, groups = window
     *size, inputs, outputs = map(int, taps.shape)
     plain = groups == 1 and stride == [1, 1]
     if plain and size == [1, 1] and padding == [0, 0]:
-        bias, residual, activation = finish
-        epilogue = [] if bias is None else [(torch.ops.aten.add.Tensor, bias)], residual, activation
         flat = product(image.flatten(0, 2), taps[0, 0], "f32" if constant else None, epilogue)
         return flat.unflatten(0, image.shape[:3])
+    by_channel, residual, activation = epilogue
+    finish = *merge_channels(by_channel), residual, activation
     if (
         (constant and plain and size == [3, 3] and dilation == [1, 1])
         and min(inputs, outputs) >= _LEAST_WINOGRAD_CHANNELS
         and image.dtype == torch.float32
     ):
         packed = ours.pack_winograd(taps, _winograd_tile(image, outputs))
-        return ours.winograd_convolution(image, packed, outputs, padding, *finish)
+        return ours.winograd_convolution(image, *packed, padding, *finish)
     # Without masks, a few weights stay in registers; and a window's row is one run of memory.
     if inputs == 1 and outputs == groups and size[0] * size[1] <= UNROLLED_TAPS:
         image, padding = F.pad(image, (0, 0, *[padding[1]] * 2, *[padding[0]] * 2)), [0, 0]
@@ -159,7 +160,7 @@ def convolution_backward(
     flat, size = _window(x, *window), [int(n) for n in _taps(weight).shape[:2]]
     image, after = _image(x), _image(gradient)
     if transposed:
-        wider = _convolve(after, _taps(weight), flat, False, (None, None, None))
+        wider = _convolve(after, _taps(weight), flat, False, ([], None, None))
         of_image = wider[:, : image.shape[1], : image.shape[2]]
         of_taps = ours.convolution_weight_gradient(after, image, size, *flat)
     else:

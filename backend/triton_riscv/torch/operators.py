@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import torch
 
 from .. import kernels
+from ..errors import InputError
 from ..kernels import moving, sorting
 from ..kernels.operands import Tensor, blocks, launching_with
 from ..kernels.tiles import GROUP, PANEL
 
 ours = torch.ops.triton_riscv
 _library = torch.library.Library("triton_riscv", "DEF")
-_EPILOGUE = "Tensor? bias, Tensor? residual, str? activation"
+_EPILOGUE = "Tensor? bias, Tensor? scale, Tensor? shift, Tensor? residual, str? activation"
 _WINDOW = "int[] stride, int[] padding, int[] dilation, int groups"
 Function = Callable[..., Any]
 
@@ -62,14 +63,15 @@ def _grouped_matmul(a: Tensor, b: Tensor, columns: int, ends: Tensor) -> Tensor:
 
 @_launching(
     "packed_matmul(Tensor a, int columns, Tensor values, Tensor? scales, Tensor? offsets, "
-    f"ScalarType dtype, {_EPILOGUE})",
+    f"Tensor? column_scales, {_EPILOGUE})",
     strided=(0,),
 )
-def _packed_matmul(a: Tensor, columns: int, *rest: Any) -> Tensor:
-    values, scales, offsets, dtype, *epilogue = rest
-    out = a.new_empty((*a.shape[:-1], columns), dtype=dtype)
-    weights = kernels.Packed(columns, values, scales, offsets)
-    return kernels.matmul(a, weights, out=out, **_finish(*epilogue))
+def _packed_matmul(
+    a: Tensor, columns: int, values: Tensor, scales: Tensor | None, offsets: Tensor | None,
+    column_scales: Tensor | None, *epilogue: Any,
+) -> Tensor:  # fmt: skip
+    weights = kernels.Packed(columns, values, scales, offsets, column_scales)
+    return kernels.matmul(a, weights, **_finish(*epilogue))
 
 
 @_launching(
@@ -81,10 +83,10 @@ def _convolution(x: Tensor, weights: Tensor, columns: int | None, size: Any, *re
 
 
 @_launching(
-    f"winograd_convolution(Tensor x, Tensor weights, int columns, int[] padding, {_EPILOGUE})"
+    f"winograd_convolution(Tensor x, Tensor points, Tensor taps, int[] padding, {_EPILOGUE})"
 )
-def _winograd(x: Tensor, weights: Tensor, columns: int, padding: Any, *epilogue: Any) -> Tensor:
-    packed = kernels.Packed(columns, weights)
+def _winograd(x: Tensor, points: Tensor, taps: Tensor, padding: Any, *epilogue: Any) -> Tensor:
+    packed = kernels.Packed(int(taps.shape[0]), points, taps=taps)
     return kernels.winograd_convolution(x, packed, padding=padding, **_finish(*epilogue))
 
 
@@ -130,8 +132,8 @@ def _same_bits(x: Tensor, dtype: torch.dtype) -> Tensor:
     return moving.copy_bits(out, x, out.numel())
 
 
-def _finish(bias: Tensor, residual: Tensor, activation: str | None) -> dict[str, Any]:
-    return {"bias": bias, "residual": residual, "activation": activation}
+def _finish(*epilogue: Any) -> dict[str, Any]:
+    return dict(zip(("bias", "scale", "shift", "residual", "activation"), epilogue, strict=True))
 
 
 def _window(stride: Any, padding: Any, dilation: Any, groups: int) -> dict[str, Any]:
@@ -144,13 +146,27 @@ def _pack(matrix: Tensor) -> Tensor:
     return torch.from_numpy(kernels.pack(plain.detach().numpy()).values).view(matrix.dtype)
 
 
-def _pack_winograd(weights: Tensor, tile: int) -> Tensor:
-    return torch.from_numpy(kernels.pack_winograd(weights.detach().numpy(), tile).values)
+def _pack_winograd(weights: Tensor, tile: int) -> list[Tensor]:
+    packed = kernels.pack_winograd(weights.detach().numpy(), tile)
+    return [torch.from_numpy(packed.values), torch.from_numpy(packed.taps)]
 
 
 def _quantise(matrix: Tensor, bits: int) -> list[Tensor]:
-    _, *parts = kernels.quantise(matrix.detach().float().numpy(), bits)
-    return [torch.from_numpy(part) for part in parts if part is not None]
+    """A panel at a time, so that a narrow type is never widened whole."""
+    wide = torch.promote_types(matrix.dtype, torch.float32)
+    results = _quantised_shapes(matrix, bits)
+    for at, columns in enumerate(matrix.detach().split(PANEL, 1)):
+        try:
+            _, *parts = kernels.quantise(columns.to(wide).numpy(), bits)
+        except ValueError as error:
+            inputs, outputs = matrix.shape
+            raise InputError(
+                f"cannot quantise a layer of {inputs} inputs and {outputs} outputs: {error}"
+            ) from None
+        made = [part for part in parts if part is not None]
+        for result, part in zip(results, made, strict=True):
+            result[at] = torch.from_numpy(part[0])
+    return results
 
 
 def _panels(matrix: Tensor, rows: int, dtype: Any = None) -> Tensor:
@@ -158,15 +174,18 @@ def _panels(matrix: Tensor, rows: int, dtype: Any = None) -> Tensor:
     return matrix.new_empty((*batch, blocks(columns, PANEL), rows, PANEL), dtype=dtype)
 
 
-def _winograd_shape(weights: Tensor, tile: int) -> Tensor:
-    return weights.new_empty(((tile + 2) ** 2, *_panels(weights, weights.shape[2]).shape[2:]))
+def _winograd_shapes(weights: Tensor, tile: int) -> list[Tensor]:
+    *size, inputs, outputs = weights.shape
+    points = weights.new_empty(((tile + 2) ** 2 + 1, blocks(outputs, PANEL), inputs, PANEL))
+    return [points, weights.new_empty((outputs, *size, inputs))]
 
 
 def _quantised_shapes(matrix: Tensor, bits: int) -> list[Tensor]:
-    if bits == 8:
-        return [_panels(matrix, len(matrix), torch.int8), _panels(matrix, 1, torch.float32)]
+    by_column = _panels(matrix, 1, torch.float32)
+    if bits > 4:
+        return [_panels(matrix, len(matrix), torch.int8 if bits == 8 else torch.float16), by_column]
     by_group = [_panels(matrix, len(matrix) // GROUP, torch.float16) for _ in range(2)]
-    return [_panels(matrix, len(matrix) // 2, torch.uint8), *by_group]
+    return [_panels(matrix, len(matrix) // 2, torch.uint8), *by_group, by_column]
 
 
 def _packing(schema: str, function: Function, shape_only: Function) -> Any:
@@ -178,7 +197,9 @@ def _packing(schema: str, function: Function, shape_only: Function) -> Any:
 
 PACKING = (
     _packing("pack(Tensor matrix) -> Tensor", _pack, lambda b: _panels(b, b.shape[-2])),
-    _packing("pack_winograd(Tensor weights, int tile) -> Tensor", _pack_winograd, _winograd_shape),
+    _packing(
+        "pack_winograd(Tensor weights, int tile) -> Tensor[]", _pack_winograd, _winograd_shapes
+    ),
     _packing("quantise(Tensor matrix, int bits) -> Tensor[]", _quantise, _quantised_shapes),
 )
 """These take constants only, and never stay in a graph."""

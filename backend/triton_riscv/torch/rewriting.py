@@ -210,7 +210,7 @@ class _Planner:
         return self._constants.frozen or not are_few
 
     def _product(self, node: Node) -> Replacement:
-        epilogue = find_epilogue(node, -1, (), self._taken)
+        epilogue = find_epilogue(node, -1, self._taken)
         (a, b), weights = node.args, None
         if (matrix := self._constant_matrix(node)) and self._repays_packing(a, matrix):
             is_last = node is self._products[-1] and not self._graph.output_node().meta.get(
@@ -232,8 +232,7 @@ class _Planner:
         window, constant = (stride, padding, dilation, groups), weight in self._constants
         axes = x.meta["val"].dim()
         if not transposed:
-            scales = self._constants if constant else ()
-            epilogue = find_epilogue(node, 1 - axes, scales, self._taken)
+            epilogue = find_epilogue(node, 1 - axes, self._taken)
             arguments = (x, weight, bias, window, constant, epilogue.operands())
             yield Replacement(epilogue.last, _convolutions(x).convolution, arguments)
         else:
