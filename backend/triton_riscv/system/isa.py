@@ -39,6 +39,10 @@ _PROFILES = {
     "rva22u64": "c zba zbb zbs zfhmin",
     "rva23u64": "c v zba zbb zbs zfhmin zvfhmin zvbb zfa zicond zcb zimop zcmop",
 }
+# By mvendorid and marchid, what cores have although their vendor's first kernels do not list it.
+_UNLISTED = {
+    (0x710, 0x8000000058000001): "zba zbb zbs zfh zicond zvfh",  # SpacemiT's X60, in the K1 and M1
+}
 _VERSION = r"\d+(?:p\d+)?"
 _MARCH = re.compile(r"(rva2[023]u64|rv64[gi](?:(?![zsx])[a-z0-9])*)((?:_?[a-z][a-z0-9]*+)*+)")
 
@@ -68,15 +72,23 @@ def from_hwprobe(bits: int) -> frozenset[str]:
 
 
 def from_cpuinfo(text: str, *, has_vectors: bool | None = None) -> frozenset[str]:
-    """What all cores list in /proc/cpuinfo. `has_vectors` is a probe's word on RVV 1.0."""
+    """What all cores have, by /proc/cpuinfo. `has_vectors` is a probe's word on RVV 1.0."""
     # A last line without its end was cut short.
     lines = re.findall(r"^isa\s*:\s*(rv64[gi]\w*).*\n", text, re.MULTILINE)
     cores = [extensions(re.sub(r"^(rv64[a-rv]*)s?u", r"\1", line).rstrip("_")) for line in lines]
     common = set(frozenset.intersection(*cores)) if cores else {"c"}
+    common |= _unlisted(text)
     # Vendor kernels also show the incompatible draft 0.7.1 as "v". Only 1.0 comes with Zve64d.
     if has_vectors is None:
         has_vectors = {"v", "zve64d"} <= common
     return _usable(common & _PROBED.keys() - {"v"} | ({"v"} if has_vectors else set()))
+
+
+def _unlisted(text: str) -> set[str]:
+    pattern = r"^mvendorid\s*:\s*(0x[0-9a-f]+)\s+marchid\s*:\s*(0x[0-9a-f]+)\s"
+    found = re.findall(pattern, text, re.MULTILINE)
+    cores = [_UNLISTED.get((int(vendor, 16), int(design, 16)), "") for vendor, design in found]
+    return set.intersection(*(set(names.split()) for names in cores)) if cores else set()
 
 
 class Cores(NamedTuple):

@@ -51,13 +51,15 @@ def test_cpuinfo_stands_in_for_hwprobe(cores, march):
     assert isa.march_of(isa.from_cpuinfo(text)) == march
 
 
-def cpuinfo(line, vendor, cores=2):
-    core = f"isa\t\t: {line}\nmmu\t\t: sv39\nmvendorid\t: {vendor:#x}\n\n"
+def cpuinfo(line, vendor, design=0, cores=2):
+    core = f"isa\t\t: {line}\nmmu\t\t: sv39\nmvendorid\t: {vendor:#x}\nmarchid\t\t: {design:#x}\n\n"
     return "".join(f"processor\t: {i}\nhart\t\t: {i}\n{core}" for i in range(cores))
 
 
 # The `isa` lines of K1_LINUX_6_1 and C910 are from public dumps; the others are put together.
-K1_LINUX_6_1 = cpuinfo("rv64imafdcv_sscofpmf_sstc_svpbmt_zicbom_zicboz_zicbop_zihintpause", 0x710)
+SHORT_LIST = "rv64imafdcv_sscofpmf_sstc_svpbmt_zicbom_zicboz_zicbop_zihintpause"
+K1_LINUX_6_1, UNKNOWN = cpuinfo(SHORT_LIST, 0x710, 0x8000000058000001), cpuinfo(SHORT_LIST, 0x710)
+K1_MARCH = "rv64gcv_zba_zbb_zbs_zfh_zfhmin_zicond_zvfh_zvfhmin"
 C910 = cpuinfo("rv64imafdcvsu", 0x5B7)
 LISTS_HALVES = cpuinfo("rv64imafdcv_zicsr_zfh_zba_zbb_zbs_zve64d_zvfh", 0x710)
 OLD_BITS = 0b111111  # F and D, C, V, Zba, Zbb, Zbs: all that hwprobe had before Linux 6.8
@@ -67,22 +69,38 @@ NEW_NAMES = "zfa zfh zfhmin zicond zvbb zvfh zvfhmin"
 @pytest.mark.parametrize(
     ("hwprobe", "vlen", "text", "march", "absent"),
     [
-        (-1, 256, K1_LINUX_6_1, "rv64gcv", ""),
+        (-1, 256, UNKNOWN, "rv64gcv", ""),
         (-1, 0, C910, "rv64gc", "v"),
         (-1, 0, cpuinfo("rv64imafdcvu", 0x5B7), "rv64gc", "v"),
         (0b111, 0, C910, "rv64gc", "v zba zbb zbs"),
-        (OLD_BITS, 256, K1_LINUX_6_1, "rv64gcv_zba_zbb_zbs", ""),
+        (OLD_BITS, 256, UNKNOWN, "rv64gcv_zba_zbb_zbs", ""),
         (OLD_BITS, 256, LISTS_HALVES, "rv64gcv_zba_zbb_zbs_zfh_zfhmin_zvfh_zvfhmin", ""),
         (OLD_BITS, 0, LISTS_HALVES, "rv64gc_zba_zbb_zbs_zfh_zfhmin", "v"),
         (OLD_BITS | 1 << 29, 256, LISTS_HALVES, "rv64gcv_zba_zbb_zbs", NEW_NAMES),
         (-1, 128, "model name\t: not RISC-V\n", "rv64gcv", ""),
         (-1, 0, LISTS_HALVES + "isa\t: rv64ima", "rv64gc_zba_zbb_zbs_zfh_zfhmin", "v"),
     ],
-    ids=["K1", "draft", "D1", "false V", "old bits", "listed", "V off", "new bits", "none", "cut"],
+    ids=["V", "draft", "D1", "false V", "old bits", "listed", "V off", "new bits", "none", "cut"],
 )
 def test_probes_and_cpuinfo_together(hwprobe, vlen, text, march, absent):
     cores = isa.detect(hwprobe, vlen, text)
     assert (isa.march_of(cores.present), cores.absent) == (march, set(absent.split()))
+
+
+@pytest.mark.parametrize(
+    ("hwprobe", "vlen", "text", "march"),
+    [
+        (-1, 256, K1_LINUX_6_1, K1_MARCH),
+        (OLD_BITS, 256, K1_LINUX_6_1, K1_MARCH),
+        (-1, 256, K1_LINUX_6_1[:-9], K1_MARCH),
+        (-1, 0, K1_LINUX_6_1, "rv64gc_zba_zbb_zbs_zfh_zfhmin_zicond"),
+        (OLD_BITS | 1 << 29, 256, K1_LINUX_6_1, "rv64gcv_zba_zbb_zbs"),
+        (-1, 256, K1_LINUX_6_1 + UNKNOWN, "rv64gcv"),
+    ],
+    ids=["Linux 6.1", "old bits", "cut", "V off", "denied", "beside other cores"],
+)
+def test_a_k1_is_known_where_its_kernel_says_too_little(hwprobe, vlen, text, march):
+    assert isa.march_of(isa.detect(hwprobe, vlen, text).present) == march
 
 
 BFLOAT16 = {"zfbfmin", "zvfbfmin", "zvfbfwma"}
@@ -124,7 +142,7 @@ def test_a_board_gets_code_for_its_own_cores(setting, monkeypatch):
 
 @pytest.mark.filterwarnings("error")
 def test_what_an_old_kernel_does_not_say_is_the_users_to_choose(setting, monkeypatch):
-    be_a_board(monkeypatch, isa.detect(-1, 256, K1_LINUX_6_1))
+    be_a_board(monkeypatch, isa.detect(-1, 256, UNKNOWN))
     assert target_choice.launch_target(setting(MARCH=isa.DEFAULT_MARCH)).march == isa.DEFAULT_MARCH
 
 
