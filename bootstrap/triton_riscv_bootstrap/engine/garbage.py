@@ -15,6 +15,7 @@ from triton_riscv_bootstrap.fetch import git_objects
 from triton_riscv_bootstrap.store import Store
 
 _KEYED = r"[a-z0-9_-]+-[0-9a-f]{16}"
+_TOOLS_OWN = (".triton-riscv-patches/", "subprojects/.wraplock")  # the second is Meson's
 _LEFTOVER = re.compile(rf"{_KEYED}(\.partial|\.removed)+|[0-9a-f]{{64}}\.removed")
 
 
@@ -94,18 +95,23 @@ def _fetched_tree(path: Path) -> str | None:
         elif not (path / trees.UNPACKED).exists():
             is_unfinished_fetch = [entry.name for entry in path.iterdir()] == [".git"]
             return "" if is_unfinished_fetch else None
+        # The patches' status leaves out links, and what a tree ignores. A user may want those too.
+        edited = git_objects.unlike_head(path) if tree.is_git else _written_since_unpacking(path)
+        edited -= {name for patch in tree.recorded() for name in patch.paths}
         if tree.is_git or tree.is_managed:
-            edited = patching.status(tree, tree.recorded()).edited
-        else:
-            since = (path / trees.UNPACKED).stat().st_mtime_ns
-            edited = [name for name, entry in files.walk(path) if _changed(entry) > since]
+            edited.update(patching.status(tree, tree.recorded()).edited)
     except BootstrapError as error:
         return f"cannot tell whether it was edited: {error.cause}"
-    return f"edited: {status.listing(list(edited))}" if edited else ""
+    return f"edited: {status.listing(sorted(edited))}" if edited else ""
 
 
-def _changed(entry: os.DirEntry[str]) -> int:
-    return entry.stat(follow_symlinks=False).st_ctime_ns
+def _written_since_unpacking(path: Path) -> set[str]:
+    since = (path / trees.UNPACKED).stat().st_mtime_ns
+    return {
+        name
+        for name, entry in files.walk(path)
+        if entry.stat(follow_symlinks=False).st_ctime_ns > since and not name.startswith(_TOOLS_OWN)
+    }
 
 
 def _builds(root: Store, use: Use) -> list[Unused]:

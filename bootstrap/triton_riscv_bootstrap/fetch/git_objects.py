@@ -65,3 +65,18 @@ def own_work(tree: Path) -> str:
         if path != "." and git_output(tree / path, "status", "--porcelain"):
             return f"its submodule {path} is edited"
     return ""
+
+
+def unlike_head(tree: Path) -> set[str]:
+    """The files and links that were changed or added, whether or not git ignores them."""
+    prefixes = ["", *(f"{path}/" for path in fetched_submodules(tree, "HEAD"))]
+    databases = tuple(f"{prefix}.git/" for prefix in prefixes)
+    found = {name for name, _ in files.walk(tree) if not f"{name}/".startswith(databases)}
+    for prefix in prefixes:
+        committed = git_output(tree / prefix, "ls-tree", "-r", "-z", "--name-only", "HEAD")
+        changed = git_output(
+            tree / prefix, "diff", "-z", "--name-only", "--ignore-submodules", "HEAD"
+        )
+        found -= {prefix + name for name in split_paths(committed)}
+        found |= {prefix + name for name in split_paths(changed)}
+    return found

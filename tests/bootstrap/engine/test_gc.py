@@ -72,15 +72,19 @@ def test_what_the_user_made_stays(toy, tmp_path):
     assert {path.read_text() for path in [*made, edited]} == {"edited"}
 
 
-@pytest.mark.parametrize("origin", ["git", "archive"])
-def test_a_source_tree_goes_only_if_it_has_no_work_in_it(toy, tmp_path, origin):
+def add_source(toy, tmp_path, origin, sources):
     if origin == "git":
-        commit = repositories.commit(tmp_path / "upstream", SOURCES)
+        commit = repositories.commit(tmp_path / "upstream", sources)
         pin = f'{{url: "{tmp_path / "upstream"}", commit: {commit}}}'
     else:
-        content = tarball({f"top/{name}": text.encode() for name, text in SOURCES.items()})
+        content = tarball({f"top/{name}": text.encode() for name, text in sources.items()})
         pin = f'{{url: "{toy.server.add("/s.tar.gz", content)}", sha256: {sha256(content)}}}'
     toy.add("hello", f"{{version: 1, recipe: cmake, source: {{{origin}: {pin}}}}}")
+
+
+@pytest.mark.parametrize("origin", ["git", "archive"])
+def test_a_source_tree_goes_only_if_it_has_no_work_in_it(toy, tmp_path, origin):
+    add_source(toy, tmp_path, origin, SOURCES)
     toy.run("bootstrap")
     (tree,) = toy.store.glob("sources/*")
     assert "sources/" not in toy.run("gc", "--dry-run")
@@ -114,3 +118,24 @@ def test_it_refuses_to_guess_at_a_record_that_it_cannot_read(toy):
     toy.run("bootstrap")
     (toy.store / "users/later.json").write_text('{"format": 2}')
     assert "later.json" in toy.fail("gc")
+
+
+@pytest.mark.parametrize("origin", ["git", "archive", "patched archive"])
+def test_files_that_a_source_tree_ignores_are_work_too(toy, tmp_path, origin):
+    sources = SOURCES | {".gitignore": "*.log\nprivate/\n"}
+    add_source(toy, tmp_path, origin.removeprefix("patched "), sources)
+    if origin != "archive":
+        patch = "--- /dev/null\n+++ b/added.c\n@@ -0,0 +1 @@\n+int added;\n"
+        repositories.write_files(toy.root / "patches/hello", {"0001-add.patch": patch})
+    toy.run("bootstrap")
+    (tree,) = toy.store.glob("sources/*")
+    shutil.rmtree(toy.venv)
+
+    for name in ("run.log", "private/notes", "build/mine", "main.c.orig", "own/.git/HEAD", "link"):
+        if name == "link":
+            (tree / name).symlink_to("main.c")
+        else:
+            repositories.write_files(tree, {name: "mine"})
+        assert f"kept sources/{tree.name} (edited: {name})" in toy.run("gc")
+        (tree / name).unlink()
+    assert f"removed sources/{tree.name}" in toy.run("gc")
