@@ -1,15 +1,14 @@
 """The TRITON_RISCV_* variables. They are read at each launch, so a program may change them."""
 
 import functools
-import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from .errors import SettingError
 from .system import isa
 from .system.destination import Destination
+from .system.runtime import runtime
 
 LOWERINGS = ("vector", "buddy", "scalar")
 MAX_THREADS = 1024
@@ -41,9 +40,8 @@ class Settings:
     board: Destination | None
     ssh: str | None
     vlen: int
-    threads: int
-    threads_are_chosen: bool
-    """If not, they are this machine's cores, and a board takes its own."""
+    chosen_threads: int | None
+    """Without them, this machine and a board each take their own cores."""
     qemu: str | None
     qemu_cpu: str | None
     march: str | None
@@ -51,6 +49,10 @@ class Settings:
     remarks: bool
     tools: str | None
     check_bounds: bool = False
+
+    @functools.cached_property
+    def threads(self) -> int:
+        return self.chosen_threads or min(usable_cores(), MAX_THREADS)
 
     @property
     def remote(self) -> bool:
@@ -75,8 +77,9 @@ def _parse(raw: tuple[bytes | None, ...]) -> Settings:
             raise refuse(name, "one of " + ", ".join([default, *others]))
         return value
 
-    threads = values["THREADS"] or str(min(usable_cores(), MAX_THREADS))
-    if not (threads.isdecimal() and len(threads) < 10 and 1 <= int(threads) <= MAX_THREADS):
+    threads = values["THREADS"]
+    is_number = threads.isdecimal() and len(threads) < 10
+    if threads and not (is_number and 1 <= int(threads) <= MAX_THREADS):
         raise refuse("THREADS", f"a whole number from 1 to {MAX_THREADS}")
     march = values["MARCH"].lower() or None
     if march:
@@ -92,8 +95,7 @@ def _parse(raw: tuple[bytes | None, ...]) -> Settings:
         board=board,
         ssh=values["SSH"] or None,
         vlen=int(choice("VLEN", "256", "128", "512", "1024")),
-        threads=int(threads),
-        threads_are_chosen=bool(values["THREADS"]),
+        chosen_threads=int(threads) if threads else None,
         qemu=values["QEMU"] or None,
         qemu_cpu=values["QEMU_CPU"] or None,
         march=march,
@@ -104,11 +106,6 @@ def _parse(raw: tuple[bytes | None, ...]) -> Settings:
     )
 
 
-def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """The cores that this process may run on, or fewer if its container has a CPU quota."""
-    cores = len(os.sched_getaffinity(0))
-    try:
-        quota, period = map(int, quota_file.read_text().split())
-    except (OSError, ValueError):  # no such control, or the quota is "max"
-        return cores
-    return min(cores, math.ceil(quota / period))
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer if a control group has a CPU quota."""
+    return int(runtime().triton_riscv_usable_cores())

@@ -1,7 +1,6 @@
 """The variables and the tools file."""
 
 import json
-import os
 import re
 
 import pytest
@@ -40,12 +39,6 @@ def test_a_bad_value_is_named(setting, name, value):
         SettingError, match=re.escape(f"TRITON_RISCV_{name} is {value!r}, but must")
     ):
         setting(**{name: value})
-
-
-@pytest.mark.parametrize(("quota", "most"), [("50000 100000", 1), ("max 100000", 1 << 20)])
-def test_a_container_quota_limits_the_threads(tmp_path, quota, most):
-    (tmp_path / "cpu.max").write_text(quota + "\n")
-    assert usable_cores(tmp_path / "cpu.max") == min(most, len(os.sched_getaffinity(0)))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,12 +64,11 @@ static void describe_board(void) {
     int64_t hwprobe, vlen, cores, memory_bytes;
     char cpuinfo[MESSAGE_BYTES];
   } board;
-  cpu_set_t cores;
   struct sysinfo system;
-  require(!sched_getaffinity(0, sizeof cores, &cores) && !sysinfo(&system), "describing the board");
+  require(!sysinfo(&system), "describing the board");
   board.hwprobe = triton_riscv_probe_extensions();
   board.vlen = triton_riscv_probe_vlen();
-  board.cores = CPU_COUNT(&cores);
+  board.cores = triton_riscv_usable_cores();
   board.memory_bytes = (int64_t)system.totalram * system.mem_unit;
   FILE *cpuinfo = fopen("/proc/cpuinfo", "r");
   size_t length = cpuinfo ? fread(board.cpuinfo, 1, sizeof board.cpuinfo, cpuinfo) : 0;

@@ -1,10 +1,8 @@
 /* What a generated launch function needs, beside triton_riscv_launch. */
 #include "triton_riscv/standalone.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_THREADS = 1024 };
 
@@ -22,18 +20,11 @@ static int threads_from_environment(void) {
   return threads;
 }
 
-static int usable_cores(void) {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores))
-    return sysconf(_SC_NPROCESSORS_ONLN);
-  return CPU_COUNT(&cores);
-}
-
 void triton_riscv_set_threads(int threads) {
   if (threads < 1)
     threads = threads_from_environment();
   if (threads < 1)
-    threads = usable_cores();
+    threads = triton_riscv_usable_cores();
   chosen_threads = threads < MAX_THREADS ? threads : MAX_THREADS;
 }
 

@@ -27,7 +27,7 @@ def launch_target(settings: Settings) -> Target:
 
 
 def launch_threads(settings: Settings) -> int:
-    if settings.board and not settings.threads_are_chosen:
+    if settings.board and not settings.chosen_threads:
         from ..remote import board
 
         return min(board.describe(settings).cores, MAX_THREADS)

@@ -20,7 +20,7 @@ _SUPERVISED = (
 
 def supervised(settings: Settings, arguments: str) -> str:
     """For `sh`: runs the file `program` of a login, and sets `$status`."""
-    threads = f"TRITON_RISCV_THREADS={settings.threads}" if settings.threads_are_chosen else ""
+    threads = f"TRITON_RISCV_THREADS={settings.threads}" if settings.chosen_threads else ""
     return _SUPERVISED.format(variables=threads, arguments=arguments)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,16 +22,25 @@ class Machine:
         """The usable cores and memory, within the limits of a container."""
         cores = len(os.sched_getaffinity(0))
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        own = [line[3:] for line in _words(Path("/proc/self/cgroup")) if line.startswith("0::")]
-        group = Path(own[0].lstrip("/") if own else "")
-        for folder in (cgroups / part for part in (group, *group.parents)):
-            match _words(folder / "cpu.max"):
+        for folder in _own_groups(cgroups):
+            version_1 = _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
+            match _words(folder / "cpu.max") or version_1:
                 case [quota, period] if quota.isdigit():
                     cores = min(cores, math.ceil(int(quota) / int(period)))
-            match _words(folder / "memory.max"):
+            match _words(folder / "memory.max") or _words(folder / "memory.limit_in_bytes"):
                 case [limit] if limit.isdigit():
                     memory = min(memory, int(limit))
         return cls(cores, memory)
+
+
+def _own_groups(cgroups: Path) -> Iterator[Path]:
+    """This process's and those above them. Version 1 has a folder for each set of controllers."""
+    yield cgroups
+    for line in _words(Path("/proc/self/cgroup")):
+        match line.split(":", 2):
+            case [_, controllers, name]:
+                group = Path(name.lstrip("/"))
+                yield from (cgroups / controllers / part for part in (group, *group.parents))
 
 
 def _words(path: Path) -> list[str]:

@@ -2,7 +2,6 @@
 
 import ctypes
 import mmap
-import os
 import time
 
 import numpy as np
@@ -25,6 +24,7 @@ from triton_riscv import (
 from triton_riscv.remote import board as remote_board
 from triton_riscv.remote.board_process import BoardProcess
 from triton_riscv.remote.replies import Kind
+from triton_riscv.settings import usable_cores
 from triton_riscv.system import isa
 
 pytestmark = pytest.mark.usefixtures("board")
@@ -74,7 +74,7 @@ def test_the_board_is_detected(use_ssh, tmp_path, cpu, arch, vlen):
     driver = triton.runtime.driver.active
     properties = driver.utils.get_device_properties()
     assert (driver.get_current_target().arch, properties["vlen"]) == (arch, vlen)
-    assert properties["multiprocessor_count"] == len(os.sched_getaffinity(0))
+    assert properties["multiprocessor_count"] == usable_cores()
 
 
 def test_the_users_isa_and_threads_win(use_ssh, tmp_path, monkeypatch):

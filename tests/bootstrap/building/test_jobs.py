@@ -1,5 +1,6 @@
 import pytest
 
+from support.repositories import write_files
 from triton_riscv_bootstrap.building.jobs import GIB, Jobs, Machine
 
 
@@ -24,3 +25,9 @@ def test_a_container_s_limits_count(tmp_path):
     assert Machine.detect(tmp_path) == Machine(1, GIB // 4)
     (tmp_path / "memory.max").write_text("max\n")
     assert Machine.detect(tmp_path).memory > GIB // 4
+
+
+def test_the_limits_of_version_1_count(tmp_path):
+    files = {"cpu.cfs_quota_us": "50000", "cpu.cfs_period_us": "100000"}
+    write_files(tmp_path, files | {"memory.limit_in_bytes": f"{GIB // 4}"})
+    assert Machine.detect(tmp_path) == Machine(1, GIB // 4)

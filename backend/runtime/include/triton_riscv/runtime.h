@@ -33,6 +33,12 @@ triton_riscv_status triton_riscv_launch(triton_riscv_function *function, const u
 /* Why the calling thread's last failed launch failed. */
 const char *triton_riscv_error(void);
 
+/* The cores that this process may run on, or fewer if a control group has a CPU quota. */
+int triton_riscv_usable_cores(void);
+
+/* The cores that the quotas alone allow the process of a folder in /proc, or INT_MAX. */
+int triton_riscv_cores_of_quota(const char *process_folder);
+
 /* Sends the lines that kernels print to `printer` instead of standard output. */
 void triton_riscv_set_printer(void (*printer)(const char *line, size_t length));
 
