@@ -12,6 +12,7 @@ import triton.language as tl
 
 import triton_riscv
 from support.add import new_add_kernel
+from support.full_disk import files_limited_to, run_with_full_output
 from triton_riscv import (
     InputError,
     RiscvToolchain,
@@ -50,6 +51,16 @@ def run_add(a, b, expected, out=None, **options):
 
 def build_small(**options):
     return compile_kernel_to_elf(ADD, SMALL, (1,), "add.elf", constexprs={"BLOCK": 64}, **options)
+
+
+def test_a_full_disk_is_an_error_and_keeps_the_earlier_buffers():
+    command = [*RiscvToolchain().emulator(), build_small(), "--save", "a/b"]
+    assert "cannot write standard output" in run_with_full_output([*command, "--print"])
+    before = {file: file.read_bytes() for file in Path("a/b").iterdir()}
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=files_limited_to(70))
+    assert done.returncode == 1 and "cannot write a/b/a.npy: File too large" in done.stderr
+    assert {file: file.read_bytes() for file in Path("a/b").iterdir()} == before
+    assert np.load("a/b/out.npy").tolist() == [1, 2.5, 4]
 
 
 def test_upstreams_module_has_the_same_functions():

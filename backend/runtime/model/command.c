@@ -1,5 +1,7 @@
 #include "command.h"
 
+#include "triton_riscv/outputs.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -86,6 +88,11 @@ void call_model(triton_riscv_model *model, int function, const triton_riscv_tens
                 triton_riscv_tensor *outputs) {
   if (triton_riscv_model_call(model, &this_plan->functions[function], inputs, outputs))
     quit(FAILED, "%s", triton_riscv_model_error());
+}
+
+void flush_output(void) {
+  if (!triton_riscv_flush_output())
+    exit(FAILED);
 }
 
 double seconds(void) {

@@ -25,6 +25,9 @@ triton_riscv_model *open_model(const char *weights, const char *threads);
 void call_model(triton_riscv_model *model, int function, const triton_riscv_tensor *inputs,
                 triton_riscv_tensor *outputs);
 
+/* Fails unless all that was printed has reached standard output. */
+void flush_output(void);
+
 double seconds(void);
 
 #endif

@@ -1,18 +1,29 @@
 #include "npy.h"
 
 #include "command.h"
+#include "triton_riscv/outputs.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_HEADER_BYTES = 65535, HEADER_ALIGNMENT = 64 };
+enum { MAX_HEADER_BYTES = 65535, MAX_STRING_BYTES = 64 };
+enum key { DESCR, FORTRAN_ORDER, SHAPE, KEY_COUNT };
 
 static const char MAGIC[] = "\x93NUMPY";
+static const char *const KEYS[KEY_COUNT] = {"descr", "fortran_order", "shape"};
 
 struct layout {
   bool is_big_endian, is_column_major;
+};
+
+/* A header as far as it has been parsed. */
+struct header {
+  const char *path, *at;
+  const char *subject; /* What is being parsed, for an error. */
+  triton_riscv_tensor tensor;
+  struct layout layout;
 };
 
 static void read_exactly(FILE *file, const char *path, void *to, size_t bytes) {
@@ -28,50 +39,145 @@ static char *read_header(FILE *file, const char *path) {
     quit(FAILED, "%s is not a .npy file; write one array with numpy.save", path);
   uint32_t bytes = 0;
   read_exactly(file, path, &bytes, start[6] == 1 ? 2 : 4);
-  if (start[6] < 1 || start[6] > 3 || bytes > MAX_HEADER_BYTES)
+  if (start[6] < 1 || start[6] > 3 || start[7] || bytes > MAX_HEADER_BYTES)
     quit(FAILED, "%s has a damaged header, or a .npy version after 3", path);
   char *header = allocate(bytes, 1);
   read_exactly(file, path, header, bytes);
+  if (strlen(header) < bytes)
+    quit(FAILED, "%s has a damaged header: it is not text", path);
   return header;
 }
 
-/* The header is a Python dict. Returns the value, past its opening quote or bracket. */
-static const char *value_of(const char *header, const char *key, const char *path) {
-  const char *at = strstr(header, key);
-  if (!at || !(at = strchr(at, ':')))
-    quit(FAILED, "%s has a damaged header: it lacks %s", path, key);
-  return at + strspn(at, ": '\"(");
+static _Noreturn void refuse_header(const struct header *header) {
+  quit(FAILED, "%s has a damaged header: its %s cannot be read", header->path, header->subject);
 }
 
-static triton_riscv_dtype parse_dtype(const char *descr, triton_riscv_dtype wanted,
-                                      const char *path) {
-  const char *code = descr + strspn(descr, "<>|=");
-  if (strcspn(code, "'\"") == 2) {
-    if (!strncmp(code, triton_riscv_dtypes[wanted].npy, 2))
-      return wanted;
-    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
-      if (!strncmp(code, triton_riscv_dtypes[dtype].npy, 2))
-        return dtype;
+static void skip_spaces(struct header *header) { header->at += strspn(header->at, " \t\r\n"); }
+
+static bool accept(struct header *header, const char *word) {
+  skip_spaces(header);
+  bool is_next = !strncmp(header->at, word, strlen(word));
+  if (is_next)
+    header->at += strlen(word);
+  return is_next;
+}
+
+static void expect(struct header *header, const char *word) {
+  if (!accept(header, word))
+    refuse_header(header);
+}
+
+static void parse_string(struct header *header, char text[MAX_STRING_BYTES]) {
+  skip_spaces(header);
+  const char *quote = *header->at == '"' ? "\"" : "'";
+  expect(header, quote);
+  size_t length = strcspn(header->at, quote);
+  if (length >= MAX_STRING_BYTES)
+    refuse_header(header);
+  memcpy(text, header->at, length);
+  text[length] = 0;
+  header->at += length;
+  expect(header, quote);
+}
+
+static void parse_dtype(struct header *header, triton_riscv_dtype wanted) {
+  const char *name = triton_riscv_dtypes[wanted].name;
+  if (accept(header, "["))
+    quit(FAILED, "%s has a dtype with fields, but must have %s", header->path, name);
+  char descr[MAX_STRING_BYTES];
+  parse_string(header, descr);
+  header->layout.is_big_endian = *descr == '>';
+  const char *code = strspn(descr, "<>|=") ? descr + 1 : descr;
+  header->tensor.dtype = wanted;
+  if (!strcmp(code, triton_riscv_dtypes[wanted].npy))
+    return;
+  for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+    header->tensor.dtype = dtype;
+    if (!strcmp(code, triton_riscv_dtypes[dtype].npy))
+      return;
   }
-  quit(FAILED, "%s has the dtype '%.*s', but must have %s", path, (int)strcspn(descr, "'\""), descr,
-       triton_riscv_dtypes[wanted].name);
+  quit(FAILED, "%s has the dtype '%s', but must have %s", header->path, descr, name);
 }
 
-static void parse_shape(const char *at, triton_riscv_tensor *tensor, const char *path) {
-  for (char *end; *at != ')'; at = end + strspn(end, ", ")) {
+static void parse_order(struct header *header) {
+  header->layout.is_column_major = accept(header, "True");
+  if (!header->layout.is_column_major)
+    expect(header, "False");
+}
+
+static int64_t parse_size(struct header *header) {
+  skip_spaces(header);
+  size_t digits = strspn(header->at, "0123456789");
+  errno = 0;
+  int64_t size = strtoll(header->at, NULL, 10);
+  if (!digits || errno || (size && *header->at == '0'))
+    refuse_header(header);
+  header->at += digits;
+  return size;
+}
+
+static void parse_shape(struct header *header) {
+  triton_riscv_tensor *tensor = &header->tensor;
+  expect(header, "(");
+  for (bool has_comma = true; !accept(header, ")");) {
+    if (!has_comma)
+      refuse_header(header);
     if (tensor->rank == TRITON_RISCV_MAX_RANK)
-      quit(FAILED, "%s has more than %d dimensions", path, TRITON_RISCV_MAX_RANK);
-    if ((tensor->shape[tensor->rank++] = strtoll(at, &end, 10)) < 0 || end == at)
-      quit(FAILED, "%s has a damaged header: its shape cannot be read", path);
+      quit(FAILED, "%s has more than %d dimensions", header->path, TRITON_RISCV_MAX_RANK);
+    tensor->shape[tensor->rank++] = parse_size(header);
+    has_comma = accept(header, ",");
+    if (!has_comma && tensor->rank == 1) /* In Python, (3) is no tuple. */
+      refuse_header(header);
   }
+}
+
+static enum key parse_key(struct header *header) {
+  char text[MAX_STRING_BYTES];
+  parse_string(header, text);
+  expect(header, ":");
+  for (enum key key = 0; key < KEY_COUNT; key++)
+    if (!strcmp(text, KEYS[key]))
+      return key;
+  refuse_header(header);
+}
+
+/* It is a Python dict with each of the keys. A guess at a damaged one could give wrong values. */
+static void parse_header(struct header *header, triton_riscv_dtype wanted) {
+  bool seen[KEY_COUNT] = {false};
+  expect(header, "{");
+  for (bool has_comma = true; !accept(header, "}"); has_comma = accept(header, ",")) {
+    enum key key = parse_key(header);
+    if (!has_comma || seen[key])
+      refuse_header(header);
+    seen[key] = true;
+    header->subject = KEYS[key];
+    if (key == DESCR)
+      parse_dtype(header, wanted);
+    else if (key == FORTRAN_ORDER)
+      parse_order(header);
+    else
+      parse_shape(header);
+    header->subject = "dictionary";
+  }
+  for (enum key key = 0; key < KEY_COUNT; key++)
+    if (!seen[key])
+      quit(FAILED, "%s has a damaged header: it lacks %s", header->path, KEYS[key]);
+  header->at += strspn(header->at, " ");
+  if (header->at[strspn(header->at, "\r\n")])
+    refuse_header(header);
 }
 
 static size_t bytes_of(const triton_riscv_tensor *tensor, const char *path) {
   int64_t bytes = triton_riscv_dtypes[tensor->dtype].bytes;
-  for (int axis = 0; axis < tensor->rank; axis++)
-    if (__builtin_mul_overflow(bytes, tensor->shape[axis], &bytes))
+  bool is_empty = false;
+  /* A size of 0 must not hide the others: the model's strides are products of those. */
+  for (int axis = 0; axis < tensor->rank; axis++) {
+    if (!tensor->shape[axis])
+      is_empty = true;
+    else if (__builtin_mul_overflow(bytes, tensor->shape[axis], &bytes))
       quit(FAILED, "%s has a damaged header: its shape is too large", path);
-  return bytes;
+  }
+  return is_empty ? 0 : bytes;
 }
 
 /* numpy.save keeps a transposed array's order, and any array's byte order. */
@@ -93,34 +199,37 @@ triton_riscv_tensor read_npy(const char *path, triton_riscv_dtype wanted) {
   FILE *file = fopen(path, "rb");
   if (!file)
     quit(FAILED, "cannot read %s: %s", path, strerror(errno));
-  char *header = read_header(file, path);
-  const char *descr = value_of(header, "descr", path);
-  struct layout layout = {*descr == '>', *value_of(header, "fortran_order", path) == 'T'};
-  triton_riscv_tensor tensor = {.dtype = parse_dtype(descr, wanted, path)};
-  parse_shape(value_of(header, "shape", path), &tensor, path);
+  char *text = read_header(file, path);
+  struct header header = {.path = path, .at = text, .subject = "dictionary"};
+  parse_header(&header, wanted);
+  free(text);
+  triton_riscv_tensor tensor = header.tensor;
   size_t bytes = bytes_of(&tensor, path);
   if (!(tensor.data = malloc(bytes + 1)))
     quit(FAILED, "no memory for %s, of the shape %s", path, triton_riscv_shape_text(&tensor).text);
   read_exactly(file, path, tensor.data, bytes);
-  if (layout.is_big_endian || layout.is_column_major)
-    straighten(&tensor, bytes, layout);
-  free(header);
+  if (header.layout.is_big_endian || header.layout.is_column_major)
+    straighten(&tensor, bytes, header.layout);
   fclose(file);
   return tensor;
 }
 
-void write_npy(const char *path, const triton_riscv_tensor *tensor) {
-  enum { START_BYTES = 10 };
-  char header[512];
-  int length =
-      sprintf(header, "{'descr': '<%s', 'fortran_order': False, 'shape': %s}",
-              triton_riscv_dtypes[tensor->dtype].npy, triton_riscv_shape_text(tensor).text);
-  int padded = ((START_BYTES + length + HEADER_ALIGNMENT) & -HEADER_ALIGNMENT) - START_BYTES;
-  FILE *file = fopen(path, "wb");
-  if (file) {
-    fprintf(file, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded % 256, padded / 256, padded - 1, header);
-    fwrite(tensor->data, 1, bytes_of(tensor, path), file);
+void save_outputs(const char *folder, const triton_riscv_tensor *outputs, int count) {
+  triton_riscv_npy_file *files = allocate(count, sizeof *files);
+  struct {
+    char name[32], dictionary[512];
+  } *texts = allocate(count, sizeof *texts);
+  for (int i = 0; i < count; i++) {
+    sprintf(texts[i].name, "output%d", i);
+    sprintf(texts[i].dictionary, "{'descr': '<%s', 'fortran_order': False, 'shape': %s}",
+            triton_riscv_dtypes[outputs[i].dtype].npy, triton_riscv_shape_text(&outputs[i]).text);
+    files[i] = (triton_riscv_npy_file){.name = texts[i].name,
+                                       .dictionary = texts[i].dictionary,
+                                       .data = outputs[i].data,
+                                       .bytes = bytes_of(&outputs[i], texts[i].name)};
   }
-  if (!file || ferror(file) || fclose(file))
-    quit(FAILED, "cannot write %s: %s", path, strerror(errno));
+  if (!triton_riscv_save_npy_files(folder, files, count))
+    exit(FAILED);
+  free(texts);
+  free(files);
 }

@@ -1,14 +1,12 @@
 /* The program `run`: one call of an exported model, from .npy files to .npy files. */
 #include "command.h"
 #include "npy.h"
+#include "triton_riscv/outputs.h"
 
-#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 enum { MAX_REPEAT = 10000000 };
 
@@ -65,27 +63,6 @@ static struct options parse_options(int argc, char **argv) {
   return options;
 }
 
-static void make_folders(const char *folder) {
-  char *path = strcpy(allocate(strlen(folder), 1), folder);
-  for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-    *slash = 0;
-    mkdir(path, 0777); /* A failure shows below. */
-  }
-  if (mkdir(path, 0777) && errno != EEXIST)
-    quit(FAILED, "cannot create %s: %s", folder, strerror(errno));
-  free(path);
-}
-
-static void report(int index, const triton_riscv_tensor *output, const char *folder) {
-  printf("output %d: %s %s\n", index, triton_riscv_dtypes[output->dtype].name,
-         triton_riscv_shape_text(output).text);
-  if (!folder)
-    return;
-  char path[strlen(folder) + 32];
-  sprintf(path, "%s/output%d.npy", folder, index);
-  write_npy(path, output);
-}
-
 static int ascending(const void *left, const void *right) {
   double a = *(const double *)left, b = *(const double *)right;
   return (a > b) - (a < b);
@@ -121,13 +98,17 @@ int main(int argc, char **argv) {
   if (!triton_riscv_bind_sizes(function, inputs, sizes)) /* before all the weights are read */
     quit(FAILED, "%s", triton_riscv_model_error());
   triton_riscv_model *model = open_model(options.weights, options.threads);
-  if (options.folder)
-    make_folders(options.folder);
+  if (options.folder && !triton_riscv_make_folders(options.folder))
+    return FAILED;
   call_model(model, 0, inputs, outputs);
   for (int i = 0; i < function->output_count; i++)
-    report(i, &outputs[i], options.folder);
+    printf("output %d: %s %s\n", i, triton_riscv_dtypes[outputs[i].dtype].name,
+           triton_riscv_shape_text(&outputs[i]).text);
+  if (options.folder)
+    save_outputs(options.folder, outputs, function->output_count);
   if (options.repeat)
     time_calls(model, inputs, outputs, options.repeat);
   triton_riscv_model_close(model);
+  flush_output();
   return 0;
 }

@@ -21,8 +21,10 @@ static bool is_intact(const struct header *header) {
   const uint32_t *words = (const uint32_t *)(header + 1);
   uint64_t count = (header->bytes - sizeof *header) / sizeof *words, sum = 0, sum_of_sums = 0;
 #pragma GCC unroll 16
-  for (uint64_t i = 0; i < count; i++)
-    sum_of_sums += sum += words[i];
+  for (uint64_t i = 0; i < count; i++) {
+    sum += words[i];
+    sum_of_sums += sum;
+  }
   return sum == header->checksum[0] && sum_of_sums == header->checksum[1] &&
          !(header->zeros[0] | header->zeros[1] | header->zeros[2]);
 }

@@ -1,8 +1,8 @@
 # For code that runs without Python. Installs:
-#   lib/libtriton_riscv_library.a   what a C library of kernels needs beside the runtime
+#   lib/libtriton_riscv_library.a   what a C library of kernels or a model needs beside the runtime
 #   lib/libtriton_riscv_program.a   the main function of a standalone executable
 #   src/                            all that those link, to build anew for another C library or ABI
-add_library(triton_riscv_library STATIC library.c)
+add_library(triton_riscv_library STATIC library.c outputs.c)
 add_library(triton_riscv_program STATIC main.c elements.c regions.c)
 install(TARGETS triton_riscv_library triton_riscv_program ARCHIVE DESTINATION lib)
 

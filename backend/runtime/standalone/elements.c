@@ -1,7 +1,8 @@
 /* Checks, prints and saves a buffer of any element type. */
 #include "elements.h"
 
-#include <errno.h>
+#include "triton_riscv/outputs.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -100,20 +101,14 @@ void print_buffer(const triton_riscv_buffer *buffer) {
   puts("]");
 }
 
-bool save_buffer(const triton_riscv_buffer *buffer, const char *folder) {
-  char path[strlen(folder) + strlen(buffer->name) + sizeof "/.npy"];
-  sprintf(path, "%s/%s.npy", folder, buffer->name);
-  FILE *out = fopen(path, "wb");
-  if (out) {
-    /* Ten bytes lead to the dictionary, which is padded so that the data begin at 64 n. */
-    int length = (10 + strlen(buffer->npy_dictionary) + 64) / 64 * 64 - 10;
-    fprintf(out, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, length & 255, length >> 8, length - 1,
-            buffer->npy_dictionary);
-    fwrite(contents(buffer), buffer->element_bytes, buffer->count, out);
-    bool failed = ferror(out);
-    if (!fclose(out) && !failed)
-      return true;
+bool save_buffers(const triton_riscv_buffer *buffers, int count, const char *folder) {
+  triton_riscv_npy_file files[count + 1];
+  for (int i = 0; i < count; i++) {
+    const triton_riscv_buffer *buffer = &buffers[i];
+    files[i] = (triton_riscv_npy_file){.name = buffer->name,
+                                       .dictionary = buffer->npy_dictionary,
+                                       .data = contents(buffer),
+                                       .bytes = buffer->count * buffer->element_bytes};
   }
-  fprintf(stderr, "error: cannot write %s: %s\n", path, strerror(errno));
-  return false;
+  return triton_riscv_save_npy_files(folder, files, count);
 }

@@ -11,6 +11,6 @@ bool verify_buffer(const triton_riscv_buffer *buffer, double atol, double rtol);
 void print_buffer(const triton_riscv_buffer *buffer);
 
 /* Writes FOLDER/NAME.npy, or says why it cannot. */
-bool save_buffer(const triton_riscv_buffer *buffer, const char *folder);
+bool save_buffers(const triton_riscv_buffer *buffers, int count, const char *folder);
 
 #endif

@@ -1,14 +1,13 @@
 /* A standalone executable: launches its kernel on the data that it carries, and checks them. */
 #include "elements.h"
 #include "regions.h"
+#include "triton_riscv/outputs.h"
 
-#include <errno.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -179,10 +178,8 @@ static void time_launches(int count) {
 
 int main(int argc, char **argv) {
   struct options options = parse_options(argc, argv);
-  if (options.folder && mkdir(options.folder, 0777) && errno != EEXIST) {
-    fprintf(stderr, "error: cannot create %s: %s\n", options.folder, strerror(errno));
+  if (options.folder && !triton_riscv_make_folders(options.folder))
     return FAILED;
-  }
   triton_riscv_own_all_memory();
   prepare();
   launch();
@@ -191,15 +188,15 @@ int main(int argc, char **argv) {
     const triton_riscv_buffer *buffer = &program->buffers[i];
     if (options.print)
       print_buffer(buffer);
-    if (options.folder)
-      passed &= save_buffer(buffer, options.folder);
     passed &= stayed_inside(buffer);
     passed &= verify_buffer(buffer, program->atol, program->rtol);
   }
+  if (options.folder)
+    passed &= save_buffers(program->buffers, program->buffer_count, options.folder);
   if (!passed)
     return FAILED;
   if (options.repeat)
     time_launches(options.repeat);
   puts("PASS");
-  return 0;
+  return triton_riscv_flush_output() ? 0 : FAILED;
 }
