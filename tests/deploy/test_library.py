@@ -129,3 +129,20 @@ def test_bad_input_is_named_before_anything_is_compiled(
     assert main(arguments) == 1
     assert message in capsys.readouterr().err
     assert Path("main.c").read_text() == PROGRAM
+
+
+@pytest.mark.parametrize("name", ["libadd.a", "libadd.so"])
+def test_only_its_own_library_is_replaced_and_never_through_a_link(name, capsys):
+    for _ in range(2):
+        assert main([*ADD, "-o", f"first/{name}"]) == 0
+    before = Path("first", name).read_bytes()
+    Path("second").mkdir()
+    Path("second", name).symlink_to(f"../first/{name}")
+    assert main([*ADD, "--name", "other", "-o", f"second/{name}"]) == 1
+    assert f"second/{name} is a symbolic link" in capsys.readouterr().err
+    assert Path("first", name).read_bytes() == before
+
+    Path("first", name).write_bytes(users := before[:8] + b"the user's own code")
+    assert main([*ADD, "-o", f"first/{name}"]) == 1
+    assert "was not made by this command" in capsys.readouterr().err
+    assert Path("first", name).read_bytes() == users

@@ -206,3 +206,28 @@ def test_bad_input_is_named(body, launch, flags, message, command, tmp_path):
     done = command("explore", script, *(flag.format(script=script) for flag in flags))
     assert done.returncode == 1 and message in done.stderr
     assert "Traceback" not in done.stderr and script.read_text() == text
+
+
+FILLING = """
+import numpy, triton, triton.language as tl, triton_riscv
+
+@triton.jit
+def fill(out):
+    tl.store(out, 7.0)
+
+fill[(1,)](triton_riscv.from_numpy(numpy.zeros(1, "f4")))
+"""
+
+
+def test_stages_replace_an_earlier_runs_and_nothing_else(command, tmp_path):
+    (tmp_path / "k.py").write_text(FILLING)
+    (tmp_path / "fill.ttir").write_text("mine")
+    words = "explore", tmp_path / "k.py", "-o", tmp_path / "k.s"
+    assert "fill.ttir exists and was not made by this command" in command(*words).stderr
+    assert (tmp_path / "fill.ttir").read_text() == "mine"
+    (tmp_path / "fill.ttir").unlink()
+    assert command(*words).returncode == 0
+    os.link(tmp_path / "k.s", tmp_path / "kept.s")
+    (tmp_path / "kept.s").write_text("kept")
+    assert "<html" in command(*words, "--html", "/dev/stdout").stdout
+    assert (tmp_path / "kept.s").read_text() == "kept" and "fill" in (tmp_path / "k.s").read_text()

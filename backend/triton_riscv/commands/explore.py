@@ -15,6 +15,7 @@ from triton.compiler.errors import CompilationError
 from ..compilation.dumps import Dump
 from ..compilation.pipeline import describe
 from ..compilation.target import Target, default_march
+from ..deploy.outputs import refuse_link, replacing
 from ..errors import SettingError, TritonRiscvError
 from ..inspection.dry_run import DryRun, Explored
 from ..inspection.listing import without_locations
@@ -73,7 +74,7 @@ def main(argv: Sequence[str]) -> int:
     except TritonRiscvError as error:
         print(f"error: {error}", file=sys.stderr)
     except OSError as error:
-        print(f"error: {error.filename}: {error.strerror}", file=sys.stderr)
+        print(f"error: {error.filename or 'cannot write'}: {error.strerror}", file=sys.stderr)
     return 1
 
 
@@ -103,10 +104,12 @@ def _explore(options: argparse.Namespace) -> int:
     text = "\n".join(kernel.texts["asm"] for kernel in run.kernels)
     if assembly:
         for kernel in run.kernels:
+            _check_stages(kernel, assembly.parent)
+        for kernel in run.kernels:
             _write_stages(kernel, assembly.parent)
         _write(assembly, text)
     elif not page:
-        sys.stdout.write(text)
+        print(text, end="", flush=True)
     if pipeline:
         _write(pipeline, "".join(str(dump) for k in run.kernels for dump in _paired_dumps(k)))
     if page:
@@ -154,13 +157,28 @@ def _compile_failure(error: BaseException) -> str:
     return f"{error}\n{_compile_failure(cause)}" if cause else str(error)
 
 
+def _check_stages(kernel: Explored, folder: Path) -> None:
+    """The user has not named these files. An earlier run's are known by its description."""
+    try:
+        description = json.loads((folder / f"{kernel.name}.json").read_bytes())
+    except (OSError, ValueError):
+        description = None
+    are_ours = isinstance(description, dict) and description.keys() >= set(_DESCRIBED)
+    for file in (folder / f"{kernel.name}.{ending}" for ending in ("json", *_ENDINGS.values())):
+        refuse_link(file)
+        if file.exists() and not are_ours:
+            raise SettingError(
+                f"{file} exists and was not made by this command; move it, or choose another folder"
+            )
+
+
 def _write_stages(kernel: Explored, folder: Path) -> None:
-    for stage, ending in _ENDINGS.items():
-        if stage in kernel.texts:
-            _write(folder / f"{kernel.name}.{ending}", kernel.texts[stage])
     description = {key: kernel.metadata[key] for key in _DESCRIBED}
     description["constants"] = kernel.constants
     _write(folder / f"{kernel.name}.json", json.dumps(description, indent=2) + "\n")
+    for stage, ending in _ENDINGS.items():
+        if stage in kernel.texts:
+            _write(folder / f"{kernel.name}.{ending}", kernel.texts[stage])
 
 
 def _paired_dumps(kernel: Explored) -> Iterator[Dump]:
@@ -175,5 +193,6 @@ def _paired_dumps(kernel: Explored) -> Iterator[Dump]:
 
 
 def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, "utf-8", "replace")
+    is_stream = path.is_symlink() or (path.exists() and not path.is_file())  # as /dev/stdout is
+    with contextlib.nullcontext(path) if is_stream else replacing(path) as file:
+        file.write_text(text, "utf-8", "replace")

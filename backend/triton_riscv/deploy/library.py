@@ -11,7 +11,7 @@ from ..compilation.pipeline import Compiled
 from ..errors import InputError
 from ..launch.slots import slot_of
 from ..system.programs import scratch_folder
-from .outputs import replacing
+from .outputs import refuse_link, replacing
 from .signature import Signature, Type
 from .toolchain import Cpu, RiscvToolchain, make_archive, run_tool, runtime_inputs
 
@@ -37,7 +37,7 @@ def build_library(
     files = [library, header, package]
     if len({file.resolve() for file in files}) < len(files):
         raise InputError(f"the header {header} must be a file of its own")
-    _refuse_overwriting(library, b"!<arch>", b"\x7fELF")
+    _refuse_overwriting(library, b"!<arch>", b"\x7fELF", holding=b"triton_riscv_set_threads")
     _refuse_overwriting(header, f"/* {_MARK}".encode())
     _refuse_overwriting(package, f"# {_MARK}".encode())
     cc = toolchain.c_compiler()
@@ -86,14 +86,13 @@ def _choice(signature: Signature, values: Sequence[object]) -> str:
     return f"{''.join(tests)}{values[-1]}"
 
 
-def _refuse_overwriting(file: Path, *beginnings: bytes) -> None:
-    if file.is_file():
-        with file.open("rb") as existing:
-            start = existing.read(100)
-        if start and not start.startswith(beginnings):
-            raise InputError(
-                f"{file} exists and was not made by this command; move it, or choose another name"
-            )
+def _refuse_overwriting(file: Path, *beginnings: bytes, holding: bytes = b"") -> None:
+    refuse_link(file)
+    content = file.read_bytes() if file.is_file() else b""
+    if content and not (content.startswith(beginnings) and holding in content):
+        raise InputError(
+            f"{file} exists and was not made by this command; move it, or choose another name"
+        )
 
 
 def _c_type(kind: Type) -> str:

@@ -12,8 +12,8 @@ from ...errors import LaunchError
 from ...remote.executables import exit_status, relay, supervised
 from ...remote.ssh import Login
 from ...settings import Settings
-from ..outputs import replacing
-from .files import WEIGHTS
+from ..outputs import refuse_irregular, staging_folder
+from .files import PROGRAMS, WEIGHTS
 
 _SWITCHES = ("-h", "--help", "--chat", "--ignore-eos", "--tokenize", "--score")
 _SAVED = re.compile(rb"saved (output\d+\.npy) +(\d+)\n")
@@ -24,7 +24,7 @@ _SEND_OUTPUTS = (
 
 
 def is_exported_model(elf: Path) -> bool:
-    return elf.name in ("run", "generate") and WEIGHTS.encode() in elf.read_bytes()
+    return elf.name in PROGRAMS and WEIGHTS.encode() in elf.read_bytes()
 
 
 def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str | None]]:
@@ -73,15 +73,17 @@ def run_model_on_board(
             for data in files.values():
                 login.output.readline()
                 login.send(data)
-        if saved:
-            _receive(login, out, saved)
+        outputs = dict(_receive(login, out)) if saved else {}
         relay(login, out)
-        return exit_status(login, elf)
+        status = exit_status(login, elf)
+        if saved and outputs and not status:
+            _save(outputs, saved)
+        return status
     finally:
         login.stop()
 
 
-def _receive(login: Login, out: IO[bytes], folder: Path) -> None:
+def _receive(login: Login, out: IO[bytes]) -> Iterator[tuple[str, bytes]]:
     for line in login.output:
         if not (announced := _SAVED.fullmatch(line)):
             out.write(line)
@@ -90,5 +92,14 @@ def _receive(login: Login, out: IO[bytes], folder: Path) -> None:
         name, size = announced[1].decode(), int(announced[2])
         if len(data := login.output.read(size)) < size:
             raise LaunchError(f"lost the connection to {login.board} while it sent {name}")
-        with replacing(folder / name) as file:
-            file.write_bytes(data)
+        yield name, data
+
+
+def _save(outputs: dict[str, bytes], folder: Path) -> None:
+    """As the program itself does: all of them or none, and never through a link."""
+    with staging_folder(folder, list(outputs)) as staging:
+        for name, data in outputs.items():
+            refuse_irregular(folder / name)
+            (staging / name).write_bytes(data)
+        for name in outputs:
+            (staging / name).replace(folder / name)
