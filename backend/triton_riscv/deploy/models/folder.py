@@ -1,18 +1,16 @@
 """Compiles a plan, and writes the folder of an export. Its files appear together or not at all."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...compilation.pipeline import Compiled
 from ...compilation.target import HOST_IS_RISCV, Target
 from ...errors import InputError
-from ...system.programs import scratch_folder
 from ...tools import installed_tools
-from ..outputs import replacing
+from ..outputs import staging_folder
 from ..toolchain import Cpu, RiscvToolchain, make_archive, run_tool, runtime_inputs
-from . import emit
+from . import emit, ownership
 from .files import WEIGHTS
 from .plan import Plan
 
@@ -72,17 +70,10 @@ def check_destination(folder: Path, name: str, programs: Iterable[str]) -> list[
     if not (name.isidentifier() and name.isascii()) or name.startswith("triton_riscv"):
         raise InputError(f"the name {name!r} cannot start the names of C functions")
     files = [f"{name}.h", f"lib{name}.a", WEIGHTS, *programs]
-    header = folder / files[0]
-    is_ours = header.is_file() and header.read_bytes().startswith(emit.MARK.encode())
-    for file in (folder / file for file in files):
-        if file.exists() and not is_ours:
-            raise InputError(
-                f"{file} exists and is not from an export of {name}; move it, or choose another "
-                "folder"
-            )
     nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
     if not nearest.is_dir():
         raise InputError(f"cannot export to {folder}: {nearest} is not a folder")
+    ownership.replaceable_files(folder, name, files)
     return files
 
 
@@ -96,11 +87,10 @@ def write_folder(
 ) -> None:
     files = check_destination(folder, name, (executable.name for executable in executables))
     kernels = _compile_kernels(plan, name, machine.cpu, progress)
-    with ExitStack() as stack:
-        work = stack.enter_context(scratch_folder())
-        header, archive, data, *programs = (
-            stack.enter_context(replacing(folder / file)) for file in files
-        )
+    with staging_folder(folder, files) as staging:
+        header, archive, data, *programs = (staging / file for file in files)
+        work = staging / "work"
+        work.mkdir()
         progress(f"writing {plan.weights.size / 1e6:.1f} MB of weights, and linking")
         library = emit.Library(name, machine.name, plan, kernels, plan.weights.write(data))
         common = (machine.sources / "model.h").read_text("utf-8").partition("\n")[2]
@@ -118,6 +108,7 @@ def write_folder(
             inputs = [*machine.compile_parts(executable.parts, work), *shared, archive]
             flags = [*machine.link_flags, "-lm", "-o"]
             run_tool(*machine.cc, "main.c", *inputs, *flags, path, folder=work)
+        ownership.install(staging, folder, name, files)
 
 
 def _compile_kernels(plan: Plan, name: str, cpu: Cpu, progress: Progress) -> list[Compiled]:
