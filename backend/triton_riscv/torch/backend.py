@@ -1,5 +1,6 @@
 """`torch.compile(model, backend="triton_riscv")`, which torch finds through an entry point."""
 
+import contextlib
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -10,7 +11,10 @@ from torch.fx import GraphModule
 from ..errors import CompileError, SettingError
 from . import inductor
 from .constants import COMPARED_WEIGHTS, FROZEN_WEIGHTS, Constants, Recipe
+from .progress import Progress
 from .rewriting import rewrite
+
+_progress = Progress()
 
 
 def _settle(options: dict[str, Any]) -> dict[str, bool]:
@@ -18,6 +22,7 @@ def _settle(options: dict[str, Any]) -> dict[str, bool]:
         "strict": False,
         "pack_weights": True,
         "freezing": bool(torch._inductor.config.freezing),
+        "progress": True,
     }
     for name, value in options.items():
         if name not in defaults:
@@ -47,35 +52,31 @@ def compile_graph(
                 raise CompileError(f'{message}; without the option "strict" the host runs that')
             warnings.warn(f"{message}, so the host runs that", RuntimeWarning, stacklevel=2)
 
+    def doing(activity: str) -> contextlib.AbstractContextManager[None]:
+        return _progress.doing(activity) if chosen["progress"] else contextlib.nullcontext()
+
     def compile_aten(
         aten: GraphModule, examples: list[Any], fixed: Sequence[int], generate: Callable[..., Any]
     ) -> Any:
-        places = {node: at for at, node in enumerate(aten.graph.find_nodes(op="placeholder"))}
         kept = set(fixed if chosen["pack_weights"] else ())
-        weights = [node for node, at in places.items() if at in kept]
+        placeholders = aten.graph.find_nodes(op="placeholder")
+        weights = [node for at, node in enumerate(placeholders) if at in kept]
         constants = Constants(weights, frozen=chosen["freezing"])
-        rewrite(aten, examples, constants, "f32")
-
-        # Each folded constant becomes a further input.
-        recipes: list[tuple[Recipe, list[int]]] = []
-        last = next(reversed(places), None)
-        for node, recipe in constants.worth_folding(aten.graph):
-            with aten.graph.inserting_after(last):
-                last = aten.graph.placeholder(f"folded_{len(recipes)}")
-            last.meta["val"] = node.meta["val"].clone()
-            node.replace_all_uses_with(last)
-            examples.append(last.meta["val"])
-            recipes.append((recipe, [places[weight] for weight in recipe.weights]))
-        aten.graph.eliminate_dead_code()
-        aten.recompile()
-
-        compiled = generate(aten, examples)
+        with doing("choosing kernels for products, convolutions and attention"):
+            rewrite(aten, examples, constants, "f32")
+            recipes = _take_constants_as_inputs(aten, examples, constants)
+        with doing("generating and compiling kernels"):
+            compiled = generate(aten, examples)
         report(inductor.host_operations(compiled))
-        if not recipes:
-            return compiled
         cache = FROZEN_WEIGHTS if chosen["freezing"] else COMPARED_WEIGHTS
+        has_run = False
 
         def run(arguments: list[Any]) -> Any:
+            nonlocal has_run
+            if not has_run:
+                has_run = True
+                with doing("in the first call, which packs weights and compiles the last kernels"):
+                    return run(arguments)
             for recipe, sources in recipes:
                 arguments.append(recipe([arguments[at] for at in sources], cache))
             return compiled(arguments)
@@ -83,4 +84,24 @@ def compile_graph(
         return inductor.taking_a_list(run)
 
     report(inductor.operations_at_graph_break(module))
-    return inductor.compile_with(module, inputs, compile_aten)
+    with doing("tracing the graph"):
+        return inductor.compile_with(module, inputs, compile_aten)
+
+
+def _take_constants_as_inputs(
+    aten: GraphModule, examples: list[Any], constants: Constants
+) -> list[tuple[Recipe, list[int]]]:
+    """Returns how each further input is made, and the places of its weights among the inputs."""
+    places = {node: at for at, node in enumerate(aten.graph.find_nodes(op="placeholder"))}
+    recipes: list[tuple[Recipe, list[int]]] = []
+    last = next(reversed(places), None)
+    for node, recipe in constants.worth_folding(aten.graph):
+        with aten.graph.inserting_after(last):
+            last = aten.graph.placeholder(f"folded_{len(recipes)}")
+        last.meta["val"] = node.meta["val"].clone()
+        node.replace_all_uses_with(last)
+        examples.append(last.meta["val"])
+        recipes.append((recipe, [places[weight] for weight in recipe.weights]))
+    aten.graph.eliminate_dead_code()
+    aten.recompile()
+    return recipes
