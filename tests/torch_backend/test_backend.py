@@ -147,6 +147,20 @@ def test_frozen_weights_are_not_read_again(by_torch, options):
 
 
 @torch.no_grad()
+@pytest.mark.parametrize("view", [lambda matrix: matrix, lambda matrix: matrix[1:].T])
+def test_a_result_does_not_share_memory_with_a_kept_constant(view):
+    class Doubled(nn.Linear):
+        def forward(self, x):
+            matrix = self.weight * 2
+            return x @ matrix, view(matrix)
+
+    model, x = Doubled(16, 16), torch.randn(1, 16)
+    compiled = strictly(model)
+    compiled(x)[1].zero_()
+    torch.testing.assert_close(compiled(x), model(x))
+
+
+@torch.no_grad()
 def test_a_second_export_sees_a_changed_weight():
     model, x = nn.Linear(160, 128).eval(), torch.randn(9, 160)
     for write in UNCOUNTED_WRITES[:2]:

@@ -1,12 +1,13 @@
 """`torch.compile(model, backend="triton_riscv")`, which torch finds through an entry point."""
 
 import contextlib
+import operator
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 
 from ..errors import CompileError, SettingError
 from . import inductor
@@ -99,9 +100,20 @@ def _take_constants_as_inputs(
         with aten.graph.inserting_after(last):
             last = aten.graph.placeholder(f"folded_{len(recipes)}")
         last.meta["val"] = node.meta["val"].clone()
+        with aten.graph.inserting_before(node):
+            # The caller may write to a result, and the constant is kept for later calls.
+            copy = aten.graph.call_function(torch.ops.aten.clone.default, (last,))
+        copy.meta["val"] = last.meta["val"].clone()
+        node.replace_all_uses_with(copy, _is_returned)
         node.replace_all_uses_with(last)
         examples.append(last.meta["val"])
         recipes.append((recipe, [places[weight] for weight in recipe.weights]))
     aten.graph.eliminate_dead_code()
     aten.recompile()
     return recipes
+
+
+def _is_returned(user: Node) -> bool:
+    """Whether it is the graph's output, or a view that reaches that."""
+    is_view = getattr(user.target, "is_view", False) or user.target is operator.getitem
+    return user.op == "output" or (is_view and any(map(_is_returned, user.users)))
