@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -133,6 +134,91 @@ def test_seeds():
         own = torch.rand(2, device="cuda", generator=generator.manual_seed(2))
         draws.append(torch.randn(2, device="cuda") + own)
     assert torch.equal(*draws) and isinstance(generator, torch.Generator)
+
+
+def test_a_wrapper_as_inductor_writes_it():
+    from torch._C import _cuda_getCurrentRawStream as get_raw_stream
+
+    guards, x = torch._C._dynamo.guards, torch.ones(2, 3, device="cuda")
+    guards.assert_size_stride(x, (2, 3), (3, 1))
+    with torch.cuda._DeviceGuard(x.device.index):
+        torch.cuda.set_device(0)
+        out = guards._empty_strided_cuda((3, 2), (1, 3), torch.float32)
+        assert get_raw_stream(0) == torch.cuda.current_stream().cuda_stream
+        scale_kernel[(1,)](x, out, 6, 2.0)
+    result = guards._reinterpret_tensor(out, (6,), (1,), 0)
+    assert out.stride() == (1, 3) and result.is_cuda and result.tolist() == [2] * 6
+    assert not guards._empty_strided_cpu_pinned((2,), (1,), torch.int8).is_cuda
+
+
+@triton.jit
+def uniform_kernel(out, seed, offset):
+    i = tl.arange(0, 8)
+    tl.store(out + i, tl.rand(seed, offset + i))
+
+
+def uniform(generator):
+    """As libraries of kernels draw: from the state's seed and offset, which they then advance."""
+    state, out = generator.get_state(), torch.empty(8, device="cuda")
+    seed, offset = state.view(torch.int64)
+    uniform_kernel[(1,)](out, int(seed), int(offset))
+    offset += 8
+    generator.set_state(state)
+    return out
+
+
+@pytest.fixture(params=["default", "own"])
+def generator(request):
+    is_own = request.param == "own"
+    return (torch.Generator("cuda") if is_own else torch.cuda.default_generators[0]).manual_seed(7)
+
+
+def draws(generator):
+    made = [uniform(generator), torch.rand(8, device="cuda", generator=generator)]
+    made += [torch.rand(8, device="cuda", generator=generator), uniform(generator)]
+    return torch.cat(made).tolist()
+
+
+def test_a_generators_state_is_a_seed_and_an_offset(generator):
+    assert generator.get_state().view(torch.int64).tolist() == [7, 0]
+    uniform(generator)
+    assert (generator.initial_seed(), generator.get_offset()) == (7, 8)
+    generator.set_offset(2**40)
+    assert generator.get_state().view(torch.int64).tolist() == [7, 2**40]
+    assert generator.manual_seed(2**64 - 1).get_state().view(torch.int64).tolist() == [-1, 0]
+    assert generator.device.type == "cuda"
+    with pytest.raises(RuntimeError, match="multiple of 4"):
+        generator.set_offset(3)
+
+
+def test_a_state_repeats_what_kernels_and_operators_drew(generator):
+    first = draws(generator)
+    torch.rand(3, device="cuda", generator=generator)
+    state, copies = generator.get_state().clone(), [generator.clone_state(), deepcopy(generator)]
+    second = draws(generator)
+    assert len({*first, *second}) == 64
+    assert draws(generator.set_state(state)) == second
+    for other in (*copies, torch.Generator("cuda").set_state(state)):
+        assert draws(other) == second
+    assert draws(generator.manual_seed(7)) == first
+
+
+def test_reading_the_default_state_changes_nothing_and_setting_it_repeats():
+    torch.manual_seed(3)
+    expected = [torch.rand(4, device="cuda").tolist() for _ in range(2)]
+    torch.manual_seed(3)
+    torch.rand(4, device="cuda", generator=torch.cuda.default_generators[0])
+    state = torch.cuda.get_rng_state()
+    for _ in range(2):
+        assert torch.rand(4, device="cuda").tolist() == expected[1]
+        torch.cuda.set_rng_state(state)
+
+
+def test_recomputation_repeats_a_kernels_random_numbers():
+    x = torch.ones(8, device="cuda", requires_grad=True)
+    y = checkpoint(lambda x: x * uniform(torch.cuda.default_generators[0]), x, use_reentrant=False)
+    y.sum().backward()
+    assert torch.equal(x.grad, y)
 
 
 def test_loading():

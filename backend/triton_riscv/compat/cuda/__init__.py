@@ -6,7 +6,7 @@ perhaps before Triton is. So it imports the backend late, and by its full name.
 
 import torch
 
-from . import answers, operators, tensors
+from . import answers, generators, operators, tensors
 
 
 def install() -> None:
@@ -14,5 +14,6 @@ def install() -> None:
     if not hasattr(torch.cuda, "runs_on_cpu"):
         torch.cuda.runs_on_cpu = True
         answers.install()
+        generators.install()
         operators.install()
         tensors.install()

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from .tensors import GPU, is_asked_by_a_library, names_cuda
+from .tensors import GPU, is_asked_by_a_library
 
 _NAME, _CAPABILITY = "RISC-V", (8, 0)
 _PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -17,11 +17,13 @@ _MEMORY = os.sysconf("SC_PHYS_PAGES") * _PAGE
 _ZERO = (
     *("current_device", "memory_allocated", "max_memory_allocated"),
     *("memory_reserved", "max_memory_reserved"),
+    *("_exchange_device", "_maybe_exchange_device"),
 )
 _NO_EFFECT = (
     *("init", "synchronize", "set_device", "set_stream", "empty_cache", "ipc_collect"),
     *("reset_peak_memory_stats", "reset_max_memory_allocated"),
 )
+_GUARDS = ("device", "device_of", "_DeviceGuard", "stream", "StreamContext")
 
 
 def _properties(device: object = None) -> SimpleNamespace:
@@ -100,25 +102,16 @@ class _NoGraph:
         raise NotImplementedError("CUDA graphs cannot be recorded while the CPU stands in for CUDA")
 
 
-def _share_the_cpus_generator() -> None:
-    real = torch.Generator
+def _empty_strided(device: Any) -> Callable[..., Any]:
+    return lambda size, stride, dtype: torch.empty_strided(size, stride, dtype=dtype, device=device)
 
-    class Kind(type(real)):  # type: ignore[misc]
-        def __instancecheck__(cls, value: object) -> bool:
-            return isinstance(value, real)
 
-    def create(cls: type, device: Any = "cpu") -> Any:
-        return real("cpu" if names_cuda(device) else device)
-
-    torch.Generator = Kind("Generator", (real,), {"__new__": create})
-    generator = torch.default_generator
-    torch.cuda.default_generators = (generator,)
-    torch.cuda.manual_seed = torch.cuda.manual_seed_all = lambda seed: generator.manual_seed(seed)
-    torch.cuda.initial_seed = generator.initial_seed
-    torch.cuda.get_rng_state = lambda device=None: generator.get_state()
-    torch.cuda.get_rng_state_all = lambda: [generator.get_state()]
-    torch.cuda.set_rng_state_all = lambda states: generator.set_state(*states)
-    torch.cuda.set_rng_state = lambda state, device=None: generator.set_state(state)
+def _answer_generated_code() -> None:
+    """The private names that Inductor writes into its wrappers, which people publish as kernels."""
+    torch._C._cuda_getCurrentRawStream = _always(Stream.cuda_stream)
+    guards = torch._C._dynamo.guards
+    guards._empty_strided_cuda = _empty_strided(GPU)
+    guards._empty_strided_cpu_pinned = _empty_strided("cpu")
 
 
 def _autocast_on_the_cpu() -> None:
@@ -157,9 +150,10 @@ def install() -> None:
         "mem_get_info": lambda device=None: (os.sysconf("SC_AVPHYS_PAGES") * _PAGE, _MEMORY),
         "Event": Event,
         "Stream": Stream,
-        **{name: type(name, (_Guard,), {}) for name in ("device", "device_of", "stream")},
+        "ExternalStream": Stream,
+        **{name: type(name, (_Guard,), {}) for name in _GUARDS},
     }
     vars(torch.cuda).update(answers)
     vars(torch.cuda.nvtx).update(dict.fromkeys(["range_push", "range_pop", "mark"], _always(0)))
-    _share_the_cpus_generator()
+    _answer_generated_code()
     _autocast_on_the_cpu()

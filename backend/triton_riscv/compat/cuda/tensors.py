@@ -111,6 +111,8 @@ def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
         return _move(function, args[0], args[1:], kwargs)
     if function is torch.Tensor.register_hook and is_marked(args[0]):
         return function(args[0], _hook_on_the_device(args[1]))
+    if hasattr(kwargs.get("generator"), "on_cpu"):
+        kwargs = kwargs | {"generator": kwargs["generator"].on_cpu}
     device = kwargs.get("device")
     wants_cuda = _wants_cuda(device)
     if wants_cuda or "pin_memory" in kwargs:
