@@ -79,8 +79,7 @@ class RiscvBackend(BaseBackend):  # type: ignore[misc]
 
         if language is Language.GLUON:
             raise CompileError("Gluon's layouts describe a GPU; write the kernel with @triton.jit")
-        settings, fuse = self._settings, options.enable_fp_fusion
-        pipeline = Pipeline(self._cpu, settings, fuse, check_bounds=settings.check_bounds)
+        pipeline = Pipeline.for_launches(self._cpu, self._settings, options.enable_fp_fusion)
         stages.update(Stages(pipeline).table(self.binary_ext, remote=self._remote))
         if hook := knobs.runtime.add_stages_inspection_hook:
             hook(self, stages, options, language, None)

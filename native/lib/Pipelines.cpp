@@ -21,7 +21,8 @@ using namespace mlir::trv;
 
 static void buildLinalgStage(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createExpandDescriptors()); // The backend has done so, but a file may have some.
-  buildTritonToLinalgPipeline(pm, options.fuseMultiplyAdd, options.checkBounds);
+  buildTritonToLinalgPipeline(
+      pm, {options.fuseMultiplyAdd, options.checkBounds, options.translateAddresses});
 }
 
 namespace {

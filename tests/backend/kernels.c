@@ -43,7 +43,7 @@ KERNEL(fill_arena) {
 KERNEL(first_argument) { *(uint64_t *)arguments[1] = arguments[0]; }
 
 /* Increments the byte at each address of a table. */
-KERNEL(follow) { ++*((uint8_t **)arguments[0])[index]; }
+KERNEL(follow) { ++*(uint8_t *)triton_riscv_board_address(((uint64_t *)arguments[0])[index]); }
 
 KERNEL(fail_at) {
   if (index == (int32_t)arguments[0])

@@ -104,6 +104,7 @@ static void remap(const struct region *regions, size_t count) {
     mapped[mapped_count] = regions[mapped_count];
     map(&regions[mapped_count], memory);
   }
+  triton_riscv_set_regions(mapped, mapped_count);
 }
 
 static void forget(void) {

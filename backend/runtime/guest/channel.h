@@ -21,11 +21,6 @@ enum reply {
 };
 enum { MESSAGE_BYTES = 1 << 16 };
 
-/* Pages of the guest's memory file, and where a kernel sees them. */
-struct region {
-  uint64_t address, length, offset;
-};
-
 typedef void handler(int signal, siginfo_t *info, void *context);
 
 /* From now on replies go to `file`, and with them what kernels print and how they crash. */

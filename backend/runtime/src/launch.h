@@ -38,6 +38,14 @@ void triton_riscv_set_team(triton_riscv_team *team);
 typedef bool triton_riscv_privacy(uint64_t address);
 void triton_riscv_set_privacy(triton_riscv_privacy *test);
 
+/* Pages of the guest's memory file, and where a kernel sees them. */
+struct region {
+  uint64_t address, length, offset;
+};
+
+/* On a board, an offset is the host's address. The regions are in order, and are not copied. */
+void triton_riscv_set_regions(const struct region *mapped, size_t count);
+
 /* The IMA_EXT_0 bits of riscv_hwprobe that hold on all cores, or -1 if they cannot be had. */
 int64_t triton_riscv_probe_extensions(void);
 

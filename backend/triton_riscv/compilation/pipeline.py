@@ -63,6 +63,13 @@ class Pipeline:
     """Source files outside the project's folder are named from here, if it holds them."""
     check_bounds: bool = False
     """Whether the kernel takes one more argument, and checks each access against that table."""
+    over_ssh: bool = False
+    """Whether it is launched on a board, where its pointers are not the host's addresses."""
+
+    @classmethod
+    def for_launches(cls, target: Target, settings: Settings, fp_fusion: bool) -> "Pipeline":
+        checks, over_ssh = settings.check_bounds, settings.board is not None
+        return cls(target, settings, fp_fusion, check_bounds=checks, over_ssh=over_ssh)
 
     def compile(self, text: str, stage: str = "ttir") -> Compiled:
         """Takes the text of `stage` through all later ones, in one process."""
@@ -113,6 +120,8 @@ class Pipeline:
             options.append("--no-fp-fusion")
         if self.check_bounds:
             options.append("--check-bounds")
+        if self.over_ssh:
+            options.append("--translate-addresses")
         if self.settings.remarks:
             options.append("--remarks")
         return options

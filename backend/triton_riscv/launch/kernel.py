@@ -78,11 +78,10 @@ def compile_ttir(text: str, *, enable_fp_fusion: bool = True) -> Kernel:
     Constant arguments are already part of that text, so a launch passes only the others.
     """
     settings = current_settings()
-    checks = settings.check_bounds
-    pipeline = Pipeline(launch_target(settings), settings, enable_fp_fusion, check_bounds=checks)
+    pipeline = Pipeline.for_launches(launch_target(settings), settings, enable_fp_fusion)
     compiled = pipeline.compile(text)
     sys.stderr.write(compiled.remarks)
     binary = pipeline.link(compiled, remote=settings.remote)
-    kinds = compiled.arguments[:-1] if checks else compiled.arguments
+    kinds = compiled.arguments[:-1] if pipeline.check_bounds else compiled.arguments
     parameters = [Parameter(str(i), kind, i) for i, kind in enumerate(kinds)]
     return Kernel(binary, parameters, compiled.texts)

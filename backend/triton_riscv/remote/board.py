@@ -116,8 +116,9 @@ def _place(binary: Binary, arguments: Sequence[Argument], slots: bytes) -> tuple
     ]
     scalars = words[numbers] if binary.converts_pointers or words[numbers].any() else None
     placement = Placement(list(filter(None, storages)), scalars)
-    if scalars is not None:
-        words[numbers] = placement.to_board(scalars)
+    # An integer keeps the host's address: the kernel translates it, if it makes a pointer of it.
+    pointers = [index for index in numbers if arguments[index].type.startswith("*")]
+    words[pointers] = placement.to_board(words[pointers])
     for index, storage in enumerate(storages):
         if storage:
             words[index] = placement.address_of(storage.start) + int(words[index]) - storage.start
@@ -150,7 +151,7 @@ def _run(guest: _Guest, binary: Binary, placement: Placement, packed: bytes) -> 
                 f"kernel {binary.name} wrote to {stray:#x}, which is read-only or outside its "
                 f"tensors\n{_WHAT_IT_SEES}\n{CHECK_HINT}"
             )
-        guest.shadow.write_back(placement, changes)
+        guest.shadow.write_back(changes)
     return reply
 
 

@@ -4,15 +4,14 @@ import mmap
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .replies import Region
 from .storages import Storage, Words, loose_addresses, with_pointed_to
 
 PAGE = mmap.PAGESIZE
-# Low addresses stay as they are, so that a small integer is never mistaken for one and moved.
+# Low addresses stay as they are, so that a null or small pointer is never translated.
 _KEPT_BELOW = 16 << 30
-# Linux and QEMU put nothing below a third of Sv39. The start is a number that data seldom has.
+# Linux and QEMU put nothing below a third of Sv39.
 _FIRST, _LAST = 0x4_9E37_0000, 0x15_0000_0000
 ROOM = _LAST - _FIRST
 
@@ -34,10 +33,8 @@ class Placement:
         self.spans = merged(storage[:2] for storage in self._storages)
         pages = merged((start // PAGE * PAGE, stop + -stop % PAGE) for start, stop in self.spans)
         self.regions = _place(pages)
-        self._tables: list[tuple[int, int]] = []
         if scalars is not None:
             tables = [storage for storage in self._storages if storage.may_hold_pointers]
-            self._tables = merged(table[:2] for table in tables)
             self._add_shared_pages(np.concatenate([scalars, *(t.words() for t in tables)]))
         self._starts, self._stops = np.array([(0, 0), *self.spans], np.uint64).T
         shifts = [0, *(self.address_of(start) - start for start, _ in self.spans)]
@@ -53,30 +50,14 @@ class Placement:
 
     def to_board(self, words: Words) -> Words:
         """Moves those that point into a storage, or at its end."""
-        return _shifted(words, self._starts, self._stops, self._shifts)
-
-    def to_host(self, words: Words) -> Words:
-        shifts = self._shifts
-        return _shifted(words, self._starts + shifts, self._stops + shifts, -shifts)
-
-    def translated(self, data: bytes, start: int, *, to_board: bool) -> NDArray[np.uint8]:
-        """The bytes that belong at the host's `start`, with the pointers among them moved."""
-        result = np.frombuffer(data, np.uint8)
-        for first, last in self._tables:
-            first, last = max(first, start), min(last, start + len(data))
-            first, last = first + -first % 8, last // 8 * 8
-            if first < last:
-                result = result if result.flags.writeable else result.copy()
-                words = result[first - start : last - start].view(np.uint64)
-                words[:] = self.to_board(words) if to_board else self.to_host(words)
-        return result
+        index = np.searchsorted(self._starts, words, "right") - 1
+        return np.where(words <= self._stops[index], words + self._shifts[index], words)
 
     def _add_shared_pages(self, words: Words) -> None:
-        """A low pointer to memory of no known tensor would not fault if its page is mapped."""
+        """A pointer to memory of no known tensor would not fault if its page is mapped."""
         pages = np.unique(loose_addresses(words, self._storages) // PAGE * PAGE)
-        for address, length, offset in self.regions:
-            if address == offset:
-                shared = pages[(pages >= address) & (pages < address + length)].tolist()
+        for _, length, offset in self.regions:
+            if shared := pages[(pages >= offset) & (pages < offset + length)].tolist():
                 self.spans = merged([*self.spans, *((page, page + PAGE) for page in shared)])
 
 
@@ -92,8 +73,3 @@ def _place(pages: Sequence[tuple[int, int]]) -> list[Region]:
             free, previous = address + stop - start, stop
         regions.append(Region(address, stop - start, start))
     return regions
-
-
-def _shifted(words: Words, starts: Words, stops: Words, shifts: Words) -> Words:
-    index = np.searchsorted(starts, words, "right") - 1
-    return np.where(words <= stops[index], words + shifts[index], words)

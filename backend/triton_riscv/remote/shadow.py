@@ -35,7 +35,7 @@ class Shadow:
         for first, last in placement.spans:
             for chunk in range(first // _CHUNK * _CHUNK, last, _CHUNK):
                 start, stop = max(chunk, first), min(chunk + _CHUNK, last)
-                now = placement.translated(bytes_at(start, stop).tobytes(), start, to_board=True)
+                now = bytes_at(start, stop).copy()
                 differs = now != np.frombuffer(self._read(start, stop - start), np.uint8)
                 if not differs.any():
                     continue
@@ -61,11 +61,11 @@ class Shadow:
                 return start + int(stray.argmax())
         return None
 
-    def write_back(self, placement: Placement, changes: Sequence[Reply]) -> None:
+    def write_back(self, changes: Sequence[Reply]) -> None:
         """Only the bytes that changed: other threads may have changed their neighbours."""
         for _, _, start, text in changes:
-            before = placement.translated(self._read(start, len(text)), start, to_board=False)
-            after = placement.translated(text, start, to_board=False)
+            before = np.frombuffer(self._read(start, len(text)), np.uint8)
+            after = np.frombuffer(text, np.uint8)
             np.copyto(bytes_at(start, start + len(text)), after, where=before != after)
             os.pwrite(self._file, text, start)
 

@@ -26,6 +26,8 @@ struct PipelineOptions {
   std::string symbol;
   /// Adds a last argument, the table of storages, and checks each access against it.
   bool checkBounds = false;
+  /// For a launch on a board over ssh, where integers hold the host's addresses.
+  bool translateAddresses = false;
 };
 
 /// Adds the passes that lead from the stage before to `stage`. For `Llir` they end in the LLVM

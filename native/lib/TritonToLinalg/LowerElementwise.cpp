@@ -51,13 +51,17 @@ static Value lower(Lowering &b, ub::PoisonOp op) {
   return isa<ShapedType>(op.getType()) ? b.splat(zero, shapeOf(op)) : zero;
 }
 
-static Value lower(Lowering &b, tt::PtrToIntOp op) { return b[op.getSrc()]; }
+static Value lower(Lowering &b, tt::PtrToIntOp op) {
+  return translateAddresses(b, b[op.getSrc()], AddressSpace::Host);
+}
 
 static Value lower(Lowering &b, tt::IntToPtrOp op) {
-  if (elementOf(op.getSrc()).isInteger(64))
-    return b[op.getSrc()];
-  return b.map(b[op.getSrc()],
-               [&](ValueRange in) { return b.convert(in[0], b.getI64Type(), /*isSigned=*/false); });
+  Value addresses = b[op.getSrc()];
+  if (!elementOf(op.getSrc()).isInteger(64))
+    addresses = b.map(addresses, [&](ValueRange in) {
+      return b.convert(in[0], b.getI64Type(), /*isSigned=*/false);
+    });
+  return translateAddresses(b, addresses, AddressSpace::Board);
 }
 
 static Value lower(Lowering &b, tt::BitcastOp op) {

@@ -11,13 +11,24 @@ static Type pointeeOf(Value pointers) {
   return lowerType(cast<tt::PointerType>(getElementTypeOrSelf(pointers)).getPointee());
 }
 
+static bool arePointers(Value values) { return isa<tt::PointerType>(getElementTypeOrSelf(values)); }
+
+/// The lowered `values`, as memory holds them.
+static Value inMemory(Lowering &b, Value values) {
+  return arePointers(values) ? translateAddresses(b, b[values], AddressSpace::Host) : b[values];
+}
+
 static Values lower(Lowering &b, tt::LoadOp op) {
-  Value other = op.getOther() ? b[op.getOther()] : b.zero(pointeeOf(op.getPtr()));
+  Value other = op.getOther() ? inMemory(b, op.getOther()) : b.zero(pointeeOf(op.getPtr()));
   auto body = [&](ValueRange in) {
     return Values{LoadOp::create(b, in[2].getType(), in[0], in[1], in[2], op.getIsVolatile(),
                                  /*scratch=*/false, /*plainSum=*/false)};
   };
-  return b.elementwise({b[op.getPtr()], b.maskOr(op.getMask()), other}, body, /*pure=*/false);
+  Values loaded =
+      b.elementwise({b[op.getPtr()], b.maskOr(op.getMask()), other}, body, /*pure=*/false);
+  if (arePointers(op.getResult()))
+    return {translateAddresses(b, loaded.front(), AddressSpace::Board)};
+  return loaded;
 }
 
 static Values lower(Lowering &b, tt::StoreOp op) {
@@ -25,7 +36,7 @@ static Values lower(Lowering &b, tt::StoreOp op) {
     StoreOp::create(b, in[1], in[0], in[2], /*scratch=*/false);
     return Values();
   };
-  return b.elementwise({b[op.getPtr()], b[op.getValue()], b.maskOr(op.getMask())}, body,
+  return b.elementwise({b[op.getPtr()], inMemory(b, op.getValue()), b.maskOr(op.getMask())}, body,
                        /*pure=*/false);
 }
 

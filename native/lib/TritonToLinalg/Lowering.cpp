@@ -248,6 +248,7 @@ static LogicalResult lowerKernel(tt::FuncOp source, const TritonToLinalgOptions 
     to.setLoc(from.getLoc());
 
   Lowering lowering(kernel, options.fuseMultiplyAdd, options.limit);
+  lowering.translatesAddresses = options.translateAddresses;
   if (options.checkBounds)
     lowering.storages = arguments.back();
   lowering.lowerBody(source.front(), ValueRange(arguments.take_front(source.getNumArguments())));
@@ -272,8 +273,9 @@ struct TritonToLinalg : impl::TritonToLinalgBase<TritonToLinalg> {
     };
     if (getOperation().walk(branches).wasInterrupted())
       return signalPassFailure();
+    TritonToLinalgOptions options{fuseMultiplyAdd, checkBounds, translateAddresses, limit};
     for (tt::FuncOp source : sources)
-      if (source.isPublic() && failed(lowerKernel(source, {fuseMultiplyAdd, checkBounds, limit})))
+      if (source.isPublic() && failed(lowerKernel(source, options)))
         return signalPassFailure();
     for (tt::FuncOp source : sources)
       source.erase();

@@ -42,6 +42,8 @@ public:
   const bool fuseMultiplyAdd;
   /// The address of the launch's table of storages, if accesses are checked against it.
   Value storages;
+  /// Whether pointers hold a board's addresses, and integers the host's.
+  bool translatesAddresses = false;
 
 private:
   void lowerOperation(Operation *op);
@@ -70,6 +72,11 @@ Values textAndProgram(Lowering &b, std::string text);
 
 /// If `op` reaches memory, adds the test that its active lanes lie in `b.storages`.
 void checkBounds(Lowering &b, Operation *op);
+
+enum class AddressSpace { Host, Board };
+
+/// Gives lowered `addresses` back as they are, unless `b.translatesAddresses`.
+Value translateAddresses(Lowering &b, Value addresses, AddressSpace to);
 
 /// Calls the overload of `lower` for whichever of `Ops` the operation is.
 template <typename... Ops, typename Lower>

@@ -41,12 +41,12 @@ void registerTritonDialects(DialectRegistry &registry) {
               LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect, ub::UBDialect>();
 }
 
-void buildTritonToLinalgPipeline(OpPassManager &pm, bool fuseMultiplyAdd, bool checkBounds) {
+void buildTritonToLinalgPipeline(OpPassManager &pm, const TritonToLinalgOptions &options) {
   pm.addPass(createLiftBranches());
   pm.addPass(createFlattenBranches());
   pm.addPass(createUnifySigns());
   pm.addPass(createMarkWaits());
-  pm.addPass(createTritonToLinalg({fuseMultiplyAdd, checkBounds}));
+  pm.addPass(createTritonToLinalg(options));
 }
 
 } // namespace mlir::trv

@@ -53,6 +53,7 @@ Flag<Lowering>
 Flag<std::string> buddyOpt("buddy-opt", "Path of buddy-opt");
 Flag<bool> noFpFusion("no-fp-fusion", "Keep the kernel's multiplies and adds apart");
 Flag<bool> checkBounds("check-bounds", "Check each access against a table, the last argument");
+Flag<bool> translateAddresses("translate-addresses", "For a launch on a board over ssh");
 Flag<std::string> symbol("symbol", "The entry's symbol (default: NAME_programs)");
 Flag<std::string> llvmPasses("llvm-passes", "LLVM passes to run instead of ours, as for opt");
 cl::list<std::string>
@@ -111,7 +112,7 @@ int main(int argc, char **argv) {
     return refuse("--to must name a later stage than --from");
 
   PipelineOptions pipeline{machine->target, lowering, !noFpFusion, remarks,
-                           buddyOpt,        symbol,   checkBounds};
+                           buddyOpt,        symbol,   checkBounds, translateAddresses};
   CompileJob job{input,      outputDir, from,        to,          *machine, pipeline,
                  llvmPasses, passDump,  diagnostics, sourceRoots, remarks,  verifyEach};
   return compile(job) ? 0 : 1;

@@ -22,6 +22,7 @@ from triton_riscv import (
     from_numpy,
 )
 from triton_riscv.remote import board as remote_board
+from triton_riscv.remote import placement
 from triton_riscv.remote.board_process import BoardProcess
 from triton_riscv.remote.replies import Kind
 from triton_riscv.settings import usable_cores
@@ -162,6 +163,47 @@ def test_integers_that_look_like_addresses_stay_in_a_kernel_without_conversions(
     x[0] = x.data_ptr()
     add[(1,)](x, x, out, 1, 2)
     assert out.item() == 2 * x.data_ptr()
+
+
+@triton.jit
+def mixed_kernel(record, number, out):
+    """The record holds a pointer and then a number."""
+    pointer = tl.load(record).to(tl.pointer_type(tl.int64))
+    tl.store(pointer, tl.load(record + 1) // 3)
+    tl.store(pointer + 1, number // 3)
+    tl.store(pointer + 2, pointer.to(tl.int64) // 3)
+    i = tl.arange(0, 64)
+    tl.store(out + i, (i.to(tl.int64) << 30) + 0x1E37_0008)
+
+
+def test_integers_that_look_like_addresses_stay_beside_real_pointers():
+    tensors = [torch.from_numpy(pages(1, np.int64)) for _ in range(3)]
+    target, record, out = tensors
+    record[0] = record[1] = address = target.data_ptr()
+    mixed_kernel[(1,)](record, address + 16, out)
+    assert target[:3].tolist() == [address // 3, (address + 16) // 3, address // 3]
+    assert record[:2].tolist() == [address, address]
+    assert placement._FIRST + 8 in out.tolist()  # as if it were the board's address of a tensor
+    assert out[:64].tolist() == [(i << 30) + 0x1E37_0008 for i in range(64)]
+
+
+@triton.jit
+def gather_kernel(table, out):
+    """Each pointer is converted, in both directions, far outside its tensor."""
+    i = tl.arange(0, 8)
+    pointers = (tl.load(table + i) - 40_000).to(tl.pointer_type(tl.int32)) + 10_000
+    tl.store(out + i, tl.load(pointers))
+    tl.store(table + i, (pointers - 10_000).to(tl.int64) + 40_004)
+
+
+@pytest.mark.parametrize("lowering", ["vector", "scalar"])
+def test_blocks_of_pointers_are_converted(monkeypatch, lowering):
+    monkeypatch.setenv("TRITON_RISCV_LOWERING", lowering)
+    rows = [torch.full((50_000 if i % 2 else 2,), i, dtype=torch.int32) for i in range(8)]
+    table, out = torch.tensor([row.data_ptr() for row in rows]), torch.zeros(8, dtype=torch.int32)
+    gather_kernel[(1,)](table, out)
+    assert out.tolist() == list(range(8))
+    assert table.tolist() == [row.data_ptr() + 4 for row in rows]
 
 
 def test_a_low_pointer_beside_a_tensor_is_not_taken_for_zeros():

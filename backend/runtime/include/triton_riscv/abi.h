@@ -55,4 +55,8 @@ uint64_t triton_riscv_check_access(const char *access, int32_t x, int32_t y, int
                                    const triton_riscv_storage *table, uint64_t address,
                                    uint64_t bytes, int64_t slot);
 
+/* Over ssh, tensors lie at other addresses than on the host. Elsewhere these change nothing. */
+uint64_t triton_riscv_board_address(uint64_t host_address);
+uint64_t triton_riscv_host_address(uint64_t board_address);
+
 #endif

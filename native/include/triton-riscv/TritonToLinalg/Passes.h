@@ -14,7 +14,7 @@ namespace mlir::trv {
 void registerTritonDialects(DialectRegistry &registry);
 
 /// From a .ttir file to the Linalg stage.
-void buildTritonToLinalgPipeline(OpPassManager &pm, bool fuseMultiplyAdd, bool checkBounds);
+void buildTritonToLinalgPipeline(OpPassManager &pm, const TritonToLinalgOptions &options);
 
 } // namespace mlir::trv
 

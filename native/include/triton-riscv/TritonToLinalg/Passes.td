@@ -146,6 +146,9 @@ def TritonToLinalg : Pass<"trv-triton-to-linalg", "ModuleOp"> {
     With `check-bounds` the kernel takes one more argument, the address of a table of storages.
     Before each load, store and atomic, the runtime looks the active lanes up in it.
 
+    With `translate-addresses` pointers hold a board's addresses, and integers and memory the
+    host's. The runtime translates each pointer that is converted, loaded or stored.
+
     Before:
     ```mlir
     tt.func public @k(%p: !tt.ptr<i32>) {
@@ -180,6 +183,8 @@ def TritonToLinalg : Pass<"trv-triton-to-linalg", "ModuleOp"> {
                         "Allow a multiplication and an addition to round once">,
                  Option<"checkBounds", "check-bounds", "bool", "false",
                         "Check each access against the launch's storages">,
+                 Option<"translateAddresses", "translate-addresses", "bool", "false",
+                        "Translate between the host's addresses and a board's">,
                  Option<"limit", "limit", "int64_t", "100000",
                         "Most operations in a kernel, with its calls inlined">];
   let dependentDialects = ["arith::ArithDialect", "func::FuncDialect", "LLVM::LLVMDialect",
