@@ -1,7 +1,9 @@
 """The program `generate`, around a model whose logits are always the same."""
 
 import math
+import random
 import subprocess
+import time
 from collections import Counter
 
 import pytest
@@ -9,7 +11,9 @@ import torch
 
 from support.board import StandIn
 from support.exports import generate_with_fixed_logits, ids_in, listed, run, small_tokenizer
+from support.full_disk import run_with_full_output
 from support.programs import need, need_component
+from support.sanitizers import sanitize_exports
 from triton_riscv.commands import run as run_command
 
 CHANCES = {70: 0.5, 80: 0.25, 90: 0.15, 1: 0.1}
@@ -49,6 +53,7 @@ def test_it_is_greedy_and_reports_its_speed(program, tokenizer):
     [
         (["--temperature", 1], weights()),
         (["--temperature", 0.5], weights() ** 2),
+        (["--top-p", 1], weights()),
         (["--top-k", 3], weights()[:3]),
         (["--top-p", 0.7], weights()[:2]),
         (["--top-k", 2, "--top-p", 0.6], weights()[:1]),
@@ -85,9 +90,85 @@ def test_a_score(program):
 def test_any_tokens_are_written_as_hugging_face_decodes_them(tokenizer, tmp_path):
     logits = torch.zeros(len(tokenizer) + 3)
     program = generate_with_fixed_logits(tmp_path, tokenizer, logits)
-    flags = ["--prompt", "a", "--tokens", 4000, "--temperature", 1, "--seed", 3]
-    ids = ids_in(run(program, *flags, "--print", "ids"))
-    assert run(program, *flags) == tokenizer.decode(ids, skip_special_tokens=True) + "\n"
+    flags = ["--prompt", "a", "--temperature", 1, "--seed", 3]
+    ids = ids_in(run(program, *flags, "--tokens", 4000, "--print", "ids"))
+    while not tokenizer.decode(ids[-1:]).isalpha():  # end with a whole character
+        ids.pop()
+    expected = tokenizer.decode(ids, skip_special_tokens=True)
+    assert run(program, *flags, "--tokens", len(ids)) == expected + "\n"
+
+
+def test_a_limit_leaves_out_half_a_character(tokenizer, tmp_path):
+    first, second = tokenizer.convert_tokens_to_ids([*"\u00d8\u00a9"])  # the bytes of U+0629
+    logits = torch.full((len(tokenizer),), -torch.inf)
+    logits[[first, second]] = 0
+    program = generate_with_fixed_logits(tmp_path, tokenizer, logits)
+    flags = ["--print", "text", "--top-p", 1, "--seed", 1]
+    ids = ids_in(run(program, "--ids", 5, *flags[2:], "--tokens", 60))
+    count = next(n for n in range(3, 60) if ids[n - 3 : n + 1] == [first, second] * 2)
+    expected = tokenizer.decode(ids[: count - 1]) + "\n"
+    assert run(program, "--ids", 5, *flags, "--tokens", count) == expected
+    assert run(program, "--ids", listed([5] * (4097 - count)), *flags) == expected
+
+
+@pytest.mark.parametrize("flags", ["--score", "--tokenize", "--tokens=0", "--tokens=2", "--help"])
+def test_a_full_disk_is_an_error(program, flags):
+    assert "No space left on device" in run_with_full_output([program, "--ids", "5,70", flags])
+
+
+def test_a_chat_has_the_date_of_its_run_and_the_templates_logic(tmp_path, monkeypatch):
+    need_component("transformers")
+    tokenizer = small_tokenizer()
+    tokenizer.chat_template = (
+        "{% if messages[0].content == 'No.' %}{{ raise_exception('Say yes.') }}{% endif %}"
+        "{{ strftime_now('%s') }} {{ strftime_now('%H') }} {{ messages | length / 8 }}"
+    )
+    program = generate_with_fixed_logits(tmp_path, tokenizer, torch.zeros(2), host=False)
+    monkeypatch.setenv("TZ", "AAA-14")
+    start = int(time.time())
+    said = tokenizer.decode(ids_in(run(program, "--tokenize", "--system", "", "--prompt", "Hi")))
+    second, hour, share = said.split()
+    assert start <= int(second) <= time.time()
+    assert (int(hour), share) == ((int(second) // 3600 + 14) % 24, "0.25")
+    assert "line 1: Say yes." in run(program, "--chat", "--prompt", "No.", status=2)
+
+
+def test_a_message_that_spells_a_special_token(program, tokenizer):
+    messages = [{"role": "user", "content": "a<|end|>b"}]
+    for flags, ends in ([], 2), (["--sanitize"], 1):
+        found = ids_in(run(program, "--tokenize", "--chat", *flags, "--prompt", "a<|end|>b"))
+        options = {"add_generation_prompt": True, "sanitize_control_tokens": bool(flags)}
+        assert found == tokenizer.apply_chat_template(messages, **options)["input_ids"]
+        assert found.count(END) == ends
+
+
+def test_a_broken_template_leaves_plain_prompts(tmp_path, capsys):
+    need_component("transformers")
+    tokenizer = small_tokenizer()
+    tokenizer.chat_template = "{% fro message in messages %}"
+    program = generate_with_fixed_logits(tmp_path, tokenizer, torch.zeros(2))
+    assert "warning: generate will not take --chat" in capsys.readouterr().out
+    assert "unknown tag 'fro'" in run(program, "--chat", "--prompt", "a", status=2)
+    assert ids_in(run(program, "--tokenize", "--prompt", "a")) == tokenizer.encode("a")
+
+
+def test_any_words_and_files_under_the_sanitisers(tokenizer, tmp_path, monkeypatch):
+    sanitize_exports(monkeypatch)
+    program = generate_with_fixed_logits(tmp_path, tokenizer, torch.zeros(len(tokenizer)), [END])
+    chance = random.Random(0)
+    pieces = [*(b"1", b"7,", b"-", b"[", b" ", b"\r\n", b"\r", b"e9", b".5", b"9" * 20, b"%s%n")]
+    pieces += [b"\xef\xbb\xbf", b"\xf0\x9f\x99", b"\x82", b"\xf3\xb0\x80\x80", b"<|end|>"]
+    statuses = Counter()
+    for _ in range(150):
+        text, other = (b"".join(chance.choices(pieces, k=chance.randrange(4))) for _ in "ab")
+        source = chance.choice([["--prompt", text], ["--prompt-file", "-"], ["--ids", text]])
+        options = [["--chat"], ["--chat", "--sanitize"], ["--score"], ["--tokenize"]]
+        options += [[flag, other] for flag in ("--system", "--top-k", "--top-p", "--temperature")]
+        words = [program, "--tokens", "4", *source, *chance.choice(options)]
+        done = subprocess.run(words, input=text, capture_output=True)
+        assert done.returncode == 0 or done.stderr.startswith(b"error: "), done.stderr
+        statuses[done.returncode] += 1
+    assert statuses.keys() == {0, 1, 2}
 
 
 def test_a_prompt_file_as_editors_save_it(program, tokenizer, tmp_path):
@@ -96,6 +177,8 @@ def test_a_prompt_file_as_editors_save_it(program, tokenizer, tmp_path):
     assert ids_in(run(program, "--tokenize", "--prompt-file", "p.txt")) == expected
     piped = run(program, "--tokenize", "--prompt-file", "-", stdin="Grüße\naus".encode())
     assert ids_in(piped) == expected
+    (tmp_path / "p.txt").write_text("Hi", "utf-16-le")
+    assert "as UTF-16 has; save it as UTF-8" in run(program, "--prompt-file", "p.txt", status=1)
     endless = run(program, "--prompt-file", "/dev/zero", status=1)
     assert "cannot fit the context of 4096 tokens" in endless
 
@@ -128,6 +211,7 @@ def test_on_a_board_a_prompt_stays_text(tokenizer, tmp_path, monkeypatch, capfd)
         (["--ids", "420"], 2, "must be a whole number from 0 to 419"),
         (["--ids", listed([5] * 4097)], 1, "has 4097 tokens, but the context holds 4096"),
         (["--ids", "1", "--chat"], 2, "a chat takes text"),
+        (["--prompt", "a", "--sanitize"], 2, "--sanitize needs --chat"),
         (["--ids", "1", "--tokens", "-1"], 2, "--tokens is '-1'"),
         (["--ids", "1", "--temperature", "nan"], 2, "--temperature is 'nan'"),
         (["--ids", "1", "--top-p", "0"], 2, "--top-p is '0'"),

@@ -1,6 +1,5 @@
 """`generate` cuts text into the tokens that Hugging Face's library gives."""
 
-import json
 import random
 
 import pytest
@@ -8,6 +7,7 @@ import torch
 
 from support.exports import PROSE, generate_with_fixed_logits, ids_in, run, small_tokenizer
 from support.programs import need_component
+from support.random_tokenizers import sentence_piece
 
 LLAMA_3 = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
@@ -20,6 +20,7 @@ PIECES = [
     *("'S", "'\u017f", "'ll", "aaaaa"),
     *("e\u0301", "\u0323\u0307", "\u0307\u0323", "\u212b", "\u1100\u1161\u11a8", "\u0958", "\x04"),
     *("<|start|>", "<|end|>", "<|endoftext|>", "<|im_end|>", "<|", "<left>", "<right>", "é1"),
+    "caf\u00e9",
 ]
 
 
@@ -69,10 +70,13 @@ def test_a_pattern_normal_form_whole_words_and_added_tokens(tmp_path):
     stages = Sequence([Split(Regex(LLAMA_3), "isolated"), ByteLevel(False, use_regex=False)])
     tokenizer = small_tokenizer(stages, normalizers.NFC(), ignore_merges=True)
     tokenizer.add_tokens([AddedToken("<left>", lstrip=True), AddedToken("<right>", rstrip=True)])
-    tokenizer.add_tokens(["é1", "  "])
+    tokenizer.add_tokens(["é1", "  ", "cafe\u0301"])
     start = processors.TemplateProcessing("<|start|> $A", special_tokens=[("<|start|>", 0)])
     tokenizer.backend_tokenizer.post_processor = start
-    check(tokenizer, tmp_path, 200)
+    logits = torch.zeros(len(tokenizer))
+    logits[tokenizer.encode("caf\u00e9", add_special_tokens=False)] = 1
+    program = check(tokenizer, tmp_path, 200, logits)
+    assert run(program, "--prompt", "a", "--tokens", 1) == "caf\u00e9\n"
 
 
 def test_the_rest_of_the_patterns_syntax(tmp_path):
@@ -81,22 +85,6 @@ def test_the_rest_of_the_patterns_syntax(tmp_path):
 
     kept = Split(Regex(OTHER_SYNTAX), "removed", invert=True)
     check(small_tokenizer(Sequence([kept, ByteLevel(False, use_regex=False)])), tmp_path, 100)
-
-
-def sentence_piece(normalizer, pre_tokenizer):
-    """BPE over characters, with tokens for the bytes of those that it lacks."""
-    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-    from transformers import PreTrainedTokenizerFast
-
-    trained = small_tokenizer(pre_tokenizers.Metaspace(split=False), every_byte=False)
-    model = json.loads(trained.backend_tokenizer.to_str())["model"]
-    names = [*model["vocab"], *(f"<0x{byte:02X}>" for byte in range(256))]
-    ids, merges = {name: at for at, name in enumerate(names)}, [*map(tuple, model["merges"])]
-    made = Tokenizer(models.BPE(ids, merges, unk_token="<|end|>", byte_fallback=True))
-    made.normalizer, made.pre_tokenizer = normalizer, pre_tokenizer
-    made.decoder = decoders.Sequence([decoders.Replace("\u2581", " "), decoders.ByteFallback()])
-    made.add_special_tokens(["<|start|>", "<|end|>"])
-    return PreTrainedTokenizerFast(tokenizer_object=made)
 
 
 @pytest.mark.parametrize("spelling", ["first", "always", "normalisers"])
@@ -109,8 +97,9 @@ def test_sentence_piece_with_bytes_to_fall_back_on(spelling, tmp_path):
     else:
         stage = Metaspace(prepend_scheme=spelling, split=spelling == "always")
         tokenizer = sentence_piece(None, stage)
+    tokenizer.add_tokens(["far away"])
     logits = torch.full((len(tokenizer),), -torch.inf)
-    logits[tokenizer.encode("a truth \x04")] = 0
+    logits[tokenizer.encode("a truth \x04 far away")] = 0
     program = check(tokenizer, tmp_path, 100, logits)
     flags = ["--prompt", "a", "--tokens", 50, "--temperature", 1, "--seed", 3]
     ids = ids_in(run(program, *flags, "--print", "ids"))
@@ -138,7 +127,7 @@ def test_another_kind_of_tokeniser_leaves_ids(tmp_path, capsys):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
-    ["HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilgpt2"],
+    ["HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM3-3B", "distilbert/distilgpt2"],
 )
 def test_a_real_tokeniser(name, tmp_path):
     from transformers import AutoTokenizer

@@ -18,6 +18,7 @@ static const char USAGE[] =
     "  --tokens N        the most tokens to add (default: the model's limit, or 128)\n"
     "  --chat            the prompt is a user's message, for the model's chat template\n"
     "  --system TEXT     a system message for that chat\n"
+    "  --sanitize        in that chat, a message that spells a special token gives its letters\n"
     "  --temperature T   sample; the default, 0, takes the likeliest token\n"
     "  --top-k K         sample from the K likeliest tokens\n"
     "  --top-p P         sample from the fewest tokens that have the probability P\n"
@@ -56,6 +57,7 @@ static bool take_option(struct options *options, int letter) {
   case 'i': options->prompt.ids = optarg; break;
   case 'y': options->prompt.system = optarg; options->prompt.is_chat = true; break;
   case 'c': options->prompt.is_chat = true; break;
+  case 'a': options->prompt.sanitizes = true; break;
   case 'n': options->tokens = whole_number("--tokens", optarg, 0, INT32_MAX); break;
   case 'T': sampling->temperature = real_number("--temperature", optarg, true, 1000); break;
   case 'K': sampling->top_k = whole_number("--top-k", optarg, 1, INT32_MAX); break;
@@ -73,13 +75,25 @@ static bool take_option(struct options *options, int letter) {
 }
 
 static struct options parse_options(int argc, char **argv) {
-  static const struct option known[] = {
-      {"prompt", 1, NULL, 'p'},      {"prompt-file", 1, NULL, 'f'}, {"ids", 1, NULL, 'i'},
-      {"system", 1, NULL, 'y'},      {"chat", 0, NULL, 'c'},        {"tokens", 1, NULL, 'n'},
-      {"temperature", 1, NULL, 'T'}, {"top-k", 1, NULL, 'K'},       {"top-p", 1, NULL, 'P'},
-      {"seed", 1, NULL, 'S'},        {"ignore-eos", 0, NULL, 'e'},  {"print", 1, NULL, 'o'},
-      {"tokenize", 0, NULL, 'z'},    {"score", 0, NULL, 's'},       {"threads", 1, NULL, 't'},
-      {"weights", 1, NULL, 'w'},     {"help", 0, NULL, 'h'},        {NULL, 0, NULL, 0}};
+  static const struct option known[] = {{"prompt", 1, NULL, 'p'},
+                                        {"prompt-file", 1, NULL, 'f'},
+                                        {"ids", 1, NULL, 'i'},
+                                        {"system", 1, NULL, 'y'},
+                                        {"chat", 0, NULL, 'c'},
+                                        {"tokens", 1, NULL, 'n'},
+                                        {"temperature", 1, NULL, 'T'},
+                                        {"top-k", 1, NULL, 'K'},
+                                        {"top-p", 1, NULL, 'P'},
+                                        {"seed", 1, NULL, 'S'},
+                                        {"ignore-eos", 0, NULL, 'e'},
+                                        {"print", 1, NULL, 'o'},
+                                        {"tokenize", 0, NULL, 'z'},
+                                        {"score", 0, NULL, 's'},
+                                        {"threads", 1, NULL, 't'},
+                                        {"weights", 1, NULL, 'w'},
+                                        {"sanitize", 0, NULL, 'a'},
+                                        {"help", 0, NULL, 'h'},
+                                        {NULL, 0, NULL, 0}};
   uint64_t seed = (uint64_t)time(NULL) << 22 | getpid();
   struct options options = {.tokens = -1,
                             .sampler = {.settings = this_model.sampling, .random = seed}};
@@ -88,6 +102,7 @@ static struct options parse_options(int argc, char **argv) {
       continue;
     fprintf(letter == 'h' ? stdout : stderr, USAGE, argv[0], this_model.name, this_plan->cpu,
             this_model.context);
+    flush_output();
     exit(letter == 'h' ? 0 : BAD_USAGE);
   }
   struct prompt prompt = options.prompt;
@@ -98,6 +113,8 @@ static struct options parse_options(int argc, char **argv) {
     quit(BAD_USAGE, "give one of --prompt, --prompt-file and --ids; try --help");
   if (prompt.ids && prompt.is_chat)
     quit(BAD_USAGE, "a chat takes text, not --ids");
+  if (prompt.sanitizes && !prompt.is_chat)
+    quit(BAD_USAGE, "--sanitize needs --chat");
   if (!options.print)
     options.print = prompt.ids || !this_model.tokenizer ? "ids" : "text";
   if (strcmp(options.print, "ids") && strcmp(options.print, "text"))
@@ -145,9 +162,11 @@ static void score(triton_riscv_model *model, struct span tokens) {
     const float *logits = feed(model, tokens, i - 1, i);
     double value = log_probability(logits, this_model.vocabulary, tokens.at[i]);
     printf("%" PRIu32 " %.6f\n", tokens.at[i], value);
+    flush_output();
     total += value;
   }
   printf("perplexity %.4f\n", exp(-total / (tokens.count - 1)));
+  flush_output();
 }
 
 static void report_speed(const char *what, size_t tokens, double time) {
@@ -164,23 +183,28 @@ static void generate(triton_riscv_model *model, struct span prompt, struct optio
   const float *logits = options->tokens ? feed(model, prompt, 0, prompt.count) : NULL;
   double prompted = seconds();
   int position = prompt.count, made = 0;
-  bool is_full = false;
+  bool is_full = false, has_ended = false;
   struct list tokens = {0};
   extend(&tokens, prompt);
   while (logits) {
     struct sequence sequence = {span_of(tokens), prompt.count, options->tokens};
     uint32_t token = choose_token(&options->sampler, logits, this_model.vocabulary, sequence);
     append(&tokens, token);
+    if (tokens.has_failed)
+      quit(FAILED, "out of memory");
     if (!strcmp(options->print, "text"))
       write_token(this_model.tokenizer, token, &writer);
     else
       printf("%s%" PRIu32, made ? "," : "", token);
-    if (fflush(stdout))
-      quit(FAILED, "cannot write the output");
+    flush_output();
+    made++;
     bool is_end = find_row(this_model.end_tokens, 1, (struct span){&token, 1}) ||
                   completes_stop_string(&this_model.stopping, span_of(tokens));
-    if (++made == options->tokens || (is_end && !options->ignores_end) ||
-        (is_full = position == this_model.context))
+    has_ended = is_end && !options->ignores_end;
+    if (has_ended || made == options->tokens)
+      break;
+    is_full = position == this_model.context;
+    if (is_full)
       break;
     size_t cached = position == this_model.refills_cache_after ? 0 : position;
     logits = feed(model, span_of(tokens), cached, tokens.count);
@@ -188,9 +212,11 @@ static void generate(triton_riscv_model *model, struct span prompt, struct optio
   }
   free(tokens.at);
   free_sampler(&options->sampler);
-  drop_held_bytes(&writer);
+  /* Half a character is the model's fault only if it chose to end there. Otherwise leave it out. */
+  if (has_ended)
+    drop_held_bytes(&writer);
   puts("");
-  fflush(stdout);
+  flush_output();
   if (is_full)
     fprintf(stderr, "stopped: the context of %d tokens is full; export with a longer --context\n",
             this_model.context);
@@ -205,6 +231,7 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < prompt.count; i++)
       printf("%s%" PRIu32, i ? "," : "", prompt.at[i]);
     puts("");
+    flush_output();
     return 0;
   }
   if (!prompt.count)

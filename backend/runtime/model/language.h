@@ -2,6 +2,7 @@
 #ifndef TRITON_RISCV_LANGUAGE_H
 #define TRITON_RISCV_LANGUAGE_H
 
+#include "chat.h"
 #include "sampling.h"
 #include "stopping_criteria.h"
 #include "tokenizer.h"
@@ -9,14 +10,6 @@
 /* The plan's functions. Both take tokens and their positions, and give the last one's logits.
  * With LongRoPE they also take the whole text's length. */
 enum { PREFILL, DECODE };
-
-/* The chat template, rendered: the text around the user's message, and around the system's too. */
-struct chat {
-  struct span before_user, after_user;
-  bool has_system;
-  struct span before_system, between, after_both;
-  struct span trimmed; /* The characters that it strips from a message's ends. */
-};
 
 struct language_model {
   const char *name;
@@ -36,7 +29,7 @@ extern const struct language_model this_model;
 /* One of the first three is given. */
 struct prompt {
   const char *text, *file, *ids, *system;
-  bool is_chat;
+  bool is_chat, sanitizes;
 };
 
 struct list prompt_tokens(struct prompt prompt);

@@ -1,14 +1,18 @@
 #include "text.h"
 
-#include "command.h"
-
 #include <stdlib.h>
+#include <string.h>
 
 void append(struct list *list, uint32_t value) {
   if (list->count == list->room) {
-    list->room = 2 * list->room + 16;
-    if (!(list->at = realloc(list->at, list->room * sizeof value)))
-      quit(FAILED, "out of memory");
+    size_t room = 2 * list->room + 16;
+    uint32_t *moved = list->has_failed ? NULL : realloc(list->at, room * sizeof value);
+    if (!moved) {
+      list->has_failed = true;
+      return;
+    }
+    list->at = moved;
+    list->room = room;
   }
   list->at[list->count++] = value;
 }
@@ -18,16 +22,37 @@ void extend(struct list *list, struct span values) {
     append(list, values.at[i]);
 }
 
+void finish_with(struct list *result, struct list helper) {
+  result->has_failed |= helper.has_failed;
+  free(helper.at);
+}
+
+bool starts_with(struct span text, struct span start) {
+  return start.count <= text.count && !memcmp(text.at, start.at, start.count * sizeof *start.at);
+}
+
+bool has_character(struct span text, uint32_t character) {
+  for (size_t i = 0; i < text.count; i++)
+    if (text.at[i] == character)
+      return true;
+  return false;
+}
+
+int compare_spans(struct span left, struct span right) {
+  for (size_t i = 0; i < left.count && i < right.count; i++)
+    if (left.at[i] != right.at[i])
+      return left.at[i] < right.at[i] ? -1 : 1;
+  return (left.count > right.count) - (left.count < right.count);
+}
+
 static int compare_key(const void *key, const void *row) {
   const struct span *wanted = key;
-  const uint32_t *found = row;
-  for (size_t i = 0; i < wanted->count; i++)
-    if (wanted->at[i] != found[i])
-      return wanted->at[i] < found[i] ? -1 : 1;
-  return 0;
+  return compare_spans(*wanted, (struct span){row, wanted->count});
 }
 
 const uint32_t *find_row(struct span table, size_t width, struct span key) {
+  if (!table.count)
+    return NULL;
   return bsearch(&key, table.at, table.count / width, width * sizeof *table.at, compare_key);
 }
 
@@ -44,7 +69,7 @@ bool is_member(struct span set, uint32_t character) {
 }
 
 /* Of the character that starts with this byte, or 0 if none does. */
-static int length_of(unsigned char first) {
+static int utf8_length(unsigned char first) {
   return first < 0x80   ? 1
          : first < 0xc2 ? 0
          : first < 0xe0 ? 2
@@ -62,20 +87,20 @@ static bool continues(unsigned char first, int position, unsigned char byte) {
   return low <= byte && byte <= high;
 }
 
-struct list decode_utf8(const char *bytes, size_t count, const char *what) {
-  struct list text = {0};
+size_t decode_utf8(const char *bytes, size_t count, struct list *text) {
   for (size_t at = 0; at < count;) {
     unsigned char first = bytes[at];
-    int length = length_of(first), good = 1;
+    int length = utf8_length(first), good = 1;
     uint32_t character = length == 1 ? first : first & 0x7f >> length;
     for (; good < length && at + good < count && continues(first, good, bytes[at + good]); good++)
       character = character << 6 | (bytes[at + good] & 0x3f);
     if (good != length)
-      quit(FAILED, "%s is not UTF-8: see the byte 0x%02x at offset %zu", what, first, at);
-    append(&text, character);
+      return at;
+    if (text)
+      append(text, character);
     at += length;
   }
-  return text;
+  return count;
 }
 
 int encode_utf8(uint32_t character, unsigned char bytes[4]) {
@@ -96,84 +121,10 @@ void write_byte(struct utf8_writer *writer, unsigned char byte) {
   if (writer->count && !continues(writer->held[0], writer->count, byte))
     drop_held_bytes(writer);
   writer->held[writer->count++] = byte;
-  if (!length_of(writer->held[0])) {
+  if (!utf8_length(writer->held[0])) {
     drop_held_bytes(writer);
-  } else if (writer->count == length_of(writer->held[0])) {
+  } else if (writer->count == utf8_length(writer->held[0])) {
     fwrite(writer->held, 1, writer->count, writer->out);
     writer->count = 0;
   }
-}
-
-ptrdiff_t match(const struct step *step, struct span text, size_t start) {
-  ptrdiff_t end;
-  size_t count = 0;
-  switch (step->kind) {
-  case REPEAT:
-  case REPEAT_FOR_GOOD:
-    while (count < step->most && start + count < text.count &&
-           is_member(step->set, text.at[start + count]))
-      count++;
-    for (; count >= step->least; count--)
-      if ((end = match(step + 1, text, start + count)) >= 0 || !count || step->kind != REPEAT)
-        return end;
-    return -1;
-  case EITHER:
-    end = match(step + 1, text, start);
-    return end >= 0 ? end : match(step + step->distance, text, start);
-  case SKIP:
-    return match(step + step->distance, text, start);
-  case AHEAD:
-  case NOT_AHEAD:
-    if ((match(step + 1, text, start) >= 0) != (step->kind == AHEAD))
-      return -1;
-    return match(step + step->distance, text, start);
-  case MATCH:
-    break;
-  }
-  return start;
-}
-
-static uint32_t class_of(const struct normal_form *form, uint32_t character) {
-  const uint32_t *row = find_row(form->classes, 2, (struct span){&character, 1});
-  return row ? row[1] : 0;
-}
-
-static void append_in_order(const struct normal_form *form, struct list *text, uint32_t character) {
-  uint32_t class = class_of(form, character);
-  size_t at = text->count;
-  append(text, character);
-  for (; class && at && class_of(form, text->at[at - 1]) > class; at--)
-    text->at[at] = text->at[at - 1];
-  text->at[at] = character;
-}
-
-/* A character joins the last one of class 0, unless one of its class or above lies between. */
-static void compose(const struct normal_form *form, struct list *text) {
-  uint32_t *base = NULL, *end = text->at;
-  for (size_t i = 0; i < text->count; i++) {
-    uint32_t character = text->at[i], class = class_of(form, character);
-    const uint32_t *row = NULL;
-    if (base && (base == end - 1 || class_of(form, end[-1]) < class))
-      row = find_row(form->compositions, 3, (struct span){(uint32_t[]){*base, character}, 2});
-    if (row) {
-      *base = row[2];
-      continue;
-    }
-    base = class ? base : end;
-    *end++ = character;
-  }
-  text->count = end - text->at;
-}
-
-struct list normalize(const struct normal_form *form, struct span text) {
-  struct list result = {0};
-  for (size_t i = 0; i < text.count; i++) {
-    const uint32_t *row = find_row(form->decompositions, 5, part_of(text, i, i + 1));
-    if (!row)
-      append_in_order(form, &result, text.at[i]);
-    for (int part = 1; row && part < 5 && row[part]; part++)
-      append_in_order(form, &result, row[part]);
-  }
-  compose(form, &result);
-  return result;
 }

@@ -1,4 +1,4 @@
-/* Unicode text: UTF-8, sets of characters, patterns and normal form C, from an export's tables. */
+/* Unicode text: lists of characters, sets of them, and UTF-8. */
 #ifndef TRITON_RISCV_TEXT_H
 #define TRITON_RISCV_TEXT_H
 
@@ -16,16 +16,33 @@ struct span {
 struct list {
   uint32_t *at;
   size_t count, room;
+  bool has_failed; /* Memory ran out, so something is missing. */
 };
 
 void append(struct list *list, uint32_t value);
 void extend(struct list *list, struct span values);
 
-static inline struct span span_of(struct list list) { return (struct span){list.at, list.count}; }
+/* Frees a list that `result` was made from, and passes on its failure. */
+void finish_with(struct list *result, struct list helper);
+
+#define TEXT(literal) ((struct span){U"" literal, sizeof literal - 1})
+
+static inline struct span span_of(struct list list) {
+  return list.at ? (struct span){list.at, list.count} : TEXT("");
+}
 
 static inline struct span part_of(struct span span, size_t start, size_t end) {
   return (struct span){span.at + start, end - start};
 }
+
+static inline struct span rest_of(struct span span, size_t start) {
+  return part_of(span, start, span.count);
+}
+
+bool starts_with(struct span text, struct span start);
+bool has_character(struct span text, uint32_t character);
+/* As strcmp. */
+int compare_spans(struct span left, struct span right);
 
 /* In a table of sorted rows, the one that starts with `key`, or NULL. */
 const uint32_t *find_row(struct span table, size_t width, struct span key);
@@ -33,8 +50,8 @@ const uint32_t *find_row(struct span table, size_t width, struct span key);
 /* A set is the sorted code points at which membership changes. */
 bool is_member(struct span set, uint32_t character);
 
-/* Ends the program if the bytes, which are the `what`, are not UTF-8. */
-struct list decode_utf8(const char *bytes, size_t count, const char *what);
+/* Appends to `text`, unless that is NULL. Returns how many bytes at the start are UTF-8. */
+size_t decode_utf8(const char *bytes, size_t count, struct list *text);
 
 /* Returns the number of bytes. */
 int encode_utf8(uint32_t character, unsigned char bytes[4]);
@@ -48,24 +65,5 @@ struct utf8_writer {
 
 void write_byte(struct utf8_writer *writer, unsigned char byte);
 void drop_held_bytes(struct utf8_writer *writer);
-
-/* A regular expression, as a program with no loops but those over one set. */
-struct step {
-  enum { REPEAT, REPEAT_FOR_GOOD, EITHER, SKIP, AHEAD, NOT_AHEAD, MATCH } kind;
-  int distance; /* To the other choice, or to what follows the part that looks ahead. */
-  struct span set;
-  uint32_t least, most;
-};
-
-/* Where a match that starts at `start` ends, or -1. */
-ptrdiff_t match(const struct step *pattern, struct span text, size_t start);
-
-struct normal_form {
-  struct span decompositions; /* A character, and up to four that it is made of. */
-  struct span classes;        /* A character, and its combining class. */
-  struct span compositions;   /* Two characters, and the one that they make. */
-};
-
-struct list normalize(const struct normal_form *form, struct span text);
 
 #endif

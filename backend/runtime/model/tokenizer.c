@@ -1,7 +1,5 @@
 #include "tokenizer.h"
 
-#include "command.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,15 +69,11 @@ static struct list smallest_tokens(const struct tokenizer *tokenizer, struct spa
   return tokens;
 }
 
-static void merge_word(const struct tokenizer *tokenizer, struct span text, struct list *tokens) {
-  struct span merges = tokenizer->merges;
-  struct list smallest = smallest_tokens(tokenizer, text);
+static void merge_pieces(struct span merges, struct span smallest, struct piece *pieces,
+                         struct queue queue, struct list *tokens) {
   uint32_t end = smallest.count + 1;
-  struct piece *pieces = allocate(end + 1, sizeof *pieces);
-  struct queue queue = {allocate(3 * smallest.count, sizeof *queue.at), 0};
   for (uint32_t at = 1; at < end; at++)
     pieces[at] = (struct piece){smallest.at[at - 1], at - 1, at + 1};
-  free(smallest.at);
   pieces[0] = pieces[end] = (struct piece){.token = GONE, .next = 1};
   for (uint32_t at = 1; at < end; at++)
     offer(&queue, merges, pieces, at);
@@ -99,8 +93,20 @@ static void merge_word(const struct tokenizer *tokenizer, struct span text, stru
   }
   for (uint32_t at = 1; at != end; at = pieces[at].next)
     append(tokens, pieces[at].token);
+}
+
+static void merge_word(const struct tokenizer *tokenizer, struct span text, struct list *tokens) {
+  struct list smallest = smallest_tokens(tokenizer, text);
+  struct piece *pieces = calloc(smallest.count + 2, sizeof *pieces);
+  /* Each piece is offered once, and each merge offers two more. */
+  struct queue queue = {calloc(3 * smallest.count + 1, sizeof *queue.at), 0};
+  if (pieces && queue.at)
+    merge_pieces(tokenizer->merges, span_of(smallest), pieces, queue, tokens);
+  else
+    tokens->has_failed = true;
   free(queue.at);
   free(pieces);
+  finish_with(tokens, smallest);
 }
 
 static int compare_word(const void *key, const void *token) {
@@ -113,7 +119,11 @@ static int compare_word(const void *key, const void *token) {
 
 static void tokenize_word(const struct tokenizer *tokenizer, struct span text,
                           struct list *tokens) {
-  unsigned char *bytes = allocate(text.count, 4);
+  unsigned char *bytes = calloc(text.count, 4);
+  if (!bytes) {
+    tokens->has_failed = true;
+    return;
+  }
   struct word word = {tokenizer, bytes, 0};
   for (size_t i = 0; i < text.count; i++)
     word.count += encode_utf8(text.at[i], bytes + word.count);
@@ -139,87 +149,116 @@ static void cut_into_words(const struct tokenizer *tokenizer, int stage, struct 
   bool has_space = *text.at == ' ' || *text.at == tokenizer->space_sign;
   bool wants_space =
       cut.adds_space == ANY_PIECE || (cut.adds_space == FIRST_PIECE && !tokens->count);
-  if (cut.adds_space == EVERY_PIECE || (wants_space && !has_space)) {
+  if (wants_space && !has_space) {
     append(&spaced, ' ');
     extend(&spaced, text);
     text = span_of(spaced);
   }
+  struct failures failures[cut.step_count + 1];
+  memset(failures, 0, sizeof failures);
   size_t gap = 0;
   for (size_t at = 0; cut.pattern && at < text.count;) {
-    ptrdiff_t end = match(cut.pattern, text, at);
-    if (end <= (ptrdiff_t)at) {
+    ptrdiff_t end = match(cut.pattern, failures, text, at);
+    if (end < 0) {
       at++;
       continue;
     }
     if (!cut.drops_gaps)
       cut_into_words(tokenizer, stage + 1, part_of(text, gap, at), tokens);
     cut_into_words(tokenizer, stage + 1, part_of(text, at, end), tokens);
-    gap = at = end;
+    gap = end;
+    at = gap > at ? gap : at + 1; /* An empty match cuts too. */
   }
   if (!cut.drops_gaps)
     cut_into_words(tokenizer, stage + 1, part_of(text, gap, text.count), tokens);
-  free(spaced.at);
+  finish_with(tokens, spaced);
 }
 
-static const struct added_token *added_at(const struct tokenizer *tokenizer, bool is_normalized,
-                                          struct span text, size_t at) {
-  for (int i = 0; i < tokenizer->added_count; i++) {
-    const struct added_token *added = &tokenizer->added[i];
-    if (added->is_normalized == is_normalized && added->text.count <= text.count - at &&
-        !memcmp(added->text.at, text.at + at, added->text.count * sizeof *text.at))
-      return added;
+/* The first of these tokens, which all go on at `position`, to have at least this character there.
+ */
+static size_t first_from(struct added_tokens added, size_t position, uint32_t character) {
+  size_t low = 0, high = added.count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (added.at[middle].text.at[position] < character)
+      low = middle + 1;
+    else
+      high = middle;
   }
-  return NULL;
+  return low;
 }
 
-static void find_added(const struct tokenizer *tokenizer, bool is_normalized, struct span text,
-                       struct list *tokens);
-
-static void tokenize_gap(const struct tokenizer *tokenizer, bool is_normalized, struct span text,
-                         struct list *tokens) {
-  if (is_normalized) {
-    cut_into_words(tokenizer, 0, text, tokens);
-  } else if (tokenizer->normal_form) {
-    struct list normalized = normalize(tokenizer->normal_form, text);
-    find_added(tokenizer, true, span_of(normalized), tokens);
-    free(normalized.at);
-  } else {
-    find_added(tokenizer, true, text, tokens);
+const struct added_token *added_token_at(struct added_tokens added, struct span text) {
+  const struct added_token *longest = NULL;
+  for (size_t i = 0; i < text.count && added.count; i++) {
+    size_t first = first_from(added, i, text.at[i]), end = first_from(added, i, text.at[i] + 1);
+    if (first < end && added.at[first].text.count == i + 1)
+      longest = &added.at[first++];
+    added = (struct added_tokens){added.at + first, end - first};
   }
+  return longest;
 }
 
-/* Some tokens are sought in the text as it came, the others in what is left, once normalised. */
-static void find_added(const struct tokenizer *tokenizer, bool is_normalized, struct span text,
-                       struct list *tokens) {
-  size_t gap = 0;
+static bool touches_word(const struct tokenizer *tokenizer, struct span text, size_t start,
+                         size_t end) {
+  return (start && is_member(tokenizer->word_characters, text.at[start - 1])) ||
+         (end < text.count && is_member(tokenizer->word_characters, text.at[end]));
+}
+
+typedef void gap_tokenizer(const struct tokenizer *tokenizer, struct span text,
+                           struct list *tokens);
+
+static void find_added(const struct tokenizer *tokenizer, struct added_tokens sought,
+                       gap_tokenizer *tokenize_gap, struct span text, struct list *tokens) {
+  size_t gap = 0, spaces_end = 0;
   for (size_t at = 0; at < text.count;) {
-    const struct added_token *added = added_at(tokenizer, is_normalized, text, at);
-    if (!added) {
-      at++;
+    const struct added_token *added = added_token_at(sought, rest_of(text, at));
+    size_t start = at;
+    /* Hugging Face's goes on from here, even among the spaces that this token takes. */
+    at += added ? added->text.count : 1;
+    if (!added || added->stays_text ||
+        (added->is_whole_word && touches_word(tokenizer, text, start, at)))
       continue;
+    if (added->takes_spaces_before) {
+      while (start > gap && is_member(tokenizer->spaces, text.at[start - 1]))
+        start--;
+      start = start < gap ? gap : start;
     }
-    size_t next = at + added->text.count, end = next;
-    while (added->takes_spaces_before && at > gap && is_member(tokenizer->spaces, text.at[at - 1]))
-      at--;
-    while (added->takes_spaces_after && end < text.count &&
-           is_member(tokenizer->spaces, text.at[end]))
-      end++;
-    if (gap < at)
-      tokenize_gap(tokenizer, is_normalized, part_of(text, gap, at), tokens);
-    append(tokens, added->id);
-    gap = end, at = next; /* Hugging Face's also finds a token among the spaces that were taken. */
+    spaces_end = spaces_end < at ? at : spaces_end;
+    while (spaces_end < text.count && is_member(tokenizer->spaces, text.at[spaces_end]))
+      spaces_end++;
+    if (gap < start)
+      tokenize_gap(tokenizer, part_of(text, gap, start), tokens);
+    gap = added->takes_spaces_after ? spaces_end : at;
+    if (start < gap)
+      append(tokens, added->id);
   }
-  tokenize_gap(tokenizer, is_normalized, part_of(text, gap, text.count), tokens);
+  if (gap < text.count)
+    tokenize_gap(tokenizer, rest_of(text, gap), tokens);
+}
+
+static void tokenize_words(const struct tokenizer *tokenizer, struct span text,
+                           struct list *tokens) {
+  cut_into_words(tokenizer, 0, text, tokens);
+}
+
+static void normalize_and_tokenize(const struct tokenizer *tokenizer, struct span text,
+                                   struct list *tokens) {
+  struct list normalized = normalize(tokenizer->normalizer, text);
+  find_added(tokenizer, tokenizer->normalized_added, tokenize_words, span_of(normalized), tokens);
+  finish_with(tokens, normalized);
 }
 
 struct list tokenize(const struct tokenizer *tokenizer, struct span text) {
   struct list tokens = {0};
-  find_added(tokenizer, false, text, &tokens);
+  find_added(tokenizer, tokenizer->raw_added, normalize_and_tokenize, text, &tokens);
   return tokens;
 }
 
 void write_token(const struct tokenizer *tokenizer, uint32_t token, struct utf8_writer *writer) {
   if (token + 1 >= tokenizer->starts.count) /* A model may have spare rows. */
+    return;
+  if (find_row(tokenizer->special_tokens, 1, (struct span){&token, 1}))
     return;
   for (uint32_t at = tokenizer->starts.at[token]; at < tokenizer->starts.at[token + 1]; at++)
     write_byte(writer, tokenizer->bytes[at]);

@@ -2,40 +2,54 @@
 #ifndef TRITON_RISCV_TOKENIZER_H
 #define TRITON_RISCV_TOKENIZER_H
 
-#include "text.h"
+#include "normalizer.h"
+#include "pattern.h"
 
 /* A token that is found in the text before it is cut into words. */
 struct added_token {
   uint32_t id;
   struct span text;
-  bool is_normalized, takes_spaces_before, takes_spaces_after;
+  bool takes_spaces_before, takes_spaces_after, is_whole_word;
+  bool stays_text; /* A special token, with split_special_tokens. It still hides shorter ones. */
+};
+
+/* Sorted by their texts, which all differ. */
+struct added_tokens {
+  const struct added_token *at;
+  size_t count;
 };
 
 /* Cuts each piece of the text again. */
 struct cut {
   const struct step *pattern; /* NULL if it leaves the piece whole. */
-  /* Which pieces get a space in front: the second and third, only if they have none. */
-  enum { NO_PIECE, ANY_PIECE, FIRST_PIECE, EVERY_PIECE } adds_space;
+  int step_count;
+  /* Which pieces get a space in front, if they have none. */
+  enum { NO_PIECE, ANY_PIECE, FIRST_PIECE } adds_space;
   bool drops_gaps;
 };
 
 struct tokenizer {
-  int added_count, cut_count;
-  const struct added_token *added; /* The longest first. */
-  struct span spaces;
-  const struct normal_form *normal_form; /* Or NULL. */
+  /* The first are sought in the text as it came, the others in what is left, once normalised. */
+  struct added_tokens raw_added, normalized_added;
+  struct span spaces, word_characters;
+  struct normalizer normalizer;
+  int cut_count;
   const struct cut *cuts;
   struct span whole_words;   /* Tokens that need no merges, sorted by their bytes. */
   struct span letter_tokens; /* A character and its token. Others start as their bytes. */
   struct span byte_tokens;   /* A byte and its token. Other bytes are dropped. */
   uint32_t space_sign;       /* A character that counts as a space. */
   struct span merges;        /* Two tokens, the merge's rank and its result. */
-  /* A token's bytes run from its start to the next one's. Special tokens have none. */
+  /* A token's bytes run from its start to the next one's. */
   struct span starts;
   const unsigned char *bytes;
+  struct span special_tokens; /* Sorted. They are not written. */
   size_t longest_token;
   struct span tokens_before, tokens_after; /* Around a prompt that is no chat. */
 };
+
+/* The longest of them that `text` starts with, or NULL. */
+const struct added_token *added_token_at(struct added_tokens added, struct span text);
 
 struct list tokenize(const struct tokenizer *tokenizer, struct span text);
 

@@ -15,7 +15,7 @@ from ...settings import Settings
 from ..outputs import refuse_irregular, staging_folder
 from .files import PROGRAMS, WEIGHTS
 
-_SWITCHES = ("-h", "--help", "--chat", "--ignore-eos", "--tokenize", "--score")
+_SWITCHES = ("-h", "--help", "--chat", "--sanitize", "--ignore-eos", "--tokenize", "--score")
 _SAVED = re.compile(rb"saved (output\d+\.npy) +(\d+)\n")
 _SEND_OUTPUTS = (
     'test $status = 0 && cd "$work/out" && for file in output*; do '

@@ -1,43 +1,52 @@
-"""A chat template as the `struct chat` of language.h. A board has no Jinja to render it."""
+"""A tokeniser's chat template as the `struct chat` of chat.h."""
 
-import sys
 from typing import Any
 
-from jinja2 import TemplateError
+from jinja2 import nodes
 
-from .tables import Tables, UnsupportedError
+from . import unicode
+from .added_tokens import c_control_tokens
+from .tables import Tables, UnsupportedError, c_struct
+from .template import c_nodes, compile_template
 
-_USER, _SYSTEM = "\ue000user\ue000", "\ue000system\ue000"
+PARTS = (
+    "chat",
+    *("jinja/filters", "jinja/functions", "jinja/memory", "jinja/operators", "jinja/predicates"),
+    *("jinja/printing", "jinja/render", "jinja/strings", "jinja/value"),
+)
+"""The C that runs it."""
 
 
 def c_chat(tokenizer: Any, tables: Tables) -> str:
     if not tokenizer.chat_template:
         raise UnsupportedError("the model has no chat template")
-    if not (alone := _around(tokenizer, user=_USER)):
-        raise UnsupportedError("its chat template does not repeat the user's message")
-    both = _around(tokenizer, system=_SYSTEM, user=_USER)
-    trims = _around(tokenizer, user=f" {_USER}\n") is None
-    spaces = (code for code in range(sys.maxunicode) if chr(code).isspace()) if trims else ()
-    fields = [
-        *map(tables.text, alone),
-        str(int(both is not None)),
-        *map(tables.text, both or [""] * 3),
-        tables.span(edge for code in spaces for edge in (code, code + 1)),
-    ]
-    return f"&(const struct chat){{{', '.join(fields)}}}"
+    if isinstance(tokenizer.chat_template, dict) and "default" not in tokenizer.chat_template:
+        raise UnsupportedError("none of the model's chat templates is named 'default'")
+    source = tokenizer.get_chat_template()
+    fields = {
+        "template": c_template(source, tokenizer.special_tokens_map, tables),
+        "sanitizes": int(tokenizer.sanitize_control_tokens),
+        "control_tokens": c_control_tokens(tokenizer, source),
+    }
+    return f"&(const struct chat){c_struct(fields)}"
 
 
-def _around(tokenizer: Any, **contents: str) -> list[str] | None:
-    """The text around these messages, if it has each of them once, unchanged and in order."""
-    messages = [{"role": role, "content": content} for role, content in contents.items()]
+def c_template(source: str, variables: dict[str, str], tables: Tables) -> str:
+    """A `struct chat_template`."""
+    root = compile_template(_parse(source), variables)
+    symbol = f"template{len(tables.definitions)}"
+    tables.definitions.append(c_nodes(root, symbol))
+    characters = {name: tables.span(rows) for name, rows in unicode.python_tables().items()}
+    pointer = f"&(const struct character_tables){c_struct(characters)}"
+    return c_struct({"root": symbol, "characters": pointer})
+
+
+def _parse(source: str) -> nodes.Template:
+    """In transformers' own environment, which has its tags and its rules for white space."""
+    from transformers.utils.chat_template_utils import _compile_jinja_template
+
     try:
-        rest = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-    except TemplateError:
-        return None
-    pieces = []
-    for content in contents.values():
-        if rest.count(content) != 1:
-            return None
-        piece, rest = rest.split(content)
-        pieces.append(piece)
-    return [*pieces, rest]
+        tree: nodes.Template = _compile_jinja_template(source).environment.parse(source)
+    except Exception as error:  # compiling also computes the constants, which can raise anything
+        raise UnsupportedError(f"the model's chat template does not compile: {error}") from None
+    return tree

@@ -1,4 +1,4 @@
-"""The regular expression that cuts a text into words, as the steps of text.h."""
+"""The regular expression that cuts a text into words, as the steps of pattern.h."""
 
 import re
 from dataclasses import dataclass, field

@@ -5,14 +5,15 @@ from typing import Any
 
 from ...program import c_string
 from ..folder import Executable, Progress
-from .chat import c_chat
+from . import chat
 from .generation_config import c_sampling_settings, c_stopping_criteria, settings_of
-from .tables import Tables, UnsupportedError
+from .tables import Tables, UnsupportedError, c_struct
 from .tokenizer import c_tokenizer
 
 NAME = "generate"
 _PARTS = (
-    *("generate", "prompt", "text", "tokenizer"),
+    *("generate", "prompt", "text", "normalizer", "pattern", "tokenizer"),
+    *chat.PARTS,
     *("sampling", "logits_processors", "stopping_criteria"),
 )
 
@@ -46,14 +47,15 @@ def generate_program(
         if tokenizer is None:
             raise UnsupportedError("it came with no tokeniser")
         fields["tokenizer"] = c_tokenizer(tokenizer, tables)
-        fields["chat"] = c_chat(tokenizer, tables)
+        fields["chat"] = chat.c_chat(tokenizer, tables)
     except UnsupportedError as why:
         fields["why_no_chat" if "tokenizer" in fields else "why_no_tokenizer"] = c_string(str(why))
         if "tokenizer" not in fields:
             progress(f"warning: {NAME} will take only --ids: {why}")
-    listed = "".join(f"\n  .{field} = {value}," for field, value in fields.items())
+        elif tokenizer.chat_template:
+            progress(f"warning: {NAME} will not take --chat: {why}")
     source = (
         f'#include "language.h"\n{tables.declarations()}'
-        f"const struct language_model this_model = {{{listed}}};\n"
+        f"const struct language_model this_model = {c_struct(fields)};\n"
     )
     return Executable(NAME, _PARTS, source, tables.files)

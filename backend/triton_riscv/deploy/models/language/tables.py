@@ -1,6 +1,6 @@
 """The constant data of `generate`, as C."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -9,11 +9,24 @@ class UnsupportedError(Exception):
     """A tokeniser or a chat template that `generate` cannot follow. The model still takes ids."""
 
 
+def c_struct(fields: Mapping[str, object]) -> str:
+    listed = "".join(f"\n  .{name} = {value}," for name, value in fields.items())
+    return f"{{{listed}}}"
+
+
+def c_text(text: str) -> str:
+    """A `struct span` of a short text. The zero is there because C has no empty arrays."""
+    codes = "".join(f"{ord(character)}, " for character in text)
+    return f"{{(const uint32_t[]){{{codes}0}}, {len(text)}}}"
+
+
 class Tables:
     """Data go in as files, through the assembler: as C literals they would take long."""
 
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
+        self.definitions: list[str] = []
+        """C that goes after the files' declarations."""
         self._symbols: dict[bytes, str] = {}
 
     def blob(self, data: bytes) -> str:
@@ -26,12 +39,10 @@ class Tables:
         array = np.array(list(values), "<u4")
         return f"{{{self.blob(array.tobytes())}, {array.size}}}"
 
-    def text(self, text: str) -> str:
-        return self.span(map(ord, text))
-
     def declarations(self) -> str:
-        return "".join(
+        included = "".join(
             f'__asm__(".pushsection .rodata\\n.balign 4\\n{symbol}: .incbin \\"{symbol}\\"\\n'
             f'.popsection");\nextern const uint32_t {symbol}[];\n'
             for symbol in self.files
         )
+        return included + "".join(self.definitions)

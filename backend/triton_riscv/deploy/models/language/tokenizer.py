@@ -4,10 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tokenizers import Tokenizer, models
+
 from ..emit import c_array
 from . import unicode
+from .added_tokens import as_sought, c_added_tokens
 from .patterns import NO_LIMIT, Step, compile_pattern
-from .tables import Tables, UnsupportedError
+from .tables import Tables, UnsupportedError, c_struct
 from .vocabulary import SPACE_SIGN, Part, c_vocabulary
 
 # The words of the stage ByteLevel, which its description leaves out.
@@ -29,7 +32,7 @@ def c_tokenizer(tokenizer: Any, tables: Tables) -> str:
     description = json.loads(tokenizer.backend_tokenizer.to_str())
     model, stages = description["model"], _stages(description["pre_tokenizer"], "pretokenizers")
     normalizers = _stages(description["normalizer"], "normalizers")
-    added = sorted(description["added_tokens"], key=lambda token: -len(token["content"]))
+    added = as_sought(tokenizer, description["added_tokens"])
     if model["type"] != "BPE":
         raise UnsupportedError(f"its tokeniser is {model['type']}, not BPE")
     if is_byte_level := bool(stages) and stages[-1]["type"] == "ByteLevel":
@@ -38,8 +41,6 @@ def c_tokenizer(tokenizer: Any, tables: Tables) -> str:
         cuts = [*map(_byte_level_cut, stages)]
     elif model["byte_fallback"] and not model["ignore_merges"]:
         cuts = [_sentence_piece_cut([*normalizers, *stages])]
-        if normalizers and any(token["normalized"] for token in added):
-            raise UnsupportedError("its tokeniser normalises its added tokens")
     else:
         raise UnsupportedError(
             "its tokeniser is not byte-level BPE, nor does it fall back on bytes"
@@ -47,20 +48,15 @@ def c_tokenizer(tokenizer: Any, tables: Tables) -> str:
 
     before, after = _surrounding_tokens(tokenizer)
     fields = {
-        "added_count": len(added),
-        "added": c_array("const struct added_token", (_added(token, tables) for token in added)),
-        "spaces": tables.span(unicode.matching(r"\s")),
+        **c_added_tokens(tokenizer, added, tables),
+        "normalizer": _c_normalizer(normalizers, tables),
         "cut_count": len(cuts),
         "cuts": c_array("const struct cut", (_c_cut(cut, tables) for cut in cuts)),
         "tokens_before": tables.span(before),
         "tokens_after": tables.span(after),
         **c_vocabulary(model, added, tables, is_byte_level=is_byte_level),
     }
-    if normalizers and is_byte_level:
-        form = ", ".join(map(tables.span, unicode.normal_form()))
-        fields["normal_form"] = f"&(const struct normal_form){{{form}}}"
-    listed = "".join(f"\n  .{name} = {value}," for name, value in fields.items())
-    return f"&(const struct tokenizer){{{listed}}}"
+    return f"&(const struct tokenizer){c_struct(fields)}"
 
 
 def _stages(part: Part | None, key: str) -> list[Part]:
@@ -69,11 +65,15 @@ def _stages(part: Part | None, key: str) -> list[Part]:
     return [part] if part else []
 
 
-def _added(token: Part, tables: Tables) -> str:
-    if token["single_word"]:
-        raise UnsupportedError(f"its token {token['content']!r} counts only as a whole word")
-    flags = ", ".join(str(int(token[name])) for name in ("normalized", "lstrip", "rstrip"))
-    return f"{{{token['id']}, {tables.text(token['content'])}, {flags}}}"
+def _c_normalizer(stages: list[Part], tables: Tables) -> str:
+    fields: dict[str, object] = {
+        "prepends_sign": int(_PUTS_SIGN in stages),
+        "replaces_spaces": int(_SIGNS_SPACES in stages),
+    }
+    if any(stage["type"] == "NFC" for stage in stages):
+        form = ", ".join(map(tables.span, unicode.normal_form()))
+        fields["form"] = f"&(const struct normal_form){{{form}}}"
+    return c_struct(fields)
 
 
 def _byte_level_cut(stage: Part) -> _Cut:
@@ -98,7 +98,7 @@ def _sentence_piece_cut(stages: list[Part]) -> _Cut:
             steps = compile_pattern(f"[ {sign}][^ {sign}]*") if stage["split"] else []
             return _Cut(steps, _SPACED_PIECES[stage["prepend_scheme"]])
         case [first, second] if (first, second) == (_PUTS_SIGN, _SIGNS_SPACES):
-            return _Cut(adds_space="EVERY_PIECE")
+            return _Cut()
         # No space is left for the second to cut at.
         case [first] | [first, {"type": "Split", "pattern": {"String": " "}, "invert": False}] if (
             first == _SIGNS_SPACES
@@ -112,11 +112,19 @@ def _c_cut(cut: _Cut, tables: Tables) -> str:
         f"{{{s.kind}, {s.distance}, {tables.span(s.characters)}, {s.least}, {s.most}u}}"
         for s in cut.steps
     )
-    return f"{{{c_array('const struct step', rows)}, {cut.adds_space}, {cut.drops_gaps:d}}}"
+    fields = {
+        "pattern": c_array("const struct step", rows),
+        "step_count": len(cut.steps),
+        "adds_space": cut.adds_space,
+        "drops_gaps": int(cut.drops_gaps),
+    }
+    return c_struct(fields)
 
 
 def _surrounding_tokens(tokenizer: Any) -> tuple[list[int], list[int]]:
     """Those that it puts around any text, such as one for the start."""
-    plain, whole = (tokenizer.encode("a", add_special_tokens=add) for add in (False, True))
-    start = whole.index(plain[0])
-    return whole[:start], whole[start + len(plain) :]
+    one_token = Tokenizer(models.WordLevel({"a": 0})).encode("a")
+    processor = tokenizer.backend_tokenizer.post_processor
+    whole = processor.process(one_token) if processor else one_token
+    position = whole.special_tokens_mask.index(0)
+    return whole.ids[:position], whole.ids[position + 1 :]

@@ -1,7 +1,9 @@
-"""Unicode's tables, as Hugging Face's library has them: its version is not Python's."""
+"""Unicode's tables. A tokeniser's are Hugging Face's, whose version of Unicode is not Python's."""
 
 import functools
 import unicodedata
+from collections.abc import Callable
+from itertools import filterfalse
 
 import numpy as np
 from tokenizers import Regex, normalizers, pre_tokenizers
@@ -24,6 +26,10 @@ def _all_but(others: str) -> list[int]:
     return list(codes[np.diff(is_member, prepend=False)])
 
 
+def _those_that(holds: Callable[[str], bool]) -> list[int]:
+    return _all_but("".join(filterfalse(holds, _CHARACTERS)))
+
+
 @functools.cache
 def matching(pattern: str) -> list[int]:
     """The characters that a pattern for one matches."""
@@ -34,6 +40,15 @@ def matching(pattern: str) -> list[int]:
 def digits() -> list[int]:
     runs = pre_tokenizers.Digits().pre_tokenize_str(_CHARACTERS)
     return _all_but("".join(run for run, _ in runs[::2]))
+
+
+@functools.cache
+def word_characters() -> list[int]:
+    """Those that must not touch a whole-word token. That search has a `\\w` of its own."""
+    split = pre_tokenizers.Whitespace().pre_tokenize_str
+    words = (run for run, _ in split(_CHARACTERS) if len(split(f"a{run[0]}")[0][0]) == 2)
+    members = set("".join(words))
+    return _those_that(members.__contains__)
 
 
 @functools.cache
@@ -63,3 +78,30 @@ def _pair(character: str, parts: str) -> tuple[int, ...]:
     if len(listed) == 2:
         return listed
     return ord(unicodedata.normalize("NFC", parts[:-1])), ord(parts[-1])
+
+
+@functools.cache
+def python_tables() -> dict[str, list[int] | Rows]:
+    """The fields of `struct character_tables`: a chat template's strings are Python's."""
+    return {
+        "spaces": _those_that(str.isspace),
+        "digits": _those_that(str.isdigit),
+        "letters": _those_that(str.isalpha),
+        "alphanumerics": _those_that(str.isalnum),
+        "printable": _those_that(str.isprintable),
+        "cased": _those_that(lambda character: character.islower() or character.istitle()),
+        "case_ignorable": _those_that(_is_case_ignorable),
+        "lower_case": _case_mapping(str.lower),
+        "upper_case": _case_mapping(str.upper),
+        "title_case": _case_mapping(str.title),
+    }
+
+
+def _is_case_ignorable(character: str) -> bool:
+    """Python shows this only in its choice of a final sigma, which looks past such a character."""
+    return f"A{character}\u03a3".lower()[-1] != f"1{character}\u03a3".lower()[-1]
+
+
+def _case_mapping(change: Callable[[str], str]) -> Rows:
+    changed = (character for character in _CHARACTERS if change(character) != character)
+    return [(*map(ord, character + change(character).ljust(3, "\0")),) for character in changed]

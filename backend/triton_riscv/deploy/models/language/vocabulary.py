@@ -24,6 +24,14 @@ def _from_bytes(token: str) -> bytes:
     return bytes(map(_BYTES.__getitem__, token)) if _BYTES.keys() >= {*token} else token.encode()
 
 
+def _as_text(added: str) -> bytes:
+    """The library decodes an added "é" as the one byte that it spells, which is no text."""
+    try:
+        return _from_bytes(added).decode().encode()
+    except UnicodeDecodeError:
+        return added.encode()
+
+
 def _from_letters(token: str) -> bytes:
     if token in _FALLBACK_BYTES:
         return bytes([_FALLBACK_BYTES[token]])
@@ -57,20 +65,26 @@ def c_vocabulary(
             raise UnsupportedError(f"its tokeniser has a {option}")
     ids, spelled = model["vocab"], _from_bytes if is_byte_level else _from_letters
     spellings = {index: spelled(token) for token, index in ids.items()}
-    spellings |= {token["id"]: spelled(token["content"]) for token in added}
+    for token in added:
+        if is_byte_level:
+            spellings.setdefault(token["id"], _as_text(token["content"]))
+        else:
+            spellings[token["id"]] = _from_letters(token["content"])
     longest = max(map(len, spellings.values()))
-    spellings |= {token["id"]: b"" for token in added if token["special"]}
     pieces = [spellings.get(index, b"") for index in range(max(spellings) + 1)]
     merges = {
         (ids[left], ids[right]): (rank, ids[left + right])
         for rank, (left, right) in enumerate(model["merges"])
     }
-    whole = ids.values() if model["ignore_merges"] else ()
+    whole = []
+    if model["ignore_merges"]:  # no word is spelled as plain text, as an added token may be
+        whole = [index for token, index in ids.items() if _BYTES.keys() >= {*token}]
     return {
         **_smallest_tokens(model, tables, is_byte_level=is_byte_level),
         "whole_words": tables.span(sorted(whole, key=pieces.__getitem__)),
         "merges": tables.span((*pair, *merges[pair]) for pair in sorted(merges)),
         "starts": tables.span(accumulate(map(len, pieces), initial=0)),
         "bytes": f"(const unsigned char *){tables.blob(b''.join(pieces))}",
+        "special_tokens": tables.span(sorted(t["id"] for t in added if t["special"])),
         "longest_token": longest,
     }
