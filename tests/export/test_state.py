@@ -116,6 +116,11 @@ def cached_and_noted(self, x):
     return self.last_result
 
 
+def from_a_plain_tensor(self, x):
+    made = self.gain.flatten().repeat(4)
+    return made.copy_(made * x), self.gain.flatten()
+
+
 def inputs():
     return [torch.arange(4.0) * call - 2 for call in range(1, 5)]
 
@@ -139,6 +144,7 @@ WRITES = [shifted_history, old_value, exchanged, shifted_in_place, scattered_the
         (written_through_views, overlapping),
         (advanced_in_containers, in_containers),
         (cached_and_noted, lambda: {"ramp": None}),
+        (from_a_plain_tensor, lambda: {"gain": torch.tensor(0.5)}),
     ],
 )
 def test_an_export_advances_as_the_module_does_which_it_leaves_alone(step, make):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import torch
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_aggregate
 
 from ..errors import CompileError, InputError
@@ -109,6 +109,7 @@ def _generate(
             with graph.inserting_before(node):
                 folded = graph.get_attr(f"folded_{at}")
             node.replace_all_uses_with(folded, propagate_meta=True)
+        _copy_scalar_constants(graph)
         _convert_in_kernels(module)
         _make_results_contiguous(module)
         graph.eliminate_dead_code()
@@ -142,6 +143,16 @@ def _make_input(state: Node) -> Tensor:
     state.replace_all_uses_with(made)
     graph.erase_node(state)
     return made.meta["val"]
+
+
+def _copy_scalar_constants(graph: Graph) -> None:
+    """Inductor takes a weight with no dimensions for a number, which it then cannot reshape."""
+    for node in graph.find_nodes(op="get_attr"):
+        if torch.is_tensor(value := node.meta.get("val")) and not value.dim():
+            with graph.inserting_after(node):
+                copy = graph.call_function(aten.clone.default)
+            node.replace_all_uses_with(copy, propagate_meta=True)
+            copy.args = (node,)
 
 
 def _convert_in_kernels(module: GraphModule) -> None:

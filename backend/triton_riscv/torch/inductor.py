@@ -46,7 +46,7 @@ from torch._inductor.virtualized import V
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.export import dynamic_shapes as specs
 from torch.fx import Graph, GraphModule, Node
-from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.experimental.proxy_tensor import _ModuleNotInstalledAsSubmoduleError, make_fx
 from torch.fx.experimental.symbolic_shapes import (
     free_unbacked_symbols,
     optimization_hint,
@@ -160,6 +160,14 @@ def _cache_tag() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
+def _keep_roundings(graph: Graph) -> None:
+    """Inductor computes halves in float32, where it would take `x.half().float()` for `x`."""
+    for target in torch.ops.prims.convert_element_type.default, torch.ops.aten.copy.default:
+        for node in graph.find_nodes(op="call_function", target=target):
+            if getattr(node.meta.get("val"), "dtype", None) in (torch.float16, torch.bfloat16):
+                node.meta["low_precision_pointwise_barrier"] = True
+
+
 def compile_with(
     module: GraphModule, inputs: list[Any], compile_aten: AtenCompiler, **settings: Any
 ) -> Any:
@@ -173,6 +181,7 @@ def compile_with(
             for each in rewritten.modules():
                 if isinstance(each, GraphModule):
                     keep_old_values(each.graph)
+                    _keep_roundings(each.graph)
                     each.recompile()
             return compile_fx.compile_fx_inner(rewritten, values, **keywords)
 
@@ -472,6 +481,16 @@ def _unlift(module: Any, graph: Any, signature: Any, unlift: Any = compile_fx._u
     return unlift(module, graph, dataclasses.replace(signature, buffers_to_mutate=changed))
 
 
+def _register_constants(module: GraphModule) -> None:
+    """What is computed from a tensor that is no parameter or buffer could not be written to."""
+    for node in module.graph.find_nodes(op="get_attr"):
+        path, _, name = node.target.rpartition(".")
+        holder = module.get_submodule(path)
+        is_literal = any(u.target is torch.ops.aten.lift_fresh_copy.default for u in node.users)
+        if torch.is_tensor(vars(holder).get(name)) and not is_literal:
+            holder.register_buffer(name, vars(holder).pop(name))
+
+
 def export_with(exported: Any, compile_aten: AtenCompiler) -> GraphModule:
     """Returns a graph of allocations, views and calls."""
     module = exported.module(check_guards=False)
@@ -480,6 +499,7 @@ def export_with(exported: Any, compile_aten: AtenCompiler) -> GraphModule:
     for node in module.graph.find_nodes(op="placeholder"):
         if not torch.is_tensor(node.meta.get("val")):
             module.graph.erase_node(node)
+    _register_constants(module)
     module.recompile()
     examples = [node.meta["val"] for node in module.graph.find_nodes(op="placeholder")]
     context = torch._guards.CompileContext(None)
@@ -511,6 +531,25 @@ def kernel_call(node: Node) -> tuple[Any, dict[str, str], dict[str, Any], Any] |
     types = kernel.fn.__globals__[kernel.fn.__name__].triton_meta["signature"]
     signature = {name: types.get(name, "constexpr") for name in kernel.arg_names}
     return kernel, signature, given, node.kwargs["grid"][0]
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """The tracer calls a module that is not the root's while it handles an error of its own."""
+    try:
+        yield
+    except Exception as error:
+        link: BaseException | None = error
+        while link is not None:
+            if isinstance(link.__context__, _ModuleNotInstalledAsSubmoduleError):
+                link.__context__ = None
+            link = link.__context__
+        raise
+
+
+def count_as_parameter(tensor: Any) -> None:
+    if not isinstance(tensor, torch.nn.Parameter):
+        tensor._is_param = True
 
 
 def dynamic_dims(module: Any, arguments: Any, given: Any) -> tuple[Any, list[dict[int, Any]]]:

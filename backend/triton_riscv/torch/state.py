@@ -194,6 +194,8 @@ class State:
         with restoring(self._module):
             attributes = attributes_of(self._module)
             for path, tensor in tensors.items():
+                if isinstance(self._originals[path], torch.nn.Parameter):
+                    inductor.count_as_parameter(tensor)  # or `self.weight += 1` would fail
                 attributes[path].assign(tensor)
             yield
 

@@ -1,5 +1,7 @@
 """Compares `torch.compile` and an export with eager torch, call after call."""
 
+from unittest import mock
+
 import torch
 from torch.export import Dim
 
@@ -7,6 +9,7 @@ from export.generator.modules import design_of, instance
 from support.c_library import Exported, RefusedError
 from support.worker import WrongResultError
 from triton_riscv import CompileError, export_model
+from triton_riscv.deploy.models.folder import Machine
 
 _EXAMPLE = {"n": 5, "m": 11}
 _TOLERANCES = {torch.float64: 1e-6, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 6e-2}
@@ -25,7 +28,34 @@ def _check_compiled(design, source, file):
     torch._dynamo.reset()
     module, how = instance(source, file), {"dynamic": bool(design.calls[0])}
     compiled = torch.compile(module, backend="triton_riscv", options={"strict": True}, **how)
-    _check_calls("torch.compile", compiled, design, source, dense=False)
+    try:
+        _check_calls("torch.compile", compiled, design, source)
+    except torch._dynamo.exc.TorchDynamoException:
+        if not (design.shares_memory and _torch_cannot_trace(design, source, file)):
+            raise
+
+
+def _torch_cannot_trace(design, source, file):
+    """It refuses some writes to tensors that share memory, whatever the backend."""
+    torch._dynamo.reset()
+    how = {"backend": "aot_eager_decomp_partition", "dynamic": bool(design.calls[0])}
+    try:
+        _check_calls("torch", torch.compile(instance(source, file), **how), design, source)
+    except torch._dynamo.exc.TorchDynamoException:
+        return True
+    return False
+
+
+def _compile_parts_once(machine, parts, folder, compile_parts=Machine.compile_parts, made={}):  # noqa: B006
+    """The runtime's C is the same for each export, and would take a third of the time."""
+    parts = tuple(parts)
+    if parts not in made:
+        made[parts] = {
+            file.name: file.read_bytes() for file in compile_parts(machine, parts, folder)
+        }
+    for name, code in made[parts].items():
+        (folder / name).write_bytes(code)
+    return [folder / name for name in made[parts]]
 
 
 def _check_exported(design, source, file):
@@ -33,7 +63,8 @@ def _check_exported(design, source, file):
     shapes = [{at: dims[n] for at, n in enumerate(shape) if n in dims} for shape in design.shapes]
     examples, folder = tuple(design.inputs(0, _EXAMPLE)), file.with_suffix("")
     try:
-        export_model(instance(source, file), examples, folder, dynamic_shapes=shapes, host=True)
+        with mock.patch.object(Machine, "compile_parts", _compile_parts_once):
+            export_model(instance(source, file), examples, folder, dynamic_shapes=shapes, host=True)
     except CompileError as error:
         if design.shares_memory and "which tensors share the memory" in str(error):
             return
@@ -41,7 +72,7 @@ def _check_exported(design, source, file):
     _check_calls("the export", Exported(folder), design, source, dense=True)
 
 
-def _check_calls(name, ours, design, source, *, dense):
+def _check_calls(name, ours, design, source, *, dense=False):
     eager = instance(source)
     for call, sizes in enumerate(_possible_calls(design, source)):
         given, own = (design.inputs(call, sizes, dense=dense) for _ in range(2))

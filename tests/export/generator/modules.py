@@ -138,6 +138,8 @@ def _runs(design):
             before = types(module)
             for sizes in {"n": 5, "m": 11}, {"n": 6, "m": 13}:
                 module(*design.inputs(0, sizes))
-            return types(module) == before
+                if types(module) != before:
+                    return False
+            return True
     except (RuntimeError, IndexError, TypeError, ValueError):
         return False
