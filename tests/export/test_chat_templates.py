@@ -10,6 +10,7 @@ import pytest
 from support.exports import small_tokenizer
 from support.programs import need_component
 from support.random_templates import TEXTS, random_template
+from support.random_tokenizers import sentence_piece
 from support.text_driver import Job, Request, Status, TextDriver, said
 
 NOW = 1_800_000_000
@@ -96,9 +97,15 @@ def tokenizer():
 @pytest.fixture(scope="module")
 def families():
     need_component("transformers")
-    made = [small_tokenizer() for _ in FAMILIES]
+    from tokenizers.pre_tokenizers import Metaspace
+
+    spacing = Metaspace(prepend_scheme="first", split=False)
+    made = [sentence_piece(None, spacing), *(small_tokenizer() for _ in FAMILIES[1:])]
+    made[1].sanitize_control_tokens = True
+    made[2].split_special_tokens = True
     for each, path in zip(made, FAMILIES, strict=True):
-        each.chat_template, each.bos_token = path.read_text("utf-8"), "<|start|>"
+        each.chat_template = path.read_text("utf-8")
+        each.bos_token, each.eos_token = "<|start|>", "<|end|>"
         each.add_tokens(["<think>", "</think>"])
     return made
 
@@ -135,7 +142,8 @@ def in_transformers(tokenizer, request, **options):
     """Or the exception that it raises."""
     options["add_generation_prompt"] = request.add_generation_prompt
     options["tokenize"] = request.job != Job.RENDER
-    options["sanitize_control_tokens"] = request.job == Job.SANITIZE_CHAT
+    if request.job == Job.SANITIZE_CHAT:
+        options["sanitize_control_tokens"] = True
     try:
         return tokenizer.apply_chat_template(request.messages, return_dict=False, **options)
     except Exception as error:

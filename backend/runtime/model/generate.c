@@ -117,7 +117,7 @@ static struct options parse_options(int argc, char **argv) {
     quit(BAD_USAGE, "--sanitize needs --chat");
   if (!options.print)
     options.print = prompt.ids || !this_model.tokenizer ? "ids" : "text";
-  if (strcmp(options.print, "ids") && strcmp(options.print, "text"))
+  if (strcmp(options.print, "ids") != 0 && strcmp(options.print, "text") != 0)
     quit(BAD_USAGE, "--print is '%s', but must be text or ids", options.print);
   if (!strcmp(options.print, "text") && !this_model.tokenizer)
     quit(BAD_USAGE, "this model prints only ids: %s", this_model.why_no_tokenizer);

@@ -17,9 +17,8 @@ struct failures {
   size_t start, end;
 };
 
-/* Where a match that starts at `start` ends, or -1. `failures` has one for each step; they start
- * as zeros, and are kept for the same text, so that a long run is not read again at each start. */
-ptrdiff_t match(const struct step *pattern, struct failures *failures, struct span text,
-                size_t start);
+/* Where a match of the steps from `step` on ends, or -1. `failures` has one for each step. They
+ * start as zeros and are kept for the same text, so that no run is read again at each `start`. */
+ptrdiff_t match(const struct step *step, struct failures *failures, struct span text, size_t start);
 
 #endif

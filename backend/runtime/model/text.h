@@ -25,7 +25,7 @@ void extend(struct list *list, struct span values);
 /* Frees a list that `result` was made from, and passes on its failure. */
 void finish_with(struct list *result, struct list helper);
 
-#define TEXT(literal) ((struct span){U"" literal, sizeof literal - 1})
+#define TEXT(literal) ((struct span){U"" literal, sizeof(literal) - 1})
 
 static inline struct span span_of(struct list list) {
   return list.at ? (struct span){list.at, list.count} : TEXT("");

@@ -62,9 +62,12 @@ static struct list smallest_tokens(const struct tokenizer *tokenizer, struct spa
     int count = row ? 0 : encode_utf8(text.at[i], bytes);
     if (row)
       append(&tokens, row[1]);
-    for (int at = 0; at < count; at++)
-      if ((row = find_row(tokenizer->byte_tokens, 2, (struct span){&(uint32_t){bytes[at]}, 1})))
+    for (int at = 0; at < count; at++) {
+      uint32_t byte = bytes[at];
+      row = find_row(tokenizer->byte_tokens, 2, (struct span){&byte, 1});
+      if (row)
         append(&tokens, row[1]);
+    }
   }
   return tokens;
 }

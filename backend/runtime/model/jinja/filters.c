@@ -195,30 +195,31 @@ static struct value items(struct render *render, const struct call *call) {
   return make_array(render, VALUE_ITERATOR, pairs);
 }
 
-/* Follows a path such as "function.name" or "0". With none, it gives the item itself. */
+static struct value item_or(struct render *render, struct value object, struct value key,
+                            struct value otherwise) {
+  struct value item = get_item(render, object, key);
+  return item.kind == VALUE_UNDEFINED && is_given(otherwise) ? otherwise : item;
+}
+
+/* A part of a path that is all digits is an index. */
+static struct value key_of(struct render *render, struct span part) {
+  const char *bytes = c_string(render, part);
+  if (part.count && strspn(bytes, "0123456789") == part.count)
+    return make_integer(strtoll(bytes, NULL, 10));
+  return make_string(part);
+}
+
+/* Follows a path such as "function.name" or 0. With none, it gives the item itself. */
 static struct value follow(struct render *render, struct value item, struct value path,
                            struct value otherwise) {
-  if (!is_given(path))
-    return item;
-  bool is_text = path.kind == VALUE_STRING;
-  for (size_t start = 0; start <= path.text.count;) {
-    struct value key = path;
-    ptrdiff_t end = is_text ? find_text(render, path.text, TEXT("."), start) : -1;
-    if (end < 0)
-      end = path.text.count;
-    if (is_text)
-      key = make_string(part_of(path.text, start, end));
-    if (is_text && key.text.count && key.text.count < 10) {
-      const char *digits = c_string(render, key.text);
-      if (strspn(digits, "0123456789") == key.text.count)
-        key = make_integer(strtol(digits, NULL, 10));
-    }
-    item = get_item(render, item, key);
-    if (item.kind == VALUE_UNDEFINED && is_given(otherwise))
-      item = otherwise;
-    start = end + 1;
+  if (path.kind != VALUE_STRING)
+    return is_given(path) ? item_or(render, item, path, otherwise) : item;
+  struct span rest = path.text;
+  for (ptrdiff_t dot; (dot = find_text(render, rest, TEXT("."), 0)) >= 0;) {
+    item = item_or(render, item, key_of(render, part_of(rest, 0, dot)), otherwise);
+    rest = rest_of(rest, dot + 1);
   }
-  return item;
+  return item_or(render, item, key_of(render, rest), otherwise);
 }
 
 /* What is compared of each item. */

@@ -57,7 +57,7 @@ static struct value same_as(struct render *render, const struct call *call) {
 }
 
 #define COMPARISON(name, operation)                                                                \
-  {name, compare, .parameters = {"other"}, .required = 1, .variant = operation}
+  {name, compare, .parameters = {"other"}, .required = 1, .variant = (operation)}
 
 const struct builtin TESTS[] = {
     {"boolean", has_kind, .variant = VALUE_BOOLEAN},

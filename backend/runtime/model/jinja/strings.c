@@ -275,7 +275,16 @@ static struct value consists_of(struct render *render, const struct call *call) 
   return make_boolean(members && members == text.count);
 }
 
-/* Takes the fields {}, {0} and {name}. */
+/* The argument for the field {}, {0} or {name}, or NULL. `automatic` counts the first kind. */
+static const struct value *field_value(struct render *render, const struct arguments *given,
+                                       struct span field, size_t *automatic) {
+  bool is_digit = field.count == 1 && '0' <= *field.at && *field.at <= '9';
+  if (field.count && !is_digit)
+    return find_entry(render, &given->named, make_string(field));
+  size_t index = is_digit ? *field.at - '0' : (*automatic)++;
+  return index < given->positional.count ? &given->positional.at[index] : NULL;
+}
+
 static struct value format(struct render *render, const struct call *call) {
   struct span text = call->self.text;
   struct list out = {0};
@@ -291,14 +300,8 @@ static struct value format(struct render *render, const struct call *call) {
     }
     ptrdiff_t end = character == '{' ? find_text(render, text, TEXT("}"), i) : -1;
     const struct value *value = NULL;
-    if (end >= 0) {
-      struct span field = part_of(text, i + 1, end);
-      bool is_digit = field.count == 1 && '0' <= *field.at && *field.at <= '9';
-      size_t index = is_digit ? *field.at - '0' : field.count ? SIZE_MAX : automatic++;
-      value = index < call->given.positional.count
-                  ? &call->given.positional.at[index]
-                  : find_entry(render, &call->given.named, make_string(field));
-    }
+    if (end >= 0)
+      value = field_value(render, &call->given, part_of(text, i + 1, end), &automatic);
     if (!value)
       fail(render, CHAT_UNSUPPORTED, "the format '%s' with these values", c_string(render, text));
     put_text(render, &out, to_text(render, *value));

@@ -153,6 +153,6 @@ struct span format_with_percent(struct render *render, struct span format, struc
 
 /* render.c */
 
-struct value loop_attribute(struct render *render, struct value loop, struct span name);
+struct value loop_attribute(struct render *render, struct value value, struct span name);
 
 #endif
