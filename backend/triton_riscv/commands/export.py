@@ -14,10 +14,12 @@ from pathlib import Path
 from triton.errors import TritonError
 
 from ..deploy.models.files import FORMATS
+from ..deploy.models.language.formats import check_format
 from ..deploy.toolchain import RiscvToolchain
 from ..errors import SettingError, TritonRiscvError
 
 _CONTEXTS = range(4, (1 << 20) + 1)
+_SECONDS_BETWEEN_LOGGED_COUNTS = 30
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -48,18 +50,27 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 class _Progress:
-    """A line for each step. A count takes one line, which a terminal shows as it grows."""
+    """A line for each step. A count takes one line, which a terminal shows as it grows.
+
+    A log gets a further line of a count only now and then.
+    """
 
     def __init__(self) -> None:
         self._start, self._topic = time.monotonic(), ""
+        self._last_shown = self._start
 
     def __call__(self, news: str) -> None:
         topic = news.partition(":")[0]
-        is_repeated, self._topic = topic == self._topic, topic
-        if is_repeated and not sys.stderr.isatty():
+        is_repeated = topic == self._topic and topic not in ("note", "warning")
+        self._topic = topic
+        now = time.monotonic()
+        line = f"[{now - self._start:4.0f} s] {news}"
+        if is_repeated and sys.stderr.isatty():
+            line = f"\x1b[A\x1b[K{line}"  # in the place of the last one
+        elif is_repeated and now - self._last_shown < _SECONDS_BETWEEN_LOGGED_COUNTS:
             return
-        line = f"[{time.monotonic() - self._start:4.0f} s] {news}"
-        print("\x1b[A\x1b[K" * is_repeated + line, file=sys.stderr, flush=True)
+        self._last_shown = now
+        print(line, file=sys.stderr, flush=True)
 
 
 def _export(options: argparse.Namespace) -> None:
@@ -69,7 +80,16 @@ def _export(options: argparse.Namespace) -> None:
                 f"{package} is not installed; run `triton-riscv bootstrap --with {package}`"
             )
     progress = _Progress()
+    check_format(options.model)
     progress("importing torch and transformers")
+    from transformers.utils.logging import disable_progress_bar
+
+    from ..deploy.models.language.source import load_config
+
+    if not sys.stderr.isatty():
+        disable_progress_bar()
+    config = load_config(options.model)
+    # After the refusals, as importing Inductor takes seconds.
     from ..deploy.models.folder import Machine
     from ..deploy.models.language.export import export_language_model
 
@@ -78,7 +98,7 @@ def _export(options: argparse.Namespace) -> None:
         toolchain = replace(RiscvToolchain.from_env(), march=options.march or "", llc_features=None)
     machine = Machine(toolchain, options.mcpu, host=options.host)
     choices = {"weights": options.weights, "context": options.context}
-    export_language_model(options.model, options.output, machine, progress, **choices)
+    export_language_model(options.model, config, options.output, machine, progress, **choices)
     program = shlex.quote(f"{options.output}/generate")
     progress(f"done; try: {'' if options.host else 'triton-riscv run '}{program} --help")
 

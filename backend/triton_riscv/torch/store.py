@@ -1,11 +1,12 @@
 """The weights and the state of programs that are lowered together, each once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..errors import CompileError
 from ..kernels.operands import Tensor
-from .constants import Recipe
+from .constants import FoldCache, Recipe
+from .mapped import Spill, flat_view, release_pages
 from .program import Buffer, View
 
 
@@ -14,7 +15,13 @@ class FoundStateError(Exception):
 
 
 class Store:
-    def __init__(self) -> None:
+    def __init__(
+        self, spill: Spill | None = None, on_folded: Callable[[int], None] = lambda size: None
+    ) -> None:
+        """`spill` takes the folded constants. `on_folded` hears how many bytes they have so far."""
+        self._spill, self._on_folded = spill, on_folded
+        self._cache = FoldCache(frozen=True)
+        self._folded_bytes = 0
         self._tensors: dict[Any, Tensor] = {}
         self._buffers: dict[int, Buffer] = {}
         self._contents: dict[Buffer, Tensor] = {}
@@ -36,18 +43,23 @@ class Store:
         return self._mutated[key]
 
     def fold(self, recipe: Recipe, weights: Sequence[Tensor]) -> Tensor:
-        folded = self.first(recipe(weights))
+        folded = recipe(weights, self._cache)
+        if self._spill:
+            self._spill.move(folded)
+            release_pages()
+        folded = self.first(folded)
+        if id(folded) not in self._recipes:
+            self._folded_bytes += folded.nbytes
+            self._on_folded(self._folded_bytes)
         self._recipes[id(folded)] = recipe, weights
         return folded
 
     def view(self, name: str, tensor: Tensor) -> View:
         tensor = self.first(tensor)
         if id(tensor) not in self._buffers:
-            reaches = zip(tensor.shape, tensor.stride(), strict=True)
-            count = tensor.numel() and 1 + sum((size - 1) * step for size, step in reaches)
-            data = tensor.detach().as_strided((count,), (1,))
+            data = flat_view(tensor)
             kind: Any = "state" if self._mutated.get(id(tensor)) else "constant"
-            buffer = Buffer(f"{name}_{len(self._buffers)}", kind, tensor.dtype, count, data)
+            buffer = Buffer(f"{name}_{len(self._buffers)}", kind, tensor.dtype, len(data), data)
             self._buffers[id(tensor)], self._contents[buffer] = buffer, tensor
         return View(self._buffers[id(tensor)], tuple(tensor.shape), tensor.stride())
 
@@ -58,7 +70,7 @@ class Store:
             other = others[id(tensor)]
         elif id(tensor) in self._recipes:
             recipe, weights = self._recipes[id(tensor)]
-            other = recipe([others[id(weight)] for weight in weights])
+            other = self.fold(recipe, [others[id(weight)] for weight in weights])
         else:
             raise CompileError(f"cannot tell from which weights {buffer.name} was made")
         self.note(other, buffer.kind == "state")

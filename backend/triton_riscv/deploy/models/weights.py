@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
+from ...torch.mapped import release_pages
 from ..elements import Array
 
 ALIGNMENT = 64
@@ -20,8 +22,6 @@ def aligned(size: int) -> int:
 
 def bytes_of(tensor: Any) -> Array:
     """The memory of a flat torch tensor, of any dtype."""
-    import torch
-
     data: Array = tensor.detach().contiguous().view(torch.uint8).numpy()
     return data
 
@@ -50,6 +50,7 @@ class Weights:
                     totals = piece.view("<u4").cumsum(dtype=np.uint64)
                     total_of_totals += total * totals.size + int(totals.sum())
                     total += int(totals[-1])
+                    release_pages()
             checksum = total % 2**64, total_of_totals % 2**64
             file.seek(0)
             file.write(_HEADER.pack(_MAGIC, _VERSION, self.size, *checksum))

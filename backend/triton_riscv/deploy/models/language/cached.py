@@ -6,121 +6,138 @@ from contextvars import ContextVar
 from typing import Any
 
 import torch
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AttentionMaskInterface, GenerationMixin
 
 from ....errors import InputError
 from ....torch import operators  # noqa: F401 (it defines cached_attention)
+from ....torch.mapped import untouched_zeros
+from .masks import MaskSurvey, UnsupportedMaskError
+from .rotary import RotaryTable
 
-_IMPLEMENTATION = "triton_riscv"
-_CHECKED_TOKENS = 6
-# What changes the result of attention, and ours lacks.
-_UNSUPPORTED = ("softcap", "s_aux", "sinks", "alibi", "position_bias", "head_mask")
+# transformers makes masks only for the second.
+_IMPLEMENTATION, _SURVEYING = "triton_riscv", "triton_riscv_surveying"
+# Any other option may change the result of attention, if only in a long text.
+_KNOWN_OPTIONS = ("scaling", "sliding_window", "is_causal", "dropout", "position_ids", "use_cache")
 # With a stride of a power of two, all of a key would fall into one set of a CPU's cache.
 _KEY_PADDING = 32
 
-_positions: ContextVar[Any] = ContextVar("positions")
-current_positions = _positions.get
+_place: ContextVar[tuple[Any, ...]] = ContextVar("place")
+current_place = _place.get
+"""The tokens' slots in the cache, and then the text's length if the model needs that."""
 
 
 @contextmanager
-def at_positions(positions: Any) -> Iterator[None]:
+def at_place(*place: Any) -> Iterator[None]:
     """Tells attention where the tokens are: not every model hands that down."""
-    outer = _positions.set(positions)
+    outer = _place.set(place)
     try:
         yield
     finally:
-        _positions.reset(outer)
+        _place.reset(outer)
 
 
 class Cached(torch.nn.Module):  # type: ignore[misc]
-    """Takes tokens and their positions, and gives the logits that follow the last of them."""
+    """Takes tokens and their positions, and gives the logits that follow the last of them.
 
-    def __init__(self, model: Any, context: int, cache_dtype: Any) -> None:
-        """Changes `model`. Refuses one that then computes something else."""
+    The cache is float32 in every format, as a key or a value may be too large for float16.
+    """
+
+    def __init__(self, model: Any, context: int) -> None:
+        """Changes `model`. `survey` must be the first call."""
         super().__init__()
-        self.model, self._context, self._cache_dtype = model, context, cache_dtype
-        self._windows: set[int] = set()
-        count = min(_CHECKED_TOKENS, context)
-        ids = torch.arange(1, count + 1) * 37 % model.get_input_embeddings().num_embeddings
-        expected = model(input_ids=ids[None], use_cache=False).logits[0, -1]
-        self.vocabulary = len(expected)
+        self.model, self.context = model, context
+        self.windows: dict[Any, int] = {}
+        """For each module that attends, how many keys a token sees. 0 means all before it."""
+        self._masks = MaskSurvey(context)
+        self._slots = 0
+        self._own_implementation = model.config._attn_implementation
+        self._rotaries = [
+            (parent, name, rotary, RotaryTable(rotary, context, lambda: current_place()[1]))
+            for parent in model.modules()
+            for name, rotary in parent.named_children()
+            if name == "rotary_emb" or hasattr(rotary, "rope_type")
+        ]
         AttentionInterface.register(_IMPLEMENTATION, self._attend)
-        model.set_attn_implementation(_IMPLEMENTATION)
-        _tabulate_rotations(model, context)
-        self._check(ids, expected)
+        AttentionInterface.register(_SURVEYING, self._attend)
+        AttentionMaskInterface.register(_SURVEYING, self._masks.make_mask)
 
-    def forward(self, ids: Any, positions: Any) -> Any:
-        with at_positions(positions):
-            inputs = {"input_ids": ids[None], "position_ids": positions[None]}
-            return self.model(**inputs, use_cache=False, logits_to_keep=1).logits[0, -1]
+    def forward(self, ids: Any, positions: Any, *length: Any) -> Any:
+        """It needs the text's length only if there are `longest_short_texts`."""
+        with at_place(positions, *length):
+            return self.logits(ids, positions)
 
-    def forget(self) -> None:
-        for name, buffer in self.named_buffers():
-            if name.endswith((".cached_keys", ".cached_values")):
-                buffer.zero_()
+    def logits(self, ids: Any, positions: Any) -> Any:
+        inputs = {"input_ids": ids[None], "position_ids": positions[None]}
+        return self.model(**inputs, use_cache=False, logits_to_keep=1).logits[0, -1]
+
+    def survey(self, ids: Any, length: int) -> None:
+        """Feeds the start of a text, and so finds each layer's cache, window and rotations."""
+        self._slots = length
+        self._install(_SURVEYING)
+        self(ids, torch.arange(len(ids)), torch.tensor([length]))
+        self._install(_IMPLEMENTATION)
+
+    @contextmanager
+    def original_model(self) -> Iterator[Any]:
+        self._install(self._own_implementation)
+        try:
+            yield self.model
+        finally:
+            self._install(_IMPLEMENTATION)
+
+    def make_whole_cache(self) -> None:
+        """Gives each layer an empty cache for the context. Until then it holds a few tokens."""
+        self._slots = self.context
+        for module in self.windows:
+            self._add_cache(module, module.cached_keys.transpose(2, 3), module.cached_values)
+
+    def longest_short_texts(self) -> set[int]:
+        """In a text that is longer than one of these, all positions are rotated differently."""
+        tables = (table for *_, table in self._rotaries)
+        return {length for table in tables for length in table.longest_short_texts.values()}
+
+    def refills_cache_after(self) -> int:
+        """Phi-3's family then starts again, with the rotations for long texts. Others go on."""
+        prepare = type(self.model).prepare_inputs_for_generation
+        if prepare is GenerationMixin.prepare_inputs_for_generation:
+            return 0
+        length = getattr(self.model.config, "original_max_position_embeddings", 0)
+        return length if length and self.longest_short_texts() else 0
+
+    def _install(self, implementation: str) -> None:
+        self.model.set_attn_implementation(implementation)
+        for parent, name, rotary, table in self._rotaries:
+            setattr(parent, name, rotary if implementation == self._own_implementation else table)
 
     def _attend(
-        self, module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any
+        self, module: Any, query: Any, key: Any, value: Any, attention_mask: Any, **options: Any
     ) -> tuple[Any, None]:
-        lacking = [name for name in _UNSUPPORTED if options.get(name) is not None]
-        if lacking := lacking + ["a mask of its own"] * (mask is not None):
-            raise InputError(f"cannot export {type(module).__name__}: it has {lacking[0]}")
-        scale = options.get("scaling") or query.shape[-1] ** -0.5
-        window, positions = options.get("sliding_window") or 0, current_positions()
-        if not hasattr(module, "cached_keys"):
+        if module not in self.windows:
+            self.windows[module] = self._window(module, attention_mask, options)
             self._add_cache(module, key, value)
-            self._windows.add(window)
+        scale = options.get("scaling") or query.shape[-1] ** -0.5
+        slots, window = current_place()[0], self.windows[module]
         keys, values = module.cached_keys, module.cached_values
-        keys.index_copy_(3, positions, key.transpose(2, 3).to(keys.dtype))
-        values.index_copy_(2, positions, value.to(values.dtype))
+        keys.index_copy_(3, slots, key.transpose(2, 3))
+        values.index_copy_(2, slots, value)
         attention = torch.ops.triton_riscv.cached_attention
-        mixed = attention(query, keys.transpose(2, 3), values, positions, scale, window)
+        mixed = attention(query, keys.transpose(2, 3), values, slots, scale, window)
         return mixed.transpose(1, 2), None
+
+    def _window(self, module: Any, mask: Any, options: dict[str, Any]) -> int:
+        """Refuses attention that ours cannot stand in for."""
+        try:
+            for name, value in options.items():
+                if name not in _KNOWN_OPTIONS and value is not None and value is not False:
+                    raise UnsupportedMaskError(name)
+            return self._masks.window(mask)
+        except UnsupportedMaskError as feature:
+            raise InputError(f"cannot export {type(module).__name__}: it has {feature}") from None
 
     def _add_cache(self, module: Any, key: Any, value: Any) -> None:
         """Keys are stored transposed, so that scores are computed along the context."""
-        length, dtype = self._context + _KEY_PADDING, self._cache_dtype
-        keys = torch.zeros(1, key.shape[1], key.shape[3], length, dtype=dtype)
-        values = torch.zeros(1, value.shape[1], length, value.shape[3], dtype=dtype)
+        length = self._slots + _KEY_PADDING
+        keys = untouched_zeros(1, key.shape[1], key.shape[3], length)
+        values = untouched_zeros(1, value.shape[1], length, value.shape[3])
         module.register_buffer("cached_keys", keys)
         module.register_buffer("cached_values", values)
-
-    def _check(self, ids: Any, expected: Any) -> None:
-        """A model may keep other state between tokens, or do attention by itself."""
-        kind, positions = type(self.model).__name__, torch.arange(len(ids))
-        self(ids[:-1], positions[:-1])
-        error = (self(ids[-1:], positions[-1:]) - expected).abs().max()
-        if not self._windows or not error <= 0.02 * expected.std():
-            raise InputError(
-                f"cannot export {kind}: it does not give its own results from a key-value cache. "
-                "Its attention must be causal, go through transformers' AttentionInterface, and be "
-                "its only state"
-            )
-        config = self.model.config.get_text_config()
-        for name in ("sliding_window", "attention_chunk_size"):
-            limit = getattr(config, name, None)
-            is_used = {*(getattr(config, "layer_types", None) or [name])} != {"full_attention"}
-            if limit and is_used and limit < self._context and limit not in self._windows:
-                raise InputError(f"cannot export {kind} with a --context above its {name}, {limit}")
-        self.forget()
-
-
-class _Rotations(torch.nn.Module):  # type: ignore[misc]
-    """A rotary embedding's results for each position, so that no layer computes cosines."""
-
-    def __init__(self, rotary: Any, context: int) -> None:
-        super().__init__()
-        self._rotary, self._context = [rotary], context  # in a list, it is no submodule
-
-    def forward(self, x: Any, position_ids: Any, *kind: str) -> tuple[Any, ...]:
-        name = "_".join(["table", *kind])
-        if not hasattr(self, name):
-            results = self._rotary[0](x, torch.arange(self._context)[None], *kind)
-            self.register_buffer(name, torch.stack(results, 2)[0])
-        return tuple(getattr(self, name)[position_ids].unbind(2))
-
-
-def _tabulate_rotations(model: Any, context: int) -> None:
-    for parent in list(model.modules()):
-        if isinstance(rotary := getattr(parent, "rotary_emb", None), torch.nn.Module):
-            parent.rotary_emb = _Rotations(rotary, context)

@@ -8,29 +8,40 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
+import sympy
 import torch
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils._pytree import tree_flatten, tree_unflatten
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from ....torch.parts import Part, kind_of, tensors_of
+from ....torch.tracing import Observer
 from ..folder import Progress
-from .cached import Cached, at_positions, current_positions
+from .cached import Cached, at_place, current_place
+from .limits import ContextLimitError, longest_that_holds
 
 
 class Traced(NamedTuple):
     prefill: Any
     decode: Any
     parts: list[Part]
+    input_names: list[str]
+    batch: int
 
 
 class _Input(NamedTuple):
     shape: tuple[int | None, ...]
     """None is the number of tokens."""
     dtype: Any
+    is_complex: bool = False
+    """No buffer is complex, so the shape and the dtype are then those of its pairs of floats."""
+
+    def restored(self, tensor: Any) -> Any:
+        return torch.view_as_complex(tensor) if self.is_complex else tensor
 
 
 class _Layer(torch.nn.Module):  # type: ignore[misc]
-    """A layer with the arguments of one call. It takes their tensors, and then the positions."""
+    """A layer with the arguments of one call. It takes their tensors, and then their place."""
 
     def __init__(self, layer: Any, arguments: Any) -> None:
         super().__init__()
@@ -38,48 +49,89 @@ class _Layer(torch.nn.Module):  # type: ignore[misc]
         leaves, self._structure = tree_flatten(arguments)
         self._leaves = [_describe(leaf) if torch.is_tensor(leaf) else leaf for leaf in leaves]
         self.inputs = [leaf for leaf in self._leaves if isinstance(leaf, _Input)]
-        self.inputs.append(_describe(current_positions()))
+        self.inputs += map(_describe, current_place())
 
     def forward(self, *tensors: Any) -> Any:
         given = iter(tensors)
-        leaves = [next(given) if isinstance(leaf, _Input) else leaf for leaf in self._leaves]
+        leaves = [
+            leaf.restored(next(given)) if isinstance(leaf, _Input) else leaf
+            for leaf in self._leaves
+        ]
         args, kwargs = tree_unflatten(leaves, self._structure)
-        with at_positions(next(given)):
+        with at_place(*given):
             return self.layer(*args, **kwargs)
 
 
 def trace(cached: Cached, batch: int, progress: Progress) -> Traced:
     layers = _separable_layers(cached)
+    cached.make_whole_cache()
+    length = {"length": _Input((1,), torch.int64)} if cached.longest_short_texts() else {}
     programs = []
     calls: list[_Layer] = []
     for tokens in 1, None:
         progress("tracing one token" if tokens else "tracing a prompt")
+        inputs = dict.fromkeys(("ids", "positions"), _Input((tokens,), torch.int64)) | length
         with _calling_parts(layers, len(calls)) as seen:
-            programs.append(_export(cached, [_Input((tokens,), torch.int64)] * 2, batch))
+            programs.append(_export(cached, [*inputs.values()], batch, cached.context))
         calls += seen
     for_token: list[Part] = []
     for_prompt: list[Part] = []
     kinds: dict[str, tuple[Any, Any]] = {}
     for index, (one, many) in enumerate(zip(calls, calls[len(calls) // 2 :], strict=False)):
         progress(f"tracing layers: {index + 1} of {len(calls) // 2}")
-        exported = _export(one, one.inputs, batch)
+        exported = _export(one, one.inputs, batch, cached.context)
         if (kind := kind_of(exported)) not in kinds:
-            kinds[kind] = exported, _export(many, many.inputs, batch)
+            kinds[kind] = exported, _export(many, many.inputs, batch, cached.context)
         for parts, first in zip((for_token, for_prompt), kinds[kind], strict=True):
             parts.append(Part(first, tensors_of(exported)))
-    return Traced(programs[1], programs[0], for_token + for_prompt)
+    return Traced(programs[1], programs[0], for_token + for_prompt, [*inputs], batch)
 
 
 def _describe(tensor: Any) -> _Input:
-    return _Input(tuple(n if isinstance(n, int) else None for n in tensor.shape), tensor.dtype)
+    real = _as_real(tensor)
+    shape = tuple(n if isinstance(n, int) else None for n in real.shape)
+    return _Input(shape, real.dtype, tensor.is_complex())
 
 
-def _export(module: Any, inputs: list[_Input], batch: int) -> Any:
+def _as_real(tensor: Any) -> Any:
+    return torch.view_as_real(tensor) if tensor.is_complex() else tensor
+
+
+def _export(module: Any, inputs: list[_Input], batch: int, context: int) -> Any:
     tokens, shapes = torch.export.Dim("tokens", max=batch), torch.export.ShapesCollection()
-    examples = [torch.zeros([n or batch for n in shape], dtype=dtype) for shape, dtype in inputs]
-    for example, (shape, _) in zip(examples, inputs, strict=True):
-        shapes[example] = {axis: tokens for axis, size in enumerate(shape) if size is None}
-    return torch.export.export(module, tuple(examples), dynamic_shapes=shapes)
+    examples = [torch.zeros([n or batch for n in each.shape], dtype=each.dtype) for each in inputs]
+    for example, each in zip(examples, inputs, strict=True):
+        shapes[example] = {axis: tokens for axis, size in enumerate(each.shape) if size is None}
+    observer = Observer()
+    try:
+        with observer.watching():
+            return torch.export.export(
+                module,
+                tuple(examples),
+                dynamic_shapes=shapes,
+                # torch cannot prove all that it assumes of strides. The program checks the rest.
+                prefer_deferred_runtime_asserts_over_guards=True,
+            )
+    finally:  # a branch within the batch also fails the trace, and this is the clearer error
+        for relation in dict.fromkeys(observer.relations):
+            if not free_unbacked_symbols(relation):
+                _check_branch(relation, batch, context)
+
+
+def _check_branch(relation: Any, batch: int, context: int) -> None:
+    """The model's code has branched on the number of tokens, and the trace holds one side.
+
+    That must be the side of every prompt, which transformers takes whole and we take in pieces.
+    """
+
+    def holds(tokens: int) -> bool:
+        return bool(relation.xreplace(dict.fromkeys(relation.free_symbols, sympy.Integer(tokens))))
+
+    near_numbers = {abs(int(n)) + step for n in relation.atoms(sympy.Integer) for step in (0, 1)}
+    for tokens in sorted({*range(2, batch), *near_numbers, context}):
+        if 2 <= tokens <= context and holds(tokens) != holds(2):
+            limit = longest_that_holds(lambda length: holds(length) == holds(2), 2, tokens)
+            raise ContextLimitError(limit, "its code takes another path for a longer prompt")
 
 
 def _separable_layers(cached: Cached) -> list[Any]:
@@ -98,8 +150,7 @@ def _separable_layers(cached: Cached) -> list[Any]:
         verdicts.append(is_alike and is_plain((*args, *kwargs.values())))
 
     hooks = [layer.register_forward_hook(judge, with_kwargs=True) for layer in layers]
-    cached(torch.zeros(2, dtype=torch.int64), torch.arange(2))
-    cached.forget()
+    cached(torch.zeros(2, dtype=torch.int64), torch.arange(2), torch.tensor([2]))
     for hook in hooks:
         hook.remove()
     return layers if all(verdicts) else []
@@ -112,9 +163,9 @@ def _calling_parts(layers: list[Any], first_index: int) -> Iterator[list[_Layer]
 
     def call(layer: Any, *args: Any, **kwargs: Any) -> Any:
         calls.append(_Layer(layer, (args, kwargs)))
-        tensors = [*filter(torch.is_tensor, tree_flatten((args, kwargs))[0]), current_positions()]
+        tensors = [*filter(torch.is_tensor, tree_flatten((args, kwargs))[0]), *current_place()]
         index = first_index + len(calls) - 1
-        return torch.ops.triton_riscv.part(index, [tensor.contiguous() for tensor in tensors])
+        return torch.ops.triton_riscv.part(index, [_as_real(each).contiguous() for each in tensors])
 
     for layer in layers:
         layer.forward = partial(call, layer)
