@@ -156,8 +156,10 @@ _LINEAR = (
     *(aten.reshape.default, aten.permute.default, aten.expand.default, aten.slice.Tensor),
     *(aten.select.int, aten.unsqueeze.default, aten.squeeze.dim, aten.squeeze.dims),
     *(aten.index.Tensor, aten.cat.default, aten.clone.default, aten.alias.default),
-    *(aten.neg.default, prims.rev.default),
+    *(aten.neg.default, prims.rev.default, aten.squeeze.default, aten.unfold.default),
+    aten._unsafe_index.Tensor,
 )
+_REDUCTIONS = aten.sum.default, aten.sum.dim_IntList, aten.mean.default, aten.mean.dim
 _TRANSFORMS = {
     aten._fft_r2c.default: _from_real,
     aten._fft_c2c.default: _transform,
@@ -165,9 +167,8 @@ _TRANSFORMS = {
 }
 _RULES: dict[Any, Callable[..., Any]] = {
     **{operation: functools.partial(_each, operation) for operation in _LINEAR},
+    **{operation: functools.partial(_reduce, operation) for operation in _REDUCTIONS},
     **_TRANSFORMS,
-    aten.sum.dim_IntList: functools.partial(_reduce, aten.sum.dim_IntList),
-    aten.mean.dim: functools.partial(_reduce, aten.mean.dim),
     aten.view_as_complex.default: lambda x: Pair(*x.unbind(-1)),
     aten.view_as_real.default: lambda x: torch.stack(x, -1),
     aten.view.dtype: _view,
