@@ -189,10 +189,18 @@ def data_assigned(self, x):
     return x + self.a
 
 
+def resized_under_a_view(_, x):
+    whole = torch.stack([x, x])
+    row = whole[1]
+    torch.neg(x, out=whole)
+    return row
+
+
 def with_a_global(_, x, total=torch.zeros(4)):  # noqa: B008
     return total.add_(x) * 1
 
 
+@pytest.mark.filterwarnings("ignore:An output with one or more elements was resized")
 @pytest.mark.parametrize(
     ("step", "make", "message"),
     [
@@ -201,6 +209,7 @@ def with_a_global(_, x, total=torch.zeros(4)):  # noqa: B008
         (grown, buffers, "the shape or dtype of self.a"),
         (made_to_share, buffers, "which tensors share the memory of self.b"),
         (data_assigned, buffers, r"an assignment to a tensor's \.data"),
+        (resized_under_a_view, dict, r"neg, which resizes a tensor from \[2, 4\] to \[4\]"),
         (with_a_global, dict, r"float32 \[4\] that it does not hold"),
     ],
 )

@@ -142,7 +142,6 @@ WITHOUT_SAMPLES = {
     "_native_multi_head_attention": "only a module calls it",
     "_transformer_encoder_layer_fwd": "only a module calls it",
     "_grouped_mm": "it has no OpInfo",
-    "var_mean.correction": "ours is for an empty or a dynamic axis, which no sample has",
 }
 """test_decompositions.py, test_layers.py and test_architectures.py run these instead."""
 
@@ -208,6 +207,8 @@ def types_of(name, wanted):
 
 NO_REFERENCE = {
     "histc": "torch refuses a range that is not finite",
+    "std_mean": "torch's running mean is NaN or infinite, by where the infinity stands",
+    "var_mean": "likewise",
 }
 """OpInfos whose samples are not run again with a NaN or an infinity."""
 

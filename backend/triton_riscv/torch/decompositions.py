@@ -89,16 +89,6 @@ def _histogram(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Te
     return at.new_zeros(bins).index_add(0, at.flatten(), counted.flatten().long()).to(x.dtype)
 
 
-def _variance_and_mean(
-    x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bool = False
-) -> Any:
-    """Inductor's running mean starts at 0, which it then gives as the mean of nothing."""
-    count = math.prod(x.shape[axis] for axis in dim) if dim and x.dim() else x.numel()
-    if isinstance(count, int) and count > 0:
-        return NotImplemented
-    return aten.var(x, dim, correction=correction, keepdim=keepdim), x.mean(dim, keepdim)
-
-
 def _differs(difference: Tensor) -> Tensor:
     """0 or 1, or NaN for NaN."""
     return difference.abs().ceil().clamp_max(1)
@@ -205,7 +195,6 @@ DECOMPOSITIONS = {
     aten._trilinear.default: _trilinear,
     aten._efficientzerotensor.default: torch.zeros,
     aten.histc.default: _histogram,
-    aten.var_mean.correction: _variance_and_mean,
     aten._weight_norm_interface.default: _weight_norm,
     aten._weight_norm_interface_backward.default: _weight_norm_backward,
     aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,

@@ -81,6 +81,8 @@ _SETTINGS = {
     "comprehensive_padding": False,
     # It takes x * 0 for 0 even if x is NaN, and an export's state of one element for a constant.
     "joint_graph_constant_folding": False,
+    # Its running variance is NaN for large means, and its running mean of nothing is 0.
+    "mtia.disable_welford_reduction": True,
     # Timing a kernel would be slow under an emulator, and make the code differ from run to run.
     "max_autotune_pointwise": False,
     "coordinate_descent_tuning": False,

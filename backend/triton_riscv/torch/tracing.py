@@ -8,6 +8,7 @@ from unittest import mock
 
 import sympy
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
@@ -15,6 +16,7 @@ from ..errors import CompileError
 from ..kernels.operands import Tensor
 
 _SQUEEZES = (torch.squeeze, torch.Tensor.squeeze, torch.Tensor.squeeze_, torch.squeeze_copy)
+_RESIZES = (torch.Tensor.resize_, torch.Tensor.resize_as_)
 _SQUEEZE_OPERATORS = (torch.ops.aten.squeeze, torch.ops.aten.squeeze_, torch.ops.aten.squeeze_copy)
 
 
@@ -68,7 +70,23 @@ class Observer(TorchFunctionMode):  # type: ignore[misc]
             raise CompileError(
                 "cannot export an assignment to a tensor's .data; write to it with .copy_()"
             )
+        if function in _RESIZES or kwargs.get("out") is not None:
+            return _without_resizing(function, args, kwargs)
         return function(*args, **kwargs)
+
+
+def _without_resizing(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """The trace would take the views of a resized tensor from its new shape."""
+    outputs = tree_leaves(kwargs.get("out", args[:1]))
+    filled = [(out, out.shape) for out in outputs if not statically_known_true(out.numel() == 0)]
+    result = function(*args, **kwargs)
+    for out, shape in filled:
+        if out.shape != shape:
+            raise CompileError(
+                f"cannot export {function.__name__}, which resizes a tensor from {list(shape)} to "
+                f"{list(out.shape)}; give it one of the right shape, or an empty one"
+            )
+    return result
 
 
 def _squeezed_sizes(input: Any, *axes: Any, dim: Any = None) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import functools
 import random
+import warnings
 from typing import NamedTuple
 
 import torch
@@ -133,7 +134,8 @@ def _runs(design):
         return [(tensor.shape, tensor.dtype) for tensor in tensors]
 
     try:
-        with torch.no_grad():
+        with torch.no_grad(), warnings.catch_warnings():
+            warnings.filterwarnings("error", "An output with one or more elements was resized")
             module = instance(design.source())
             before = types(module)
             for sizes in {"n": 5, "m": 11}, {"n": 6, "m": 13}:
@@ -141,5 +143,5 @@ def _runs(design):
                 if types(module) != before:
                     return False
             return True
-    except (RuntimeError, IndexError, TypeError, ValueError):
+    except (RuntimeError, IndexError, TypeError, ValueError, UserWarning):
         return False

@@ -36,7 +36,8 @@ REDUCTIONS = (
     *("{p}.sum()", "{p}.sum(0)", "{p}.sum(-1, keepdim=True)", "{p}.mean(0)", "{p}.amax(0)"),
     *("{p}.min()", "{p}.cumsum(0)", "{p}.softmax(0)", "{p}.softmax(-1)", "{p}.var(0)"),
     *("{p}.argmax(-1)", "({p} > 0).any(0).to({q}.dtype)", "{p}.sort(-1).values"),
-    *("{p} @ {q}", "{p}.t() @ {q}", "F.linear({p}, {q}, {r})", "F.layer_norm({p}, (4,))"),
+    *("{p} @ {q}", "{p}.t() @ {q}", "F.linear({p}, {q}, {r})"),
+    "F.layer_norm({p}.clamp(-1e4, 1e4), (4,))",  # eager torch's own squares would overflow
 )
 MOVES = (
     *("torch.cat([{p}, {q}])", "torch.stack([{p}, {q}])", "{p}.flip(0)", "{p}.roll(1, 0)"),
