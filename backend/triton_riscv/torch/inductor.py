@@ -35,14 +35,14 @@ from torch._higher_order_ops.flex_attention import flex_attention, sdpa_dense
 from torch._inductor import compile_fx, ir, lowering
 from torch._inductor.choices import InductorChoices
 from torch._inductor.codegen import wrapper_fxir
-from torch._inductor.codegen.triton import FixedTritonConfig
+from torch._inductor.codegen.triton import FixedTritonConfig, TritonKernelOverrides
 from torch._inductor.codegen.wrapper import WrapperLine
 from torch._inductor.decomposition import select_decomp_table
 from torch._inductor.exc import InductorError, LoweringException
 from torch._inductor.fx_passes.post_grad import view_to_reshape
 from torch._inductor.graph import GraphLowering
 from torch._inductor.runtime.hints import ReductionHint
-from torch._inductor.virtualized import V
+from torch._inductor.virtualized import V, ops
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.export import dynamic_shapes as specs
 from torch.fx import Graph, GraphModule, Node
@@ -137,6 +137,14 @@ def _is_larger_stride(left: Any, right: Any, ask: Any = ir.Layout._stride_expr_g
     return V.graph.sizevars.guard_or_false(sympy.Ge(left, right))
 
 
+def _masked(mask: Any, body: Any, other: Any, masked: Any = TritonKernelOverrides.masked) -> Any:
+    """Inductor forgets the mask of a load that takes what the same kernel has stored."""
+    result = masked(mask, body, other)
+    if any(result is stored for stored in V.kernel.cse.store_cache.values()):
+        return ops.where(mask, result, ops.constant(other, result.dtype))
+    return result
+
+
 def _require_dense(dense: frozenset[int], _: Node, *arguments: Any, **keywords: Any) -> Any:
     return [
         ir.ExternKernel.require_contiguous(value)
@@ -193,6 +201,7 @@ def compile_with(
             torch.compiler.config.patch(cache_key_tag=tag),
             # As for a GPU, Inductor would pass a CPU tensor with no dimensions as the number in it.
             mock.patch.object(GraphLowering, "is_unspec_arg", lambda *_: False),
+            mock.patch.object(TritonKernelOverrides, "masked", staticmethod(_masked)),
             mock.patch.object(
                 ir.Layout, "_stride_expr_ge_or_false", staticmethod(_is_larger_stride)
             ),

@@ -11,6 +11,7 @@ from support.worker import WrongResultError
 from triton_riscv import CompileError, export_model
 from triton_riscv.deploy.models.folder import Machine
 
+_TORCH_REFUSALS = torch._dynamo.exc.TorchDynamoException, AssertionError
 _EXAMPLE = {"n": 5, "m": 11}
 _TOLERANCES = {torch.float64: 1e-6, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 6e-2}
 
@@ -30,7 +31,9 @@ def _check_compiled(design, source, file):
     compiled = torch.compile(module, backend="triton_riscv", options={"strict": True}, **how)
     try:
         _check_calls("torch.compile", compiled, design, source)
-    except torch._dynamo.exc.TorchDynamoException:
+    except WrongResultError:
+        raise
+    except _TORCH_REFUSALS:
         if not (design.shares_memory and _torch_cannot_trace(design, source, file)):
             raise
 
@@ -41,8 +44,8 @@ def _torch_cannot_trace(design, source, file):
     how = {"backend": "aot_eager_decomp_partition", "dynamic": bool(design.calls[0])}
     try:
         _check_calls("torch", torch.compile(instance(source, file), **how), design, source)
-    except torch._dynamo.exc.TorchDynamoException:
-        return True
+    except _TORCH_REFUSALS as error:
+        return not isinstance(error, WrongResultError)
     return False
 
 

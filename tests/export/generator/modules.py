@@ -143,5 +143,5 @@ def _runs(design):
                 if types(module) != before:
                     return False
             return True
-    except (RuntimeError, IndexError, TypeError, ValueError, UserWarning):
+    except (RuntimeError, LookupError, TypeError, ValueError, UserWarning):
         return False
