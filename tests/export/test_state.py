@@ -144,6 +144,7 @@ WRITES = [shifted_history, old_value, exchanged, shifted_in_place, scattered_the
         (written_through_views, overlapping),
         (advanced_in_containers, in_containers),
         (cached_and_noted, lambda: {"ramp": None}),
+        (lambda self, x: (self.gain.detach(), x * 2)[1], lambda: {"gain": torch.ones(4)}),
         (from_a_plain_tensor, lambda: {"gain": torch.tensor(0.5)}),
     ],
 )
@@ -160,6 +161,18 @@ def test_an_export_advances_as_the_module_does_which_it_leaves_alone(step, make)
 def test_a_compiled_module_reads_old_values_first(step):
     torch._dynamo.reset()
     check_calls(strictly(Holding(step, buffers)), Holding(step, buffers))
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_compiled_view_of_a_changed_input_has_the_inputs_strides(requires_grad):
+    def function(x):
+        x[:, [2, 0]] = x[:, :2].clone()
+        return x.chunk(2, -1)[1], x.view(2, -1, x.shape[1])[1]
+
+    def with_gaps():
+        return (torch.arange(70.0, requires_grad=requires_grad) * 1).view(5, 7, 2)[1:, :, 1]
+
+    torch.testing.assert_close(strictly(function, dynamic=True)(with_gaps()), function(with_gaps()))
 
 
 def counted_in_python(self, x):

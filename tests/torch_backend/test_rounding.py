@@ -26,3 +26,11 @@ def test_the_variance_of_rows_with_a_large_mean(dynamic):
     x[1, ::2], x[3, 7] = 1e4 + 1, 1e30
     expected = x.var(1), x.mean(1), x[0].var()
     torch.testing.assert_close(strictly(function, dynamic=dynamic)(x), expected, equal_nan=True)
+
+
+def test_padding_hides_a_value_that_the_same_kernel_stores():
+    def function(x):
+        shares = x.softmax(0)
+        return shares, torch.nn.functional.pad(shares, (1, -1), value=7)
+
+    assert [each.item() for each in strictly(function)(torch.ones(1))] == [1, 7]

@@ -27,9 +27,11 @@ from unittest import mock
 import sympy
 from torch._dispatch.python import enable_python_dispatcher
 from torch._dynamo import config as dynamo_config
+from torch._export.passes import lift_constants_pass
 from torch._export.utils import _compiling_state_context
 from torch._functorch import config as autograd_config
-from torch._guards import detect_fake_mode
+from torch._functorch._aot_autograd.schemas import OutputType
+from torch._guards import TracingContext, detect_fake_mode
 from torch._higher_order_ops import triton_kernel_wrap
 from torch._higher_order_ops.flex_attention import flex_attention, sdpa_dense
 from torch._inductor import compile_fx, ir, lowering
@@ -42,7 +44,7 @@ from torch._inductor.exc import InductorError, LoweringException
 from torch._inductor.fx_passes.post_grad import view_to_reshape
 from torch._inductor.graph import GraphLowering
 from torch._inductor.runtime.hints import ReductionHint
-from torch._inductor.virtualized import V, ops
+from torch._inductor.virtualized import V
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.export import dynamic_shapes as specs
 from torch.fx import Graph, GraphModule, Node
@@ -62,7 +64,7 @@ from .epilogues import KEPT_WHOLE
 from .operators import OPERATORS
 from .parts import CALL
 from .program import is_float
-from .writes import keep_old_values
+from .writes import keep_old_values, view_of_input
 
 AtenCompiler = Callable[[GraphModule, list[Any], Sequence[int], Callable[..., Any]], Any]
 """Takes a graph, its example inputs, which of them are weights, and Inductor's code generator."""
@@ -141,7 +143,7 @@ def _masked(mask: Any, body: Any, other: Any, masked: Any = TritonKernelOverride
     """Inductor forgets the mask of a load that takes what the same kernel has stored."""
     result = masked(mask, body, other)
     if any(result is stored for stored in V.kernel.cse.store_cache.values()):
-        return ops.where(mask, result, ops.constant(other, result.dtype))
+        return V.ops.where(mask, result, V.ops.constant(other, result.dtype))
     return result
 
 
@@ -195,6 +197,8 @@ def compile_with(
                     each.recompile()
             return compile_fx.compile_fx_inner(rewritten, values, **keywords)
 
+        if not (keywords.get("is_backward") or V.aot_compilation is True):
+            _return_views_of_inputs(aten.graph)
         tag = torch.compiler.config.cache_key_tag + _cache_tag()
         with (
             V.set_choices_handler(_Choices()),
@@ -221,6 +225,25 @@ def compile_with(
         torch.backends.nnpack.flags(enabled=False),
     ):
         return compile_fx.compile_fx(module, inputs, inner, _SETTINGS | settings, table)
+
+
+def _return_views_of_inputs(graph: Graph) -> None:
+    """For a forward graph, whose first results are new values of inputs that it does not write.
+
+    torch makes a result that is a view of an input anew, from the strides of the graph's result.
+    In a view of the input's new value, those may be others.
+    """
+    facts, inputs = TracingContext.get().fw_metadata, graph.find_nodes(op="placeholder")
+    output, returned = graph.output_node(), facts.mutated_inp_runtime_indices
+    results = list(output.args[0])
+    writes = graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
+    changes = {write.args[0]: (write.args[1], write) for write in writes}
+    changes |= {inputs[at]: (new, inputs[at]) for at, new in zip(returned, results, strict=False)}
+    for at, result in enumerate(facts.output_info, len(returned)):
+        if result.output_type is OutputType.alias_of_input and inputs[result.base_idx] in changes:
+            with graph.inserting_before(output):
+                results[at] = view_of_input(results[at], *changes[inputs[result.base_idx]])
+    output.args = (tuple(results),)
 
 
 def taking_a_list(function: Any) -> Any:
@@ -544,12 +567,18 @@ def kernel_call(node: Node) -> tuple[Any, dict[str, str], dict[str, Any], Any] |
     return kernel, signature, given, node.kwargs["grid"][0]
 
 
+def _unused_constant(node: Node, ask: Any = lift_constants_pass._unused_constant) -> Any:
+    """torch fails on a constant whose only use, a `detach`, it has dropped."""
+    return ask(node) if node.users else [node]
+
+
 @contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    """The tracer calls a module that is not the root's while it handles an error of its own."""
+def tracing_for_export() -> Iterator[None]:
     try:
-        yield
+        with mock.patch.object(lift_constants_pass, "_unused_constant", _unused_constant):
+            yield
     except Exception as error:
+        # The tracer calls a module that is not the root's while it handles an error of its own.
         link: BaseException | None = error
         while link is not None:
             if isinstance(link.__context__, _ModuleNotInstalledAsSubmoduleError):

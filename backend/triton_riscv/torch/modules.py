@@ -22,7 +22,7 @@ def lower_module(
     """Returns the program, and the names of its inputs."""
     dynamic_shapes, dims = inductor.dynamic_dims(module, arguments, dynamic_shapes)
     arguments = widened(arguments, dims)
-    with torch.no_grad(), tracing_launches(), inductor.plain_errors():
+    with torch.no_grad(), tracing_launches(), inductor.tracing_for_export():
         state, traces = State(module), None
         while traces is None:
             try:

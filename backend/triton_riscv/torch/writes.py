@@ -46,6 +46,20 @@ def keep_old_values(graph: Graph) -> None:
             node.args = (node.args[0], *sources)
 
 
+def view_of_input(view: Node, new_value: Node, input: Node) -> Node:
+    """Takes of an input the same view as of its new value."""
+    if view is new_value:
+        return input
+    if new_value not in _sources(view):
+        return view
+    base = view_of_input(view.args[0], new_value, input)
+    made = view.graph.node_copy(view, lambda operand: base if operand is view.args[0] else operand)
+    args, kwargs = map_arg((made.args, made.kwargs), lambda operand: operand.meta["val"])
+    with input.meta["val"].fake_mode:
+        made.meta = {"val": made.target(*args, **kwargs)}
+    return made
+
+
 def _packet(node: Node) -> Any:
     return getattr(node.target, "overloadpacket", None)
 

@@ -27,23 +27,23 @@ def compare(seed, statements, file, ways):
 
 def _check_compiled(design, source, file):
     torch._dynamo.reset()
-    module, how = instance(source, file), {"dynamic": bool(design.calls[0])}
+    module, how = instance(source, file), {"dynamic": bool(design.calls[0]), "fullgraph": True}
     compiled = torch.compile(module, backend="triton_riscv", options={"strict": True}, **how)
     try:
         _check_calls("torch.compile", compiled, design, source)
     except WrongResultError:
         raise
     except _TORCH_REFUSALS:
-        if not (design.shares_memory and _torch_cannot_trace(design, source, file)):
+        if not (design.shares_memory and _torch_cannot_trace(design, source, file, how)):
             raise
 
 
-def _torch_cannot_trace(design, source, file):
+def _torch_cannot_trace(design, source, file, how):
     """It refuses some writes to tensors that share memory, whatever the backend."""
     torch._dynamo.reset()
-    how = {"backend": "aot_eager_decomp_partition", "dynamic": bool(design.calls[0])}
+    compiled = torch.compile(instance(source, file), backend="aot_eager_decomp_partition", **how)
     try:
-        _check_calls("torch", torch.compile(instance(source, file), **how), design, source)
+        _check_calls("torch", compiled, design, source)
     except _TORCH_REFUSALS as error:
         return not isinstance(error, WrongResultError)
     return False

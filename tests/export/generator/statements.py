@@ -52,7 +52,8 @@ MOVES = (
 WRITES = (
     *("{w}.copy_({p}.clone())", "{w}.add_({p}.clone())", "{w}.mul_(2)", "{w}.zero_()", "{w} += 1"),
     *("{w}.clamp_(-1, 1)", "{w}.data.sub_(1)", "{w}[0] = {p}.clone()", "{w}[..., 1:3] *= -1"),
-    *("{w}[1:] = {w}[:-1].clone()", "{w}[..., :-1] = {w}[..., 1:].clone()", "{w}[{w} > 0] = 1"),
+    *("{w}[1:] = {w}[:-1].clone()", "{w}[..., :-1] = {w}[..., 1:].clone()"),
+    "{w}[None][{w}[None] > 0] = 1",  # torch cannot trace a mask that has no dimensions
     *("{w}.copy_({w}.t().clone())", "{w}.copy_({w}.flip(0))", "{w}.copy_({w}.roll(1))"),
     *("{w}[..., [2, 0]] = {w}[..., :2].clone()", "{w}.index_fill_(-1, torch.tensor([1]), 2)"),
     *("{w}.index_copy_(0, torch.tensor([1]), {w}[:1].clone())", "{w}.add_({p}.sum(0))"),
