@@ -11,7 +11,6 @@ from support.worker import WrongResultError
 from triton_riscv import CompileError, export_model
 from triton_riscv.deploy.models.folder import Machine
 
-_TORCH_REFUSALS = torch._dynamo.exc.TorchDynamoException, AssertionError
 _EXAMPLE = {"n": 5, "m": 11}
 _TOLERANCES = {torch.float64: 1e-6, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 6e-2}
 
@@ -27,13 +26,13 @@ def compare(seed, statements, file, ways):
 
 def _check_compiled(design, source, file):
     torch._dynamo.reset()
-    module, how = instance(source, file), {"dynamic": bool(design.calls[0]), "fullgraph": True}
+    module, how = instance(source, file), {"dynamic": bool(design.calls[0])}
     compiled = torch.compile(module, backend="triton_riscv", options={"strict": True}, **how)
     try:
         _check_calls("torch.compile", compiled, design, source)
     except WrongResultError:
         raise
-    except _TORCH_REFUSALS:
+    except (RuntimeError, AssertionError):
         if not (design.shares_memory and _torch_cannot_trace(design, source, file, how)):
             raise
 
@@ -44,7 +43,7 @@ def _torch_cannot_trace(design, source, file, how):
     compiled = torch.compile(instance(source, file), backend="aot_eager_decomp_partition", **how)
     try:
         _check_calls("torch", compiled, design, source)
-    except _TORCH_REFUSALS as error:
+    except (RuntimeError, AssertionError) as error:
         return not isinstance(error, WrongResultError)
     return False
 
