@@ -175,6 +175,18 @@ def test_a_compiled_view_of_a_changed_input_has_the_inputs_strides(requires_grad
     torch.testing.assert_close(strictly(function, dynamic=True)(with_gaps()), function(with_gaps()))
 
 
+def test_a_compiled_module_changes_a_float64_with_no_dimensions():
+    def summed(self, x):
+        self.total.add_(x.sum())
+        return x * self.total.item(), x * self.total
+
+    def make():
+        return {"total": nn.Buffer(torch.tensor(0.5, dtype=torch.float64))}
+
+    torch._dynamo.reset()
+    check_calls(strictly(Holding(summed, make)), Holding(summed, make))
+
+
 def counted_in_python(self, x):
     self.calls += 1
     return x if self.calls < 3 else -x

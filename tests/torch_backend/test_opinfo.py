@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.utils._pytree import tree_map_only
 
 from support import opinfo
 from support.models import strictly
@@ -78,6 +79,7 @@ DECOMPOSED = {
 }
 LOWERED = {
     "bmm": "bmm",
+    "index_add": "",
     "matmul": "mm bmm",
     "mm": "mm",
     **{
@@ -213,10 +215,18 @@ NO_REFERENCE = {
 """OpInfos whose samples are not run again with a NaN or an infinity."""
 
 
+def causal_without_gradients(sample):
+    """In torch a query's infinity spoils the gradients of the keys after it, and a NaN does not."""
+    if not sample[1].get("is_causal"):
+        return sample
+    return tree_map_only(torch.Tensor, torch.Tensor.detach, sample)
+
+
 def variants(name, batch, *, unusual):
     """With `unusual`, the samples come again with a NaN, and with each infinity."""
     yield "as it is", batch
     if unusual and name not in NO_REFERENCE:
+        batch = [*map(causal_without_gradients, batch)]
         for value in math.nan, math.inf, -math.inf:
             yield f"with {value}", [opinfo.with_one(value, sample) for sample in batch]
 
@@ -282,6 +292,8 @@ def samples_to_compile(name, dtype, most, *, backward):
     """At most so many, from all over the list."""
     batch = samples_of(name, dtype, backward=backward)
     batch = [sample for sample in batch if not is_left_to_the_host(name, dtype, sample[1])]
+    if name == "masked_select":  # Dynamo asserts that the result is no larger than the tensor
+        batch = [sample for sample in batch if torch.mul(*sample[0]).shape == sample[0][0].shape]
     chosen = torch.randperm(len(batch), generator=torch.Generator().manual_seed(0))[:most]
     return [batch[at] for at in sorted(chosen.tolist())]
 

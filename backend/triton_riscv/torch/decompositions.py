@@ -159,13 +159,13 @@ def _attention_backward(
     """Makes the weights again, so the forward pass keeps nothing of the size tokens x tokens."""
     scale = int(q.shape[-1]) ** -0.5 if scale is None else scale
     weights = aten._safe_softmax(attention_scores(q, k, causal, attn_mask, scale), -1)
-    if causal:  # a NaN in a query has filled its row, but must not reach the values after it
-        weights = weights.tril()
     sharing = q.shape[1] // k.shape[1]
     after, queries = gradient.to(weights.dtype), q.to(weights.dtype)
     keys, values = (each.repeat_interleave(sharing, 1).to(weights.dtype) for each in (k, v))
     of_weights = after @ values.transpose(-1, -2)
     of_scores = weights * (of_weights - (weights * of_weights).sum(-1, keepdim=True)) * scale
+    if causal:  # a NaN in a query has filled its row, but must not reach the tokens after it
+        weights, of_scores = weights.tril(), of_scores.tril()
     of_k, of_v = (
         (left.transpose(-1, -2) @ right).unflatten(1, (-1, sharing)).sum(2)
         for left, right in ((of_scores, queries), (weights, after))

@@ -25,8 +25,11 @@ from typing import Any
 from unittest import mock
 
 import sympy
+from torch._decomp import get_decompositions
 from torch._dispatch.python import enable_python_dispatcher
 from torch._dynamo import config as dynamo_config
+from torch._dynamo.source import CallMethodItemSource
+from torch._dynamo.symbolic_convert import TensorifyState
 from torch._export.passes import lift_constants_pass
 from torch._export.utils import _compiling_state_context
 from torch._functorch import config as autograd_config
@@ -147,6 +150,15 @@ def _masked(mask: Any, body: Any, other: Any, masked: Any = TritonKernelOverride
     return result
 
 
+def _needs_no_restart(name: str, is_specialised: Any = TensorifyState.should_specialize) -> bool:
+    """torch takes a float64 with no dimensions for a Python float, and may trace again to fix its
+    value. That trace drops the writes to it.
+    """
+    sources = TracingContext.get().fake_mode.shape_env.var_to_sources
+    own = next((each for symbol, each in sources.items() if symbol.name == name), ())
+    return is_specialised(name) or any(isinstance(each, CallMethodItemSource) for each in own)
+
+
 def _require_dense(dense: frozenset[int], _: Node, *arguments: Any, **keywords: Any) -> Any:
     return [
         ir.ExternKernel.require_contiguous(value)
@@ -162,7 +174,9 @@ for _operator, (_, _dense) in OPERATORS.items():
 
 @functools.cache
 def _decompositions() -> dict[Any, Any]:
-    return dict(select_decomp_table()) | DECOMPOSITIONS
+    # Inductor's own leaves bfloat16 to the host.
+    plain = get_decompositions([torch.ops.aten.index_add.default])
+    return dict(select_decomp_table()) | dict(plain) | DECOMPOSITIONS
 
 
 @functools.cache
@@ -219,6 +233,7 @@ def compile_with(
     )
     with (
         uncached,
+        mock.patch.object(TensorifyState, "should_specialize", _needs_no_restart),
         # torch would trace a recurrent layer as one operation of oneDNN,
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
         # and ask whether a convolution's batch suits NNPACK, which adds a guard.
