@@ -65,3 +65,18 @@ def test_vectors_after_a_product_apply_in_their_order(dtype):
     torch.testing.assert_close(strictly(chains)(*inputs), chains(*inputs), rtol=1e-2, atol=2e-2)
     inputs = torch.ones_like(a), torch.full_like(b, -7000), torch.full_like(u, 40000)
     torch.testing.assert_close(strictly(overflowing)(*inputs), overflowing(*inputs))
+
+
+def test_the_maximum_of_a_window_of_minus_infinity_is_not_in_the_padding():
+    def pools(x):
+        return [
+            F.max_pool2d(x, 2, 1, 1, return_indices=True),
+            F.max_pool2d(x, 3, 1, 1, dilation=2, return_indices=True),
+            F.max_pool2d(x, 12, 4, 6, return_indices=True),
+            F.max_pool3d(x[None], 3, 2, 1, return_indices=True),
+            F.fractional_max_pool2d(x[None], 2, (3, 4), None, True, torch.full((1, 3, 2), 0.3)),
+        ]
+
+    x = torch.full((3, 7, 8), -torch.inf)
+    x[1, 4, 5] = 1
+    torch.testing.assert_close(strictly(pools)(x), pools(x))

@@ -5,7 +5,6 @@ eager torch. Samples of every operator also run as compiled code: of each OpInfo
 `COMPILED` in its first type, and a few in the others.
 """
 
-import math
 import re
 from pathlib import Path
 
@@ -97,7 +96,7 @@ LOWERED = {
     "var_mean": "",
 }
 COMPLEX = {
-    "__getitem__": "index.Tensor alias",
+    "__getitem__": "index.Tensor",
     "abs": "abs",
     "add": "add.Tensor view.dtype",
     "angle": "",
@@ -162,7 +161,8 @@ def test_every_operator_is_listed():
     lowered |= set(map(short_name, KEPT_WHOLE))
     assert decomposed - WITHOUT_SAMPLES.keys() == listed(DECOMPOSED)
     assert lowered - WITHOUT_SAMPLES.keys() <= listed(LOWERED) | listed(COMPLEX)
-    assert set(map(short_name, complex_numbers._RULES)) == listed(COMPLEX)
+    # Inductor drops each `alias` of a sample before we see the graph.
+    assert set(map(short_name, complex_numbers._RULES)) == listed(COMPLEX) | {"alias"}
     assert WITHOUT_SAMPLES.keys() <= decomposed | lowered
 
 
@@ -207,28 +207,33 @@ def types_of(name, wanted):
     return [dtype for dtype in wanted if dtype in supported]
 
 
+UNUSUAL = "nan", "inf", "-inf"
 NO_REFERENCE = {
-    "histc": "torch refuses a range that is not finite",
-    "std_mean": "torch's running mean is NaN or infinite, by where the infinity stands",
-    "var_mean": "likewise",
+    "histc": UNUSUAL,  # it refuses a range that is not finite
+    "std_mean": UNUSUAL[1:],  # its running mean is NaN or infinite, by where the infinity stands
+    "var_mean": UNUSUAL[1:],
+    # These three give one result in vector code, and another in the scalar remainder.
+    "nn.functional.gelu": ("inf",),
+    "nn.functional.hardtanh": ("nan",),
+    "nn.functional.scaled_dot_product_attention": ("nan",),
 }
-"""OpInfos whose samples are not run again with a NaN or an infinity."""
+"""The values for which eager torch has no result to compare with."""
 
 
-def causal_without_gradients(sample):
-    """In torch a query's infinity spoils the gradients of the keys after it, and a NaN does not."""
-    if not sample[1].get("is_causal"):
-        return sample
-    return tree_map_only(torch.Tensor, torch.Tensor.detach, sample)
+def without_spoilt_gradients(name, sample):
+    """torch multiplies an infinity by the zeros of a causal mask, or of what it has cropped."""
+    if sample[1].get("is_causal") or ("conv_transpose" in name and sample[1].get("padding")):
+        return tree_map_only(torch.Tensor, torch.Tensor.detach, sample)
+    return sample
 
 
 def variants(name, batch, *, unusual):
     """With `unusual`, the samples come again with a NaN, and with each infinity."""
     yield "as it is", batch
-    if unusual and name not in NO_REFERENCE:
-        batch = [*map(causal_without_gradients, batch)]
-        for value in math.nan, math.inf, -math.inf:
-            yield f"with {value}", [opinfo.with_one(value, sample) for sample in batch]
+    batch = [without_spoilt_gradients(name, sample) for sample in batch]
+    for value in UNUSUAL if unusual else ():
+        if value not in NO_REFERENCE.get(name, ()):
+            yield f"with {value}", [opinfo.with_one(float(value), sample) for sample in batch]
 
 
 @pytest.mark.slow

@@ -58,7 +58,7 @@ from torch.fx.experimental.symbolic_shapes import (
     statically_known_true,
 )
 from torch.utils._pytree import tree_leaves, tree_map_only
-from torch.utils._sympy.functions import FloorDiv, Max, Min
+from torch.utils._sympy.functions import FloorDiv, Max, Min, Mod
 
 from ..kernels.tiles import inductor_blocks
 from . import marks
@@ -150,6 +150,23 @@ def _masked(mask: Any, body: Any, other: Any, masked: Any = TritonKernelOverride
     return result
 
 
+def _pool_indices(
+    offsets: Any, window: Any, extents: Any, place_of: Any,
+    lower: Any = lowering._pool_offsets_to_indices,
+) -> Any:  # fmt: skip
+    """In a window of only -inf, Inductor picks the padding. torch picks the first element."""
+
+    def inside(index: Any, taps: Any) -> list[Any]:
+        corners = (place_of(index, [tap] * len(taps)) for tap in (0, 1))
+        dilations = [sympy.sympify(second - first) for first, second in zip(*corners, strict=True)]
+        return [
+            Max(at, Mod(at + size * dilation, dilation)) if dilation.is_Integer else at
+            for at, size, dilation in zip(place_of(index, taps), window, dilations, strict=True)
+        ]
+
+    return lower(offsets, window, extents, inside)
+
+
 def _needs_no_restart(name: str, is_specialised: Any = TensorifyState.should_specialize) -> bool:
     """torch takes a float64 with no dimensions for a Python float, and may trace again to fix its
     value. That trace drops the writes to it.
@@ -219,6 +236,7 @@ def compile_with(
             torch.compiler.config.patch(cache_key_tag=tag),
             # As for a GPU, Inductor would pass a CPU tensor with no dimensions as the number in it.
             mock.patch.object(GraphLowering, "is_unspec_arg", lambda *_: False),
+            mock.patch.object(lowering, "_pool_offsets_to_indices", _pool_indices),
             mock.patch.object(TritonKernelOverrides, "masked", staticmethod(_masked)),
             mock.patch.object(
                 ir.Layout, "_stride_expr_ge_or_false", staticmethod(_is_larger_stride)
