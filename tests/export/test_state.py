@@ -69,6 +69,12 @@ def clipped_weight(self, x):  # pytorch#165444
     return self.layer(x)
 
 
+def viewed_weight(self, x):
+    view = self.layer.bias[::2]
+    self.layer.bias.data.sub_(1)
+    return view
+
+
 def counted(self, x):
     self.count += 1
     return x * self.count, x[: self.count.item()]
@@ -138,6 +144,7 @@ WRITES = [shifted_history, old_value, exchanged, shifted_in_place, scattered_the
     ("step", "make"),
     [
         *((step, buffers) for step in [*WRITES, rebound]),
+        (viewed_weight, lambda: {"layer": nn.Linear(4, 3)}),
         (clipped_weight, lambda: {"layer": nn.Linear(4, 3)}),
         (counted, lambda: {"count": nn.Buffer(torch.tensor(0))}),
         (counted, lambda: {"count": torch.tensor(0)}),
@@ -185,6 +192,21 @@ def test_a_compiled_module_changes_a_float64_with_no_dimensions():
 
     torch._dynamo.reset()
     check_calls(strictly(Holding(summed, make)), Holding(summed, make))
+
+
+@pytest.mark.parametrize("starts", [(0, 2, 4, 1), (4, 1, 5, 1)])
+def test_a_compiled_write_follows_how_its_inputs_overlap_in_each_call(starts):
+    def function(x, y):
+        x.add_(1)
+        return y * 2
+
+    torch._dynamo.reset()
+    compiled = strictly(function, dynamic=False)
+    for start in starts:
+        ours, theirs = torch.arange(9.0), torch.arange(9.0)
+        found = compiled(ours[:4], ours[start : start + 4])
+        expected = function(theirs[:4], theirs[start : start + 4])
+        torch.testing.assert_close((found, ours), (expected, theirs))
 
 
 def counted_in_python(self, x):

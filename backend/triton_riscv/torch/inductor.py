@@ -1,4 +1,4 @@
-"""Every name of Inductor and Dynamo that we use. They are private, so we check torch's version."""
+"""Our use of Inductor and Dynamo. Their names are private, so we check torch's version."""
 
 # ruff: noqa: E402
 import torch
@@ -28,19 +28,16 @@ import sympy
 from torch._decomp import get_decompositions
 from torch._dispatch.python import enable_python_dispatcher
 from torch._dynamo import config as dynamo_config
-from torch._dynamo.source import CallMethodItemSource
-from torch._dynamo.symbolic_convert import TensorifyState
 from torch._export.passes import lift_constants_pass
 from torch._export.utils import _compiling_state_context
 from torch._functorch import config as autograd_config
-from torch._functorch._aot_autograd.schemas import OutputType
-from torch._guards import TracingContext, detect_fake_mode
+from torch._guards import detect_fake_mode
 from torch._higher_order_ops import triton_kernel_wrap
 from torch._higher_order_ops.flex_attention import flex_attention, sdpa_dense
 from torch._inductor import compile_fx, ir, lowering
 from torch._inductor.choices import InductorChoices
 from torch._inductor.codegen import wrapper_fxir
-from torch._inductor.codegen.triton import FixedTritonConfig, TritonKernelOverrides
+from torch._inductor.codegen.triton import FixedTritonConfig
 from torch._inductor.codegen.wrapper import WrapperLine
 from torch._inductor.decomposition import select_decomp_table
 from torch._inductor.exc import InductorError, LoweringException
@@ -58,16 +55,16 @@ from torch.fx.experimental.symbolic_shapes import (
     statically_known_true,
 )
 from torch.utils._pytree import tree_leaves, tree_map_only
-from torch.utils._sympy.functions import FloorDiv, Max, Min, Mod
+from torch.utils._sympy.functions import FloorDiv, Max, Min
 
 from ..kernels.tiles import inductor_blocks
-from . import marks
+from . import corrections, marks
 from .decompositions import DECOMPOSITIONS
 from .epilogues import KEPT_WHOLE
 from .operators import OPERATORS
 from .parts import CALL
 from .program import is_float
-from .writes import keep_old_values, view_of_input
+from .writes import keep_old_values
 
 AtenCompiler = Callable[[GraphModule, list[Any], Sequence[int], Callable[..., Any]], Any]
 """Takes a graph, its example inputs, which of them are weights, and Inductor's code generator."""
@@ -142,40 +139,6 @@ def _is_larger_stride(left: Any, right: Any, ask: Any = ir.Layout._stride_expr_g
     return V.graph.sizevars.guard_or_false(sympy.Ge(left, right))
 
 
-def _masked(mask: Any, body: Any, other: Any, masked: Any = TritonKernelOverrides.masked) -> Any:
-    """Inductor forgets the mask of a load that takes what the same kernel has stored."""
-    result = masked(mask, body, other)
-    if any(result is stored for stored in V.kernel.cse.store_cache.values()):
-        return V.ops.where(mask, result, V.ops.constant(other, result.dtype))
-    return result
-
-
-def _pool_indices(
-    offsets: Any, window: Any, extents: Any, place_of: Any,
-    lower: Any = lowering._pool_offsets_to_indices,
-) -> Any:  # fmt: skip
-    """In a window of only -inf, Inductor picks the padding. torch picks the first element."""
-
-    def inside(index: Any, taps: Any) -> list[Any]:
-        corners = (place_of(index, [tap] * len(taps)) for tap in (0, 1))
-        dilations = [sympy.sympify(second - first) for first, second in zip(*corners, strict=True)]
-        return [
-            Max(at, Mod(at + size * dilation, dilation)) if dilation.is_Integer else at
-            for at, size, dilation in zip(place_of(index, taps), window, dilations, strict=True)
-        ]
-
-    return lower(offsets, window, extents, inside)
-
-
-def _needs_no_restart(name: str, is_specialised: Any = TensorifyState.should_specialize) -> bool:
-    """torch takes a float64 with no dimensions for a Python float, and may trace again to fix its
-    value. That trace drops the writes to it.
-    """
-    sources = TracingContext.get().fake_mode.shape_env.var_to_sources
-    own = next((each for symbol, each in sources.items() if symbol.name == name), ())
-    return is_specialised(name) or any(isinstance(each, CallMethodItemSource) for each in own)
-
-
 def _require_dense(dense: frozenset[int], _: Node, *arguments: Any, **keywords: Any) -> Any:
     return [
         ir.ExternKernel.require_contiguous(value)
@@ -199,16 +162,8 @@ def _decompositions() -> dict[Any, Any]:
 @functools.cache
 def _cache_tag() -> str:
     """Inductor's cache knows the graph and the settings, but not our choices."""
-    files = Path(__file__), Path(inductor_blocks.__code__.co_filename)
+    files = map(Path, (__file__, corrections.__file__, inductor_blocks.__code__.co_filename))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-def _keep_roundings(graph: Graph) -> None:
-    """Inductor computes halves in float32, where it would take `x.half().float()` for `x`."""
-    for target in torch.ops.prims.convert_element_type.default, torch.ops.aten.copy.default:
-        for node in graph.find_nodes(op="call_function", target=target):
-            if getattr(node.meta.get("val"), "dtype", None) in (torch.float16, torch.bfloat16):
-                node.meta["low_precision_pointwise_barrier"] = True
 
 
 def compile_with(
@@ -224,20 +179,19 @@ def compile_with(
             for each in rewritten.modules():
                 if isinstance(each, GraphModule):
                     keep_old_values(each.graph)
-                    _keep_roundings(each.graph)
+                    corrections.keep_roundings(each.graph)
                     each.recompile()
             return compile_fx.compile_fx_inner(rewritten, values, **keywords)
 
         if not (keywords.get("is_backward") or V.aot_compilation is True):
-            _return_views_of_inputs(aten.graph)
+            corrections.return_views_of_inputs(aten.graph)
         tag = torch.compiler.config.cache_key_tag + _cache_tag()
         with (
             V.set_choices_handler(_Choices()),
             torch.compiler.config.patch(cache_key_tag=tag),
             # As for a GPU, Inductor would pass a CPU tensor with no dimensions as the number in it.
             mock.patch.object(GraphLowering, "is_unspec_arg", lambda *_: False),
-            mock.patch.object(lowering, "_pool_offsets_to_indices", _pool_indices),
-            mock.patch.object(TritonKernelOverrides, "masked", staticmethod(_masked)),
+            corrections.applied(),
             mock.patch.object(
                 ir.Layout, "_stride_expr_ge_or_false", staticmethod(_is_larger_stride)
             ),
@@ -251,32 +205,13 @@ def compile_with(
     )
     with (
         uncached,
-        mock.patch.object(TensorifyState, "should_specialize", _needs_no_restart),
+        corrections.applied(),
         # torch would trace a recurrent layer as one operation of oneDNN,
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
         # and ask whether a convolution's batch suits NNPACK, which adds a guard.
         torch.backends.nnpack.flags(enabled=False),
     ):
         return compile_fx.compile_fx(module, inputs, inner, _SETTINGS | settings, table)
-
-
-def _return_views_of_inputs(graph: Graph) -> None:
-    """For a forward graph, whose first results are new values of inputs that it does not write.
-
-    torch makes a result that is a view of an input anew, from the strides of the graph's result.
-    In a view of the input's new value, those may be others.
-    """
-    facts, inputs = TracingContext.get().fw_metadata, graph.find_nodes(op="placeholder")
-    output, returned = graph.output_node(), facts.mutated_inp_runtime_indices
-    results = list(output.args[0])
-    writes = graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
-    changes = {write.args[0]: (write.args[1], write) for write in writes}
-    changes |= {inputs[at]: (new, inputs[at]) for at, new in zip(returned, results, strict=False)}
-    for at, result in enumerate(facts.output_info, len(returned)):
-        if result.output_type is OutputType.alias_of_input and inputs[result.base_idx] in changes:
-            with graph.inserting_before(output):
-                results[at] = view_of_input(results[at], *changes[inputs[result.base_idx]])
-    output.args = (tuple(results),)
 
 
 def taking_a_list(function: Any) -> Any:

@@ -175,7 +175,7 @@ class State:
         holder, names = torch.nn.Module(), self._names()
         for at, (name, owner) in enumerate(zip(names, self._owners, strict=True)):
             if isinstance(owner, torch.nn.Parameter):
-                holder.register_parameter(name, owner)
+                holder.register_parameter(name, torch.nn.Parameter(owner, requires_grad=False))
             elif every or at not in self._constants:
                 holder.register_buffer(name, owner.detach())
 

@@ -6,11 +6,15 @@ scatter, or a kernel's stores, in the memory of the operand.
 """
 
 import operator
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from torch.fx import Graph, Node, map_arg
+
+from ..kernels.operands import Tensor
+from .mapped import flat_view
 
 aten = torch.ops.aten
 _SCATTERS = (
@@ -44,6 +48,25 @@ def keep_old_values(graph: Graph) -> None:
         elif not _is_update(node.args[1], of=node.args[0]):
             sources = _copy_those_in(written, node.args[1:], before=writes[0], but=later)
             node.args = (node.args[0], *sources)
+
+
+def overlaps(tensors: Sequence[Tensor], written: Sequence[int]) -> list[tuple[int, ...]]:
+    """Each written tensor with each other whose span of memory meets its own, and their offsets."""
+    by_storage = defaultdict(list)
+    storages = [x.untyped_storage() if x.layout == torch.strided else id(x) for x in tensors]
+    for at, storage in enumerate(storages):
+        by_storage[storage].append(at)
+    return [
+        (one, other, tensors[one].storage_offset(), tensors[other].storage_offset())
+        for one in written
+        for other in by_storage[storages[one]]
+        if one != other and _meet(tensors[one], tensors[other])
+    ]
+
+
+def _meet(*pair: Tensor) -> bool:
+    spans = [(x.data_ptr(), x.data_ptr() + flat_view(x).nbytes) for x in pair]
+    return bool(max(start for start, _ in spans) < min(end for _, end in spans))
 
 
 def view_of_input(view: Node, new_value: Node, input: Node) -> Node:
