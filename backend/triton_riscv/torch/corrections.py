@@ -83,9 +83,11 @@ def _merge_view_inputs(
 
     torch does not check that, so this adds a guard.
     """
+    if not config.aot_autograd_arg_pos_to_source:  # an export, whose inputs are all apart
+        return merge(config, inputs, descriptions, facts, **options)
     # Some inputs, such as random numbers, have no place where a guard could read them.
     guarded = {guard.name for guard in TracingContext.get().guards_context.dynamo_guards}
-    pairs = zip(config.aot_autograd_arg_pos_to_source or (), facts, strict=False)
+    pairs = zip(config.aot_autograd_arg_pos_to_source, facts, strict=False)
     writes = {each: fact.mutates_data for each, fact in pairs if each and each.name in guarded}
 
     def add_guard(builder: Any, _: Any) -> None:
