@@ -145,7 +145,7 @@ components:
           options: {built-with: [llvm, qemu]}
 
   native:
-    version: 0.1.0
+    version: 0.3.0
     use: source
     portable:
       unavailable: *only-for-boards
@@ -160,7 +160,7 @@ components:
       ignore: test/*
 
   runtime:
-    version: 0.1.0
+    version: 0.3.0
     use: source
     portable:
       unavailable: *only-for-boards
@@ -368,18 +368,18 @@ components:
       requirements:
         - pytest=={version}
         - pytest-xdist
-        - hypothesis
+        - pytest-timeout
         - lit
         - cyclonedx-python-lib  # with jsonschema, checks the bill of materials against its schema
         - jsonschema
         - expecttest  # torch's own operator samples import it
-      options: {imports: [pytest, xdist, hypothesis, lit, expecttest]}
+      options: {imports: [pytest, xdist, pytest_timeout, lit, expecttest]}
     system:
       evidence: {riscv64: partly run, default: not run}
       options: {package: pytest, imports: pytest}
 
   bootstrap-packages:
-    version: 0.1.0
+    version: 0.3.0
     recipe: wheels
     use: prebuilt
     prebuilt:
@@ -396,7 +396,7 @@ components:
       options: {package: pydantic, imports: [pydantic, requests, rich, yaml]}
 
   backend:
-    version: 0.1.0
+    version: 0.3.0
     needs: [bootstrap-packages, numpy]
     source:
       evidence: *x86-and-emulated

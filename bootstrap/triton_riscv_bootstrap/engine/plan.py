@@ -11,7 +11,8 @@ from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.building import trees
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
-from triton_riscv_bootstrap.engine import code_inputs, recipe_files
+from triton_riscv_bootstrap.engine import recipe_files
+from triton_riscv_bootstrap.engine.keys import code_inputs
 from triton_riscv_bootstrap.errors import OFFLINE_HINT, BootstrapError
 from triton_riscv_bootstrap.model import lockfile, wheels
 from triton_riscv_bootstrap.model.lockfile import LockedFile

@@ -55,7 +55,7 @@ def differences(before: dict[str, str], now: dict[str, str]) -> str:
         old, new = before.get(label), now.get(label)
         kind, _, name = label.partition(" ")
         subject = {"file": name.rpartition("/")[2], "needs": name}.get(kind, label)
-        if kind == "code" and old != new:  # code that is as released is no input
+        if kind == "code" and old != new:
             reasons.append(f"{name} changed")
         elif old is None or new is None:
             reasons.append(f"{subject} {'added' if old is None else 'removed'}")

@@ -32,11 +32,6 @@ class Layout:
     has_folder: Callable[[str], bool] = lambda path: False
 
 
-def is_in_gits_form(text: bytes) -> bool:
-    sections = _SECTION.finditer(os.fsdecode(text))
-    return not any(_plain_names(each) or _unprefixed_names(each) for each in sections)
-
-
 def in_gits_form(name: str, text: bytes, layout: Layout) -> bytes:
     decoded = os.fsdecode(text)
     pairs = filter(None, map(_plain_names, _SECTION.finditer(decoded)))

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from triton_riscv_bootstrap.errors import BootstrapError
-from triton_riscv_bootstrap.patching.headers import Layout, in_gits_form, is_in_gits_form
+from triton_riscv_bootstrap.patching.headers import Layout, in_gits_form
 from triton_riscv_bootstrap.patching.scratch import Rejected, touched_paths
 
 SUFFIXES = (".patch", ".diff")
@@ -90,10 +90,4 @@ def load_series(folder: Path, opted_in: Collection[str] = ()) -> list[Patch]:
 
 def series_digests(series: list[Patch]) -> dict[str, str]:
     """What a component's key needs to know of its series."""
-    # Release 0.1 could put a patch of another form in the wrong file, so its key is not kept.
-    marks = {True: b"", False: b"paths from the tree"}
-    return {
-        patch.name: hashlib.sha256(patch.text + marks[is_in_gits_form(patch.text)]).hexdigest()
-        for patch in series
-        if patch.enabled
-    }
+    return {patch.name: hashlib.sha256(patch.text).hexdigest() for patch in series if patch.enabled}

@@ -90,7 +90,7 @@ def test_a_failed_final_check_leaves_the_environment_as_it_was(ready):
     recipe = ready.root / "recipes/checker/recipe.py"
     recipe.parent.mkdir(parents=True)
     recipe.write_text(
-        "from triton_riscv_bootstrap.recipe import Recipe\n"
+        "from triton_riscv_bootstrap.building.recipe import Recipe\n"
         "class Source(Recipe):\n"
         "    def check_environment(self, steps, environment):\n"
         "        steps.expect('data 1', environment / 'bin/data')\n"

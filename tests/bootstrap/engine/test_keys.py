@@ -11,7 +11,7 @@ from support.programs import need
 from support.repositories import write_files
 from support.toy import actions
 from triton_riscv_bootstrap import project
-from triton_riscv_bootstrap.engine import code_shape
+from triton_riscv_bootstrap.engine.keys import code_shape
 
 
 @pytest.fixture
@@ -62,9 +62,8 @@ def test_each_module_counts_for_the_builds_that_reach_it(toy, checkout, name, ol
 
 
 def test_comments_messages_and_moves_change_no_key(toy, checkout):
-    checkout.edit("building/cmake.py", '"Release"', '"Debug"')  # so that it has a digest of its own
     before = report(toy)
-    checkout.edit("building/cmake.py", '"Debug"}', "'Debug',  #why\n}")
+    checkout.edit("building/cmake.py", '"Release"}', "'Release',  #why\n}")
     checkout.edit("building/cmake.py", "reproducibly.", "as ever.")
     checkout.edit("building/cmake.py", "folder: Path) -> str", "folder: object) -> object")
     checkout.edit("building/steps.py", "replacing the build folder", "starting anew")
@@ -75,16 +74,6 @@ def test_comments_messages_and_moves_change_no_key(toy, checkout):
     checkout.edit("building/base_recipes.py", "class Files(", moved)
     also = "import trees\nfrom triton_riscv_bootstrap.fetch import ninja as cmake"
     checkout.edit("building/cross.py", "import cmake, trees", also)
-    assert changed(before, report(toy)) == set()
-
-
-def test_a_change_that_is_declared_harmless_keeps_its_keys(toy, checkout):
-    before = report(toy)
-    checkout.edit("building/cmake.py", "no_paths", "mapping")
-    label = "code building/cmake.py"
-    new, old = report(toy)["hello"]["inputs"][label], before["hello"]["inputs"].get(label, "")
-    with (checkout.package / "engine/equivalent_code.toml").open("a") as table:
-        table.write(f'{new} = "{old}"\n')
     assert changed(before, report(toy)) == set()
 
 

@@ -44,7 +44,8 @@ def test_a_changed_pin_option_recipe_or_need_is_a_reason(toy):
     recipe = toy.root / "recipes/files/recipe.py"
     recipe.parent.mkdir(parents=True)
     code = (
-        "from triton_riscv_bootstrap import generic\nclass Prebuilt(generic.Files):\n  flag = 1\n"
+        "from triton_riscv_bootstrap.building.base_recipes import Files\n"
+        "class Prebuilt(Files):\n  flag = 1\n"
     )
     recipe.write_text(code)
     toy.add_data()

@@ -109,7 +109,7 @@ def read(path: Path, package: str) -> Code:
 @cache
 def own_path(module: str) -> Path | None:
     """The file of one of this package's modules, which is not imported to find it."""
-    base = Path(__file__).parents[2].joinpath(*module.split("."))
+    base = Path(__file__).parents[3].joinpath(*module.split("."))
     return next(filter(Path.is_file, (base / "__init__.py", base.with_suffix(".py"))), None)
 
 

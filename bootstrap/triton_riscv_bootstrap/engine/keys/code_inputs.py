@@ -1,15 +1,14 @@
 """The part of a key that stands for code: the recipe, and each module that its build reaches."""
 
 import sys
-import tomllib
 from functools import cache
 from pathlib import Path
 
 from triton_riscv_bootstrap import files
 from triton_riscv_bootstrap.building import trees
 from triton_riscv_bootstrap.building.recipe import Recipe
-from triton_riscv_bootstrap.engine import code_shape
-from triton_riscv_bootstrap.engine.code_shape import LOOSE, PACKAGE, Code
+from triton_riscv_bootstrap.engine.keys import code_shape
+from triton_riscv_bootstrap.engine.keys.code_shape import LOOSE, PACKAGE, Code
 from triton_riscv_bootstrap.model.manifest import KINDS
 
 LABEL = "code "
@@ -38,8 +37,8 @@ def of(recipe: Recipe, path: Path, *, has_patches: bool) -> dict[str, str]:
     other_kinds = {kind.capitalize() for kind in KINDS} - reach.names[own]
     inputs = {"recipe": _digest(own, frozenset(other_kinds))}
     for file, code in sorted(reach.files.items()):
-        if code.statements and (digest := _digest(code)):
-            inputs[f"{LABEL}{file.parent.name}/{file.name}"] = digest
+        if code.statements:
+            inputs[f"{LABEL}{file.parent.name}/{file.name}"] = _digest(code)
     if "__file__" in reach.names[own]:  # so it reads what lies beside it
         beside = trees.file_digests(path.parent, (path.name, "*.md"))
         inputs |= {f"recipe's {name}": digest for name, digest in beside.items()}
@@ -116,10 +115,4 @@ def _loaded(dotted: str, even_installed: bool) -> tuple[str, str, Path | None]:
 
 @cache
 def _digest(code: Code, without: frozenset[str] = frozenset()) -> str:
-    digest = files.digest_of([shape for name, shape in code.statements if name not in without])[:16]
-    return _equivalents().get(digest, digest)
-
-
-@cache
-def _equivalents() -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_name("equivalent_code.toml").read_text("utf-8"))
+    return files.digest_of([shape for name, shape in code.statements if name not in without])[:16]
