@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
-from triton_riscv.remote import emulator
+from triton_riscv.remote.qemu import emulator
 from triton_riscv.system import isa
 from triton_riscv.tools import installed_tools
 

@@ -13,7 +13,7 @@ from unittest.mock import patch
 import triton
 
 from triton_riscv.compilation.target import HOST_IS_RISCV
-from triton_riscv.remote.executables import run_on_board
+from triton_riscv.remote.boards.executables import run_on_board
 from triton_riscv.settings import current_settings
 from triton_riscv.tools import installed_tools
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from triton_riscv.compilation.target import HOST_IS_RISCV, host_cores
-from triton_riscv.remote import board
+from triton_riscv.remote.boards import board
 from triton_riscv.settings import current_settings
 
 from .c_versions import CVersions

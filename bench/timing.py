@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from triton_riscv.remote import board
+from triton_riscv.remote.boards import board
 from triton_riscv.settings import current_settings, usable_cores
 from triton_riscv.tools import installed_tools
 

@@ -21,14 +21,14 @@ add_library(core OBJECT src/bounds.c src/cells.c src/cores.c src/launch.c src/po
                         src/turns.c)
 
 add_library(runtime_static STATIC $<TARGET_OBJECTS:core>)
-add_library(runtime SHARED $<TARGET_OBJECTS:core> src/addresses.c src/crash.c src/interrupt.c
-                           src/mirror.c src/openmp.c src/privacy.c src/probe.c)
+add_library(runtime SHARED $<TARGET_OBJECTS:core> shared/addresses.c shared/crash.c shared/interrupt.c
+                           shared/mirror.c shared/openmp.c shared/privacy.c shared/probe.c)
 set_target_properties(runtime runtime_static PROPERTIES OUTPUT_NAME triton_riscv_runtime)
 # Kernels find libm through this library, so they depend on no particular version of it.
 target_link_libraries(runtime PRIVATE -pthread ${CMAKE_DL_LIBS} -Wl,--no-as-needed m)
 target_link_options(runtime PRIVATE -Wl,-z,now -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
 
-add_library(triton_riscv_python SHARED src/python_launch.c)
+add_library(triton_riscv_python SHARED shared/python_launch.c)
 target_link_libraries(triton_riscv_python PRIVATE runtime)
 set_target_properties(triton_riscv_python PROPERTIES SKIP_BUILD_RPATH ON)
 

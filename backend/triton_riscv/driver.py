@@ -53,7 +53,7 @@ class Utils:
     def get_device_properties(self, device: object = None) -> dict[str, int]:
         settings, vlen = current_settings(), {}
         if settings.board:
-            from .remote import board
+            from .remote.boards import board
 
             vlen = {"vlen": board.describe(settings).vlen}
         return {

@@ -4,7 +4,7 @@
  *
  * The host copies its pages into the file MEMORY, and the guest maps them at the host's addresses:
  * the arguments' before a launch, any others when the kernel faults on them. The other end of the
- * protocol is triton_riscv/remote/emulator.py.
+ * protocol is triton_riscv/remote/qemu/emulator.py.
  *
  * The fault handler must use no vector instruction, as QEMU does not save that state. */
 #include "channel.h"

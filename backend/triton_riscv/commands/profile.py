@@ -14,7 +14,7 @@ from pathlib import Path
 from ..errors import SettingError, TritonRiscvError
 from ..inspection.costs import Cost, KernelCost, read_costs
 from ..inspection.listing import Origin
-from ..remote.beats import emulated_vlen, plugin_option
+from ..remote.qemu.beats import emulated_vlen, plugin_option
 from ..settings import Settings, current_settings
 from ..system import programs
 from ..tools import installed_tools

@@ -12,7 +12,7 @@ from triton.runtime.autotuner import Autotuner, Config, Heuristics
 
 from ..compilation.options import GPU_TUNING
 from ..driver import CPUDriver, device_of
-from ..remote import beats
+from ..remote.qemu import beats
 from ..settings import Settings, current_settings
 
 Function = Callable[..., Any]

@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from ..compilation.line_tables import source_lines
-from ..remote.beats import KERNEL_FILES as KERNEL_FILES
+from ..remote.qemu.beats import KERNEL_FILES as KERNEL_FILES
 from .listing import Origin
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..remote.storages import Storage, storage_of, with_pointed_to
+from ..remote.boards.storages import Storage, storage_of, with_pointed_to
 from .arguments import Parameter
 
 _NAME_BYTES = 64

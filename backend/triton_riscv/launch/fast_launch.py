@@ -1,4 +1,4 @@
-"""Tells backend/runtime/src/python_launch.c how to make the usual launch of a kernel by itself."""
+"""Tells backend/runtime/shared/python_launch.c how to make the usual launch by itself."""
 
 import os
 import struct

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..compilation.binary import Binary
 from ..compilation.pipeline import Pipeline
-from ..remote import emulator
+from ..remote.qemu import emulator
 from ..settings import current_settings
 from ..system.runtime import python_launches, runtime
 from ..system.spans import span
@@ -60,7 +60,7 @@ class Kernel:
             if status := python_launches().triton_riscv_launch_from_python(packed):
                 self.raise_native_failure(status)
         elif settings.board:
-            from ..remote import board
+            from ..remote.boards import board
 
             arguments = [board.Argument(values[p.place], p.type) for p in self.parameters]
             board.launch(self.binary, settings, packed, arguments, table)

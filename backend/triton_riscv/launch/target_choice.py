@@ -3,7 +3,7 @@
 import warnings
 
 from ..compilation.target import HOST_IS_RISCV, Target, default_march, host_cores
-from ..remote import emulator
+from ..remote.qemu import emulator
 from ..settings import MAX_THREADS, Settings
 from ..system import isa
 
@@ -28,14 +28,14 @@ def launch_target(settings: Settings) -> Target:
 
 def launch_threads(settings: Settings) -> int:
     if settings.board and not settings.chosen_threads:
-        from ..remote import board
+        from ..remote.boards import board
 
         return min(board.describe(settings).cores, MAX_THREADS)
     return settings.threads
 
 
 def _board_target(settings: Settings) -> Target:
-    from ..remote import board  # it needs NumPy, which nothing else at a launch does
+    from ..remote.boards import board  # it needs NumPy, which nothing else at a launch does
 
     description = board.describe(settings)
     _warn_of_doubts(settings.march, description.isa, str(settings.board))

@@ -2,7 +2,7 @@
 
 import time
 
-from ..remote import clock
+from ..remote.boards import clock
 
 _padding = 0.0
 

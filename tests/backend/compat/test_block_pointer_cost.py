@@ -7,7 +7,7 @@ import triton.language as tl
 
 from support.programs import need
 from triton_riscv import from_numpy
-from triton_riscv.remote import beats
+from triton_riscv.remote.qemu import beats
 
 
 @triton.jit

@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 
 from support.programs import need
-from triton_riscv.remote import beats
+from triton_riscv.remote.qemu import beats
 
 
 @triton.jit

@@ -21,9 +21,9 @@ from triton_riscv import (
     compile_ttir,
     from_numpy,
 )
-from triton_riscv.remote import board as remote_board
-from triton_riscv.remote import placement
-from triton_riscv.remote.board_process import BoardProcess
+from triton_riscv.remote.boards import board as remote_board
+from triton_riscv.remote.boards import placement
+from triton_riscv.remote.boards.board_process import BoardProcess
 from triton_riscv.remote.replies import Kind
 from triton_riscv.settings import usable_cores
 from triton_riscv.system import isa

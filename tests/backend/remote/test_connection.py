@@ -16,8 +16,8 @@ from support.c_kernels import c_kernel
 from support.children import run_script, script_command
 from triton_riscv import LaunchError, SettingError, compile_kernel_to_elf, from_numpy
 from triton_riscv.commands import run
-from triton_riscv.remote import board as remote_board
-from triton_riscv.remote import board_process
+from triton_riscv.remote.boards import board as remote_board
+from triton_riscv.remote.boards import board_process
 from triton_riscv.remote.replies import Kind
 from triton_riscv.settings import current_settings
 

@@ -14,8 +14,8 @@ import pytest
 from support.c_kernels import c_kernel
 from support.children import run_script, script_command
 from triton_riscv import KernelCrashError, LaunchError, SettingError, from_numpy
-from triton_riscv.remote import emulator
-from triton_riscv.remote.mirror import Mirror
+from triton_riscv.remote.qemu import emulator
+from triton_riscv.remote.qemu.mirror import Mirror
 from triton_riscv.tools import installed_tools
 
 pytestmark = pytest.mark.usefixtures("qemu")

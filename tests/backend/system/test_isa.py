@@ -5,7 +5,7 @@ import pytest
 from triton_riscv import SettingError
 from triton_riscv.compilation import target
 from triton_riscv.launch import target_choice
-from triton_riscv.remote import emulator
+from triton_riscv.remote.qemu import emulator
 from triton_riscv.system import isa
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from ...errors import LaunchError
-from ...remote.executables import exit_status, relay, supervised
-from ...remote.ssh import Login
+from ...remote.boards.executables import exit_status, relay, supervised
+from ...remote.boards.ssh import Login
 from ...settings import Settings
 from ..outputs import refuse_irregular, staging_folder
 from .files import PROGRAMS, WEIGHTS

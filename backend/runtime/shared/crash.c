@@ -1,5 +1,5 @@
 /* A wild address in a kernel ends the Python process. This says where it was, and what to do. */
-#include "job.h"
+#include "../src/job.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

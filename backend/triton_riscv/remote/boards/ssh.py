@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 
-from ..errors import SettingError
-from ..settings import Settings
-from ..system import programs
+from ...errors import SettingError
+from ...settings import Settings
+from ...system import programs
 
 _EXIT_SECONDS = 5
 _SENT_AT_ONCE = 1 << 16  # a socket's time limit is for a whole call

@@ -2,7 +2,7 @@
  *
  * After each of its operators, torch's threads spin for up to milliseconds. A second pool would
  * fight them for the cores, so a launch with as many threads as torch's runs on torch's. */
-#include "launch.h"
+#include "../src/launch.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* What a RISC-V machine's cores can do. */
-#include "launch.h"
+#include "../src/launch.h"
 
 #if defined(__riscv)
 #include <setjmp.h>

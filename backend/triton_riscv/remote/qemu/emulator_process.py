@@ -15,13 +15,13 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from ..errors import SettingError
-from ..system import isa, programs
-from ..system.sysroot import c_library_root
-from ..tools import Tools
+from ...errors import SettingError
+from ...system import isa, programs
+from ...system.sysroot import c_library_root
+from ...tools import Tools
+from ..replies import HEADER, Kind, Reply
 from .footprint import Footprint
 from .mirror import Mirror
-from .replies import HEADER, Kind, Reply
 
 _CREDENTIALS = struct.Struct("3i")
 _MESSAGE_BYTES = 1 << 16

@@ -5,12 +5,12 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import SettingError
-from ..settings import Settings
-from ..system import isa
-from ..system.sysroot import c_library_root
-from ..tools import installed_tools
-from .replies import HEADER, Kind, Reply
+from ...errors import SettingError
+from ...settings import Settings
+from ...system import isa
+from ...system.sysroot import c_library_root
+from ...tools import installed_tools
+from ..replies import HEADER, Kind, Reply
 from .ssh import Login
 
 SILENT_SECONDS = 60.0  # a guest that is at work says so every second

@@ -12,8 +12,8 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from operator import attrgetter
 
-from ..system.runtime import runtime
-from .replies import Region
+from ...system.runtime import runtime
+from ..replies import Region
 
 PAGE = mmap.PAGESIZE
 # A larger argument comes piece by piece as the kernel touches it, which is often only in part.

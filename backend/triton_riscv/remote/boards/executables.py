@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
-from ..errors import LaunchError
-from ..settings import Settings
+from ...errors import LaunchError
+from ...settings import Settings
 from .ssh import Login
 
 _SSH_FAILED = 255

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..replies import Reply
 from .placement import Placement, merged
-from .replies import Reply
 from .storages import bytes_at
 
 _BLOCK, _CHUNK = 4096, 1 << 20

@@ -8,16 +8,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import chain
 
-from ..compilation.binary import Binary
-from ..errors import KernelCrashError, LaunchError
-from ..settings import Settings
-from ..system import isa
-from ..system.runtime import runtime
-from ..tools import installed_tools
-from .crashes import crash_error
+from ...compilation.binary import Binary
+from ...errors import KernelCrashError, LaunchError
+from ...settings import Settings
+from ...system import isa
+from ...system.runtime import runtime
+from ...tools import installed_tools
+from ..crashes import crash_error
+from ..keeper import Keeper
+from ..replies import Kind, Reply, show
 from .emulator_process import Guest, Request, guest_command
-from .keeper import Keeper
-from .replies import Kind, Reply, show
 
 Spans = Sequence[tuple[int, int]]
 

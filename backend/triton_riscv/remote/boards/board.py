@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compilation.binary import Binary
-from ..errors import KernelCrashError, LaunchError
-from ..settings import Settings
+from ...compilation.binary import Binary
+from ...errors import KernelCrashError, LaunchError
+from ...settings import Settings
+from ..crashes import CHECK_HINT, crash_error
+from ..keeper import Keeper
+from ..replies import Kind, Reply, show
 from . import clock
 from .board_process import BoardProcess, Description, Request
-from .crashes import CHECK_HINT, crash_error
-from .keeper import Keeper
 from .placement import ROOM, Placement
-from .replies import Kind, Reply, show
 from .shadow import Shadow
 from .storages import storage_of
 

@@ -1,5 +1,5 @@
 /* Asks Linux whether another process could have a tensor's memory mapped. */
-#include "launch.h"
+#include "../src/launch.h"
 
 #include <fcntl.h>
 #include <unistd.h>

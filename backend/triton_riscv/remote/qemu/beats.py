@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from ..settings import Settings, current_settings
-from ..system.programs import scratch_folder
-from ..tools import installed_tools
+from ...settings import Settings, current_settings
+from ...system.programs import scratch_folder
+from ...tools import installed_tools
 from . import emulator
 
 # A loaded kernel is NAME.DIGEST.so, and " (deleted)" follows if it was temporary.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .replies import Region
+from ..replies import Region
 from .storages import Storage, Words, loose_addresses, with_pointed_to
 
 PAGE = mmap.PAGESIZE

@@ -4,8 +4,8 @@
  * stop. It asks on the spot only in a kernel's own code, where that is as safe as a call from the
  * kernel; elsewhere the question waits for `enter_kernel`. To stop, each thread in a kernel is
  * signalled, and returns from the handler into `escape`. */
-#include "job.h"
-#include "pool.h"
+#include "../src/job.h"
+#include "../src/pool.h"
 
 #include <errno.h>
 #include <linux/futex.h>

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..system.spans import span, strided_span
+from ...system.spans import span, strided_span
 
 Words = NDArray[np.uint64]
 

@@ -4,7 +4,7 @@
  *
  * Python's functions are declared here, so that one build serves every version and needs no
  * headers. All are in the stable ABI of 3.12, and 3.11 exports them too. */
-#include "launch.h"
+#include "../src/launch.h"
 
 #include <alloca.h>
 #include <stdlib.h>

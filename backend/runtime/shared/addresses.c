@@ -1,5 +1,5 @@
 /* Translates between the host's addresses and a board's, for kernels that convert pointers. */
-#include "launch.h"
+#include "../src/launch.h"
 
 /* A kernel may convert a pointer that lies outside its tensor, and step into the tensor later. */
 static const uint64_t REACH = (uint64_t)1 << 30;

@@ -1,0 +1,1 @@
+"""The `ssh` target. `board` launches kernels, and `executables` runs whole programs."""

@@ -1,0 +1,1 @@
+"""The `qemu` target. `emulator` launches kernels, and `beats` counts what they cost."""
