@@ -42,17 +42,44 @@ struct OptionsFor {
 
 } // namespace
 
+static void buildPrepareBlocks(OpPassManager &kernel, const OptionsFor &options) {
+  if (!options.target.vectorBits)
+    return;
+  kernel.addPass(createReshapeInMemory());
+  kernel.addPass(createCombinePairs());
+  kernel.addPass(createReduceInsideLoops(options));
+  kernel.addPass(createSplitExtremes());
+  kernel.addPass(createReduceInChunks(options));
+}
+
+static void buildSplitLoops(OpPassManager &kernel) {
+  kernel.addPass(createSplitAtMasks());
+  kernel.addPass(createDropIdleUpdates());
+  kernel.addPass(createSplitIntoRuns());
+  kernel.addPass(createSeparateAddressTerms());
+}
+
+static void buildVectorize(OpPassManager &kernel, const OptionsFor &options) {
+  kernel.addPass(createFoldUniformReductions());
+  kernel.addPass(createLowerScalarScans());
+  kernel.addPass(createDivideByReciprocals(options));
+  kernel.addPass(createWidenLoops(options));
+  kernel.addPass(createStepPointers());
+  kernel.addPass(createLowerScalarForms());
+}
+
 /// From Linalg on blocks to vector loops over memory and the arena.
 static void buildOptimizer(OpPassManager &pm, const Target &target, bool remarks) {
   OptionsFor options{target, remarks};
   // Before the math passes, which then treat a factor's conversion like any other.
   pm.addNestedPass<func::FuncOp>(createWidenFactors(options));
-  buildMathPipeline(pm, target, /*inlineMath=*/true);
+  buildMathPipeline(pm, target, /*forOptimizer=*/true);
   OpPassManager &blocks = pm.nest<func::FuncOp>();
-  blocks.addPass(createPrepareBlocks(options));
+  buildPrepareBlocks(blocks, options);
   blocks.addPass(createCarryBlocks());
   blocks.addPass(createFuse(options));
   pm.addPass(createLockAtomics(options));
+  pm.addPass(createLowerAtomics());
   OpPassManager &kernel = pm.nest<func::FuncOp>();
   kernel.addPass(createStoreDirectly());
   kernel.addPass(createNarrowIntegers());
@@ -60,14 +87,16 @@ static void buildOptimizer(OpPassManager &pm, const Target &target, bool remarks
   kernel.addPass(createSinkSteps(options));
   kernel.addPass(createPlaceBuffers());
   kernel.addPass(createScheduleNests(options));
-  kernel.addPass(createSplitLoops());
-  kernel.addPass(createVectorize(options));
+  buildSplitLoops(kernel);
+  buildVectorize(kernel, options);
+  if (target.scalable)
+    pm.addPass(createExpandRounding());
 }
 
 static void buildVectorStage(OpPassManager &pm, const PipelineOptions &options) {
   if (options.lowering == Lowering::Vector)
     return buildOptimizer(pm, options.target, options.remarks);
-  buildMathPipeline(pm, options.target, /*inlineMath=*/false);
+  buildMathPipeline(pm, options.target, /*forOptimizer=*/false);
   if (options.lowering == Lowering::Scalar)
     buildScalarPipeline(pm);
   else
@@ -110,6 +139,21 @@ struct WholePipelineOptions : PassPipelineOptions<WholePipelineOptions> {
                               clEnumValN(Stage::Llir, "llvm", "the LLVM dialect"))};
 };
 
+/// Those of TargetPass.td, for a sequence of such passes.
+struct SequenceOptions : PassPipelineOptions<SequenceOptions> {
+  Option<bool> scalable{*this, "scalable", cl::init(true)};
+  Option<unsigned> vectorBits{*this, "vector-bits", cl::init(256)};
+  Option<unsigned> vectorRegisters{*this, "vector-registers", cl::init(32)};
+  Option<bool> half{*this, "half", cl::init(true)};
+  Option<bool> halfProducts{*this, "half-products", cl::init(true)};
+  Option<bool> bfloatProducts{*this, "bfloat-products", cl::init(false)};
+  Option<bool> remarks{*this, "remarks", cl::init(false)};
+
+  OptionsFor forPasses() const {
+    return {{scalable, vectorBits, vectorRegisters, half, halfProducts, bfloatProducts}, remarks};
+  }
+};
+
 /// These choose among upstream's ways to lower an access. Ours has one, which takes them all.
 struct UpstreamOptions : PassPipelineOptions<UpstreamOptions> {
   Option<std::string> accessMode{*this, "structured-ldst-mode", cl::desc("Has no effect")};
@@ -140,7 +184,25 @@ static void buildWholePipeline(OpPassManager &pm, const WholePipelineOptions &fl
       buildStagePipeline(pm, stage, options);
 }
 
+/// A pipeline's builder is given the pass manager of the module, or that of a function.
+static OpPassManager &onKernels(OpPassManager &pm) {
+  return pm.getOpAnchorName() == func::FuncOp::getOperationName() ? pm : pm.nest<func::FuncOp>();
+}
+
 void trv::registerPipelines() {
+  PassPipelineRegistration<SequenceOptions>(
+      "trv-prepare-blocks", "The passes that restate reductions in the forms that vectorise",
+      [](OpPassManager &pm, const SequenceOptions &options) {
+        buildPrepareBlocks(onKernels(pm), options.forPasses());
+      });
+  PassPipelineRegistration<>("trv-split-loops",
+                             "The passes that turn masks and wrapping indices into trip counts",
+                             [](OpPassManager &pm) { buildSplitLoops(onKernels(pm)); });
+  PassPipelineRegistration<SequenceOptions>("trv-vectorize",
+                                            "The passes from scheduled loops to vector code",
+                                            [](OpPassManager &pm, const SequenceOptions &options) {
+                                              buildVectorize(onKernels(pm), options.forPasses());
+                                            });
   PassPipelineRegistration<WholePipelineOptions>(
       "triton-riscv-pipeline", "The whole lowering, from Triton IR to the LLVM dialect",
       buildWholePipeline);

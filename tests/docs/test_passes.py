@@ -27,7 +27,10 @@ def test_the_page_is_up_to_date():
 
 def test_the_page_has_the_passes_that_the_tool_has():
     offered = subprocess.check_output([installed_tools().path("opt"), "--help"], text=True)
-    assert set(re.findall(r"--(trv-[\w-]+)", offered)) == set(pass_sections())
+    passes, _, sequences = offered.partition("Pass Pipelines:")
+    assert set(re.findall(r"--(trv-[\w-]+)", passes)) == set(pass_sections())
+    page = (ROOT / "docs/passes.md").read_text("utf-8")
+    assert all(f"`{flag}`" in page for flag in re.findall(r"--trv-[\w-]+", sequences))
 
 
 def test_each_pass_has_a_before_and_after():

@@ -1,7 +1,11 @@
 #include "Analysis/Combiners.h"
-#include "Blocks/Reductions.h"
+#include "Builder/Builder.h"
+#include "triton-riscv/Blocks/Passes.h"
 
 namespace mlir::trv {
+#define GEN_PASS_DEF_SPLITEXTREMES
+#include "triton-riscv/Blocks/Passes.h.inc"
+
 namespace {
 using Real = arith::CmpFPredicate;
 
@@ -84,19 +88,21 @@ private:
   Value extreme;
 };
 
-} // namespace
-
-LogicalResult splitExtremeFromIndex(ReduceOp op) {
+void splitExtremeFromIndex(ReduceOp op) {
   std::optional<OperationName> combiner = extremeWithIndex(op);
   if (!combiner)
-    return failure();
+    return;
   ExtremeSplitter splitter(op, *combiner);
   Value index = splitter.findIndex();
   op.getResult(1).replaceAllUsesWith(index);
   if (!op.getResult(0).use_empty())
     op.getResult(0).replaceAllUsesWith(splitter.findValue(index));
   op.erase();
-  return success();
 }
 
+struct SplitExtremes : impl::SplitExtremesBase<SplitExtremes> {
+  void runOnOperation() override { getOperation().walk(splitExtremeFromIndex); }
+};
+
+} // namespace
 } // namespace mlir::trv

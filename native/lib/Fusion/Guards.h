@@ -1,7 +1,7 @@
 #ifndef TRITON_RISCV_FUSION_GUARDS_H
 #define TRITON_RISCV_FUSION_GUARDS_H
 
-#include "Fusion/FusionPlan.h"
+#include "Fusion/Planning/FusionPlan.h"
 
 namespace mlir::trv {
 

@@ -1,6 +1,6 @@
 #include "Fusion/LiveExtents.h"
 
-#include "Fusion/Probe.h"
+#include "Fusion/Planning/Probe.h"
 #include "Rewriting/Prefixes.h"
 #include "Rewriting/Simplify.h"
 

@@ -1,7 +1,7 @@
 #ifndef TRITON_RISCV_FUSION_LIVEEXTENTS_H
 #define TRITON_RISCV_FUSION_LIVEEXTENTS_H
 
-#include "Fusion/FusionPlan.h"
+#include "Fusion/Planning/FusionPlan.h"
 
 #include "mlir/IR/Dominance.h"
 

@@ -13,9 +13,9 @@ namespace mlir::trv {
 
 namespace {
 
-/// One of the kernel's atomics, as the Linalg stage spells it and fusion leaves it.
+/// One of the kernel's atomics, and where fusion has put it.
 struct Update {
-  /// An `llvm.atomicrmw`, or the loop of `llvm.cmpxchg` that adds a narrow float.
+  /// A `trv.atomic_rmw` or a `trv.atomic_update`.
   Operation *op;
   Value address;
   /// The kernel's argument from which the address is computed.
@@ -59,20 +59,10 @@ Value tensorOf(Value address) {
   return nullptr;
 }
 
-/// The atomic load from which a loop of swaps starts. A kernel's own such loop is a wait.
-LLVM::LoadOp firstLookOf(Operation *op) {
-  auto loop = dyn_cast<scf::WhileOp>(op);
-  return loop && loop.getInits().size() == 1 ? loop.getInits()[0].getDefiningOp<LLVM::LoadOp>()
-                                             : nullptr;
-}
-
-std::optional<Update> asUpdate(Operation *write) {
-  Update update{isa<LLVM::AtomicRMWOp>(write) ? write : write->getParentOp(), {}, {}, {}, {}, {}};
-  LLVM::LoadOp look = firstLookOf(update.op);
-  auto pointer = write->getOperand(0).getDefiningOp<LLVM::IntToPtrOp>();
-  if (!pointer || (update.op != write && !look))
+std::optional<Update> asUpdate(Operation *op) {
+  if (!isa<AtomicRmwOp, AtomicUpdateOp>(op))
     return std::nullopt;
-  update.address = pointer.getArg();
+  Update update{op, op->getOperand(0), {}, {}, {}, {}};
   update.tensor = tensorOf(update.address);
   update.whole = update.op;
   update.row = update.op->getParentOfType<LoopOp>();
@@ -81,7 +71,7 @@ std::optional<Update> asUpdate(Operation *write) {
   for (LoopOp loop = update.row; loop; loop = loop->getParentOfType<LoopOp>())
     update.whole = loop;
   bool isOneElement = !update.row;
-  if (!update.tensor || (isOneElement && look) ||
+  if (!update.tensor || (isOneElement && isa<AtomicUpdateOp>(op)) ||
       (update.row && (update.branch ? update.branch : update.op)->getParentOp() != update.row))
     return std::nullopt;
   return update;
@@ -120,18 +110,6 @@ Value combine(Builder &b, LLVM::AtomicBinOp kind, Value old, Value value) {
   }
 }
 
-/// Under the lock the first swap succeeds. Gives what it writes over `old`.
-Value swappedFor(Builder &b, scf::WhileOp loop, Value old) {
-  IRMapping mapping;
-  mapping.map(loop.getBeforeArguments()[0], old);
-  for (Operation &op : *loop.getBeforeBody()) {
-    if (auto swap = dyn_cast<LLVM::AtomicCmpXchgOp>(op))
-      return mapping.lookupOrDefault(swap.getVal());
-    b.clone(op, mapping);
-  }
-  llvm_unreachable("an update's loop holds its swap");
-}
-
 void makePlain(const Update &update) {
   scf::IfOp branch = update.branch;
   Builder b(update.op);
@@ -139,15 +117,13 @@ void makePlain(const Update &update) {
   Type type = update.op->getResult(0).getType();
   Value old = LoadOp::create(b, type, update.address, mask, b.zero(type), /*isVolatile=*/false,
                              /*scratch=*/false, /*plainSum=*/false);
-  auto direct = dyn_cast<LLVM::AtomicRMWOp>(update.op);
-  Value next = direct ? combine(b, direct.getBinOp(), old, direct.getVal())
-                      : swappedFor(b, cast<scf::WhileOp>(update.op), old);
+  auto direct = dyn_cast<AtomicRmwOp>(update.op);
+  Value next =
+      direct ? combine(b, *LLVM::symbolizeAtomicBinOp(direct.getKind()), old, direct.getValue())
+             : b.repeat(update.op->getRegion(0), old).front();
   StoreOp::create(b, next, update.address, mask, /*scratch=*/false);
-  LLVM::LoadOp look = firstLookOf(update.op);
   update.op->replaceAllUsesWith(ValueRange(old));
   update.op->erase();
-  if (look)
-    look.erase();
   if (!branch)
     return;
   // A lane that is masked off gives zero, as the load now does.
@@ -177,7 +153,7 @@ struct LockAtomics : TargetPass<impl::LockAtomicsBase<LockAtomics>> {
     auto visit = [&](Operation *op) {
       if (!writesAtomically(op))
         return WalkResult::advance();
-      std::optional<Update> update = isa<LLVM::StoreOp>(op) ? std::nullopt : asUpdate(op);
+      std::optional<Update> update = asUpdate(op);
       if (!update ||
           llvm::any_of(updates, [&](const Update &other) { return other.whole == update->whole; }))
         return WalkResult::interrupt();

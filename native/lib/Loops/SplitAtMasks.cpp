@@ -1,5 +1,6 @@
 #include "Loops/Splitting.h"
 #include "Target/CostModel.h"
+#include "triton-riscv/Loops/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -86,4 +87,19 @@ void splitNests(Block &block, StrideAnalysis *lanes) {
 
 void splitAtMasks(Block &block) { splitNests(block, nullptr); }
 
+#define GEN_PASS_DEF_SPLITATMASKS
+#include "triton-riscv/Loops/Passes.h.inc"
+
+namespace {
+
+struct SplitAtMasks : impl::SplitAtMasksBase<SplitAtMasks> {
+  void runOnOperation() override {
+    func::FuncOp kernel = getOperation();
+    dropCoveredMasks(kernel);
+    splitAtMasks(kernel.getBody().front());
+    simplify(kernel);
+  }
+};
+
+} // namespace
 } // namespace mlir::trv

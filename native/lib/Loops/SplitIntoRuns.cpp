@@ -1,4 +1,5 @@
 #include "Loops/Splitting.h"
+#include "triton-riscv/Loops/Passes.h"
 
 namespace mlir::trv {
 namespace {
@@ -226,4 +227,25 @@ void splitAtOverflows(LoopOp loop) {
   }
 }
 
+#define GEN_PASS_DEF_SPLITINTORUNS
+#include "triton-riscv/Loops/Passes.h.inc"
+
+namespace {
+
+struct SplitIntoRuns : impl::SplitIntoRunsBase<SplitIntoRuns> {
+  void runOnOperation() override {
+    SmallVector<LoopOp> vectorLoops;
+    getOperation().walk([&](LoopOp loop) {
+      if (loop.getVector())
+        vectorLoops.push_back(loop);
+    });
+    for (LoopOp loop : vectorLoops) {
+      splitAtWraps(loop);
+      if (!loop.getCold())
+        splitAtOverflows(loop);
+    }
+  }
+};
+
+} // namespace
 } // namespace mlir::trv

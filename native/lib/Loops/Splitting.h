@@ -1,4 +1,4 @@
-// Ways to cut a loop into parts, most of them steps of trv-split-loops.
+// Ways to cut a loop into parts.
 #ifndef TRITON_RISCV_LOOPS_SPLITTING_H
 #define TRITON_RISCV_LOOPS_SPLITTING_H
 

@@ -83,8 +83,9 @@ Expr encode(Expr x, FloatType target, Rounding rounding) {
 }
 
 Expr encodeBfloat(Expr x, FloatType target, Rounding rounding) {
-  Expr code = dropBits(x.bits(), 16, rounding).to(x.integerType(16));
-  return select(isNan(x), 0x7fc0, code).as(target);
+  if (rounding == Rounding::NearestEven)
+    return x.make<RoundToBfloatOp>(x.integerType(16), x.value).as(target);
+  return bfloatBits(x, rounding).as(target);
 }
 
 /// The hardware rounds to nearest; where that went away from zero, this steps back.
@@ -100,6 +101,11 @@ Expr roundToOdd(Expr x) {
 }
 
 } // namespace
+
+Expr bfloatBits(Expr x, Rounding rounding) {
+  Expr code = dropBits(x.bits(), 16, rounding).to(x.integerType(16));
+  return select(isNan(x), RoundToBfloatOp::kNan, code);
+}
 
 bool hasNegativeZero(Type type) { return !isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(type); }
 

@@ -25,6 +25,9 @@ private:
   bool hasHalf;
 };
 
+/// An f32 as the bits of a bf16, in integer arithmetic.
+Expr bfloatBits(Expr x, Rounding rounding);
+
 /// Whether the type has a negative zero. If not, that bit pattern is its only NaN.
 bool hasNegativeZero(Type type);
 

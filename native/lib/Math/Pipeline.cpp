@@ -1,7 +1,9 @@
 #include "triton-riscv/Math/Passes.h"
 
-void mlir::trv::buildMathPipeline(OpPassManager &pm, const Target &target, bool inlineMath) {
+void mlir::trv::buildMathPipeline(OpPassManager &pm, const Target &target, bool forOptimizer) {
   pm.addPass(createLowerNarrowFloats({target.half}));
-  if (inlineMath)
+  if (!forOptimizer || !target.scalable)
+    pm.addPass(createExpandRounding());
+  if (forOptimizer)
     pm.addPass(createExpandMath());
 }

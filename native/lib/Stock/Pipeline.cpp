@@ -11,6 +11,7 @@ namespace mlir::trv {
 
 /// To Linalg on memrefs, in upstream's dialects only.
 static void bufferize(OpPassManager &pm) {
+  pm.addPass(createLowerAtomics());
   pm.addPass(createCarryInBuffers());
   pm.addPass(createExpandToLoops());
   pm.addPass(bufferization::createOneShotBufferizePass());

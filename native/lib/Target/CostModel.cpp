@@ -12,7 +12,7 @@ namespace {
 
 /// The V extension promises this many bits in a register.
 constexpr unsigned kLeastVectorBits = 128;
-/// A division, a square root, or anything that goes lane by lane.
+/// A division, a square root, rounding to bf16, or anything that goes lane by lane.
 constexpr unsigned kSlow = 8;
 /// Scalar instructions: those around each strip, and those that finish a reduction.
 constexpr double kStripOverhead = 4, kReductionOverhead = 10;
@@ -44,7 +44,7 @@ unsigned CostModel::costOf(Operation *op) {
   if (isa<arith::ConstantOp, arith::BitcastOp>(op))
     return 0;
   return isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
-             math::SqrtOp, tensor::ExtractOp, scf::IfOp, RepairOp>(op)
+             math::SqrtOp, tensor::ExtractOp, scf::IfOp, RepairOp, RoundToBfloatOp>(op)
              ? kSlow
              : 1;
 }

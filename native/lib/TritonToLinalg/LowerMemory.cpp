@@ -47,33 +47,39 @@ class Cell {
 public:
   Cell(Lowering &b, Value address, Type type, StringRef semantics)
       : b(b), type(type), bytes(llvm::divideCeil(type.getIntOrFloatBitWidth(), 8)),
-        pointer(LLVM::IntToPtrOp::create(b, b.getType<LLVM::LLVMPointerType>(), address)),
+        address(address),
         ordering(*LLVM::symbolizeAtomicOrdering(semantics == "relaxed" ? "monotonic" : semantics)) {
   }
 
-  Value load() { return decode(loadBits(reading())); }
+  Value load() { return decode(loadBits(orderingOfRead(ordering))); }
 
   void store(Value value) {
-    LLVM::StoreOp::create(b, encode(value), pointer, bytes, false, false, false,
+    LLVM::StoreOp::create(b, encode(value), pointer(), bytes, false, false, false,
                           ordering == AtomicOrdering::monotonic ? ordering
                                                                 : AtomicOrdering::release);
   }
 
   Value update(AtomicBinOp kind, Value value) {
+    StringRef name = LLVM::stringifyAtomicBinOp(kind);
+    StringRef order = LLVM::stringifyAtomicOrdering(ordering);
     if (kind != AtomicBinOp::fadd)
-      return decode(LLVM::AtomicRMWOp::create(b, kind, pointer, encode(value), ordering));
+      return decode(
+          AtomicRmwOp::create(b, b.getIntegerType(8 * bytes), address, encode(value), name, order));
     if (bytes >= 4 || !isa<FloatType>(type))
-      return LLVM::AtomicRMWOp::create(b, kind, pointer, value, ordering);
+      return AtomicRmwOp::create(b, type, address, value, name, order);
     // Narrow floats may be emulated, so their sum must stay an arith operation.
-    Value first = loadBits(AtomicOrdering::monotonic);
-    return decode(repeat(first, [&](Value seen) {
-      Value sum = arith::AddFOp::create(b, decode(seen), value);
-      return swapBits(seen, encode(sum));
-    }));
+    auto update = AtomicUpdateOp::create(b, b.getIntegerType(8 * bytes), address, order);
+    b.fill(update.getRegion(), update.getType(), [&](ValueRange seen) {
+      return Values{encode(arith::AddFOp::create(b, decode(seen[0]), value))};
+    });
+    return decode(update);
   }
 
   Value swap(Value expected, Value value) {
-    return decode(swapBits(encode(expected), encode(value)).first);
+    Value cell = pointer(), wanted = encode(expected);
+    Value both = LLVM::AtomicCmpXchgOp::create(b, cell, wanted, encode(value), ordering,
+                                               orderingOfRead(ordering));
+    return decode(LLVM::ExtractValueOp::create(b, both, ArrayRef<int64_t>{0}));
   }
 
   /// Runs `step` on its own last value until it says that it is done.
@@ -86,9 +92,8 @@ public:
   }
 
 private:
-  AtomicOrdering reading() const {
-    bool acquires = ordering == AtomicOrdering::acquire || ordering == AtomicOrdering::acq_rel;
-    return acquires ? AtomicOrdering::acquire : AtomicOrdering::monotonic;
+  Value pointer() {
+    return LLVM::IntToPtrOp::create(b, b.getType<LLVM::LLVMPointerType>(), address);
   }
 
   Value encode(Value value) {
@@ -100,21 +105,14 @@ private:
   }
 
   Value loadBits(AtomicOrdering order) {
-    return LLVM::LoadOp::create(b, b.getIntegerType(8 * bytes), pointer, bytes, false, false, false,
-                                false, order);
-  }
-
-  /// Gives the bits found, and whether they were replaced.
-  std::pair<Value, Value> swapBits(Value expected, Value bits) {
-    Value both = LLVM::AtomicCmpXchgOp::create(b, pointer, expected, bits, ordering, reading());
-    Value found = LLVM::ExtractValueOp::create(b, both, ArrayRef<int64_t>{0});
-    return {found, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, found, expected)};
+    return LLVM::LoadOp::create(b, b.getIntegerType(8 * bytes), pointer(), bytes, false, false,
+                                false, false, order);
   }
 
   Lowering &b;
   Type type;
   unsigned bytes;
-  Value pointer;
+  Value address;
   AtomicOrdering ordering;
 };
 

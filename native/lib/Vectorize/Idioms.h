@@ -6,13 +6,9 @@
 
 namespace mlir::trv {
 
-/// If `op` ends the rounding of an f32 to the bits of a bf16, as trv-lower-narrow-floats spells it,
-/// the bits of that f32. `op` is the choice between the rounded bits and those of a NaN.
-Value roundedToBfloat(Operation *op);
-
-/// The sum, difference or product behind such `bits`, if it is only rounded. RISC-V's arithmetic
-/// gives one NaN only, which needs no care.
-Operation *arithmeticBehind(Value bits);
+/// The sum, difference or product whose only use is `rounding`, or null. RISC-V's arithmetic gives
+/// one NaN only, which needs no care.
+Operation *arithmeticBehind(RoundToBfloatOp rounding);
 
 /// The two bytes of which `op` is the 16-bit product, or none. LLVM misses that once one factor's
 /// extension has left the loop.

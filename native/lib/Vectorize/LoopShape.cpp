@@ -44,6 +44,8 @@ bool LoopShape::isNeeded(Operation *op) {
 bool LoopShape::goesLaneByLane(Operation *op) {
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return analysis.varies(branch.getCondition()) && !isPureScalar(op);
+  if (isa<RoundToBfloatOp>(op))
+    return !cpu.scalable;
   return !hasVectorForm(op) && !isa<LoopOp, YieldOp, scf::YieldOp>(op);
 }
 
@@ -123,11 +125,9 @@ SmallVector<Value> LoopShape::vectorsFor(Operation *op) {
     if (Value narrow = narrowSummand(sum.getValue(), sum.getCombinerName()))
       return {narrow};
   if (cpu.scalable) {
-    if (Value bits = roundedToBfloat(op)) {
-      Operation *arithmetic = arithmeticBehind(bits);
-      return arithmetic ? SmallVector<Value>(arithmetic->getOperands())
-                        : SmallVector<Value>{op->getOperand(0), op->getOperand(1), bits};
-    }
+    if (auto rounding = dyn_cast<RoundToBfloatOp>(op))
+      if (Operation *arithmetic = arithmeticBehind(rounding))
+        return arithmetic->getOperands();
     if (Value real = roundedToInteger(op))
       return {real};
     if (SmallVector<Value> bytes = byteFactors(op); !bytes.empty())
@@ -180,6 +180,8 @@ bool LoopShape::spills(Width width) {
       pinned.insert(op->getResult(0));
       continue;
     }
+    if (auto rounding = dyn_cast<RoundToBfloatOp>(op))
+      masked |= !arithmeticBehind(rounding); // For its NaNs.
     for (Value value : readBy(op)) {
       masked |= bitsOf(value) == 1;
       // What an inner loop carries is updated in place, so it is counted as what the loop yields.

@@ -1,4 +1,5 @@
 #include "Vectorize/Pointers.h"
+#include "triton-riscv/Vectorize/Passes.h"
 
 #include "Rewriting/Simplify.h"
 
@@ -120,6 +121,16 @@ static void stepPointersIn(Region &region) {
     stepPointers(loop);
 }
 
-void stepPointers(func::FuncOp kernel) { stepPointersIn(kernel.getBody()); }
+static void stepPointers(func::FuncOp kernel) { stepPointersIn(kernel.getBody()); }
 
+#define GEN_PASS_DEF_STEPPOINTERS
+#include "triton-riscv/Vectorize/Passes.h.inc"
+
+namespace {
+
+struct StepPointers : impl::StepPointersBase<StepPointers> {
+  void runOnOperation() override { stepPointers(getOperation()); }
+};
+
+} // namespace
 } // namespace mlir::trv

@@ -31,9 +31,6 @@ private:
   SmallVector<Pointer> pointers;
 };
 
-/// Rewrites each block loop to step its pointers, and to end when one reaches its goal.
-void stepPointers(func::FuncOp kernel);
-
 } // namespace mlir::trv
 
 #endif

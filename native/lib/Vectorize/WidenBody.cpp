@@ -193,20 +193,26 @@ Values BodyWidener::widenScan(ScanStepOp op) {
   return b.branch(follows, continued, [&] { return scanned; });
 }
 
-Value BodyWidener::widenBfloat(Operation *choice, Value bits) {
-  Operation *arithmetic = arithmeticBehind(bits);
-  if (!arithmetic)
-    return b.select(vector(choice->getOperand(0)), vector(choice->getOperand(1)),
-                    lanes.roundedHighHalf(vector(bits)));
-  bool swaps = !isa<arith::SubFOp>(arithmetic) && !shape.analysis.varies(arithmetic->getOperand(0));
-  Value lhs = vector(arithmetic->getOperand(swaps));
-  Value real = lanes.exactly(arithmetic->getName(), lhs, either(arithmetic->getOperand(!swaps)));
-  return lanes.roundedHighHalf(arith::BitcastOp::create(b, lanes.type(bits.getType()), real));
+Value BodyWidener::widenBfloat(RoundToBfloatOp op) {
+  auto rounded = [&](Value real) {
+    return lanes.roundedHighHalf(arith::BitcastOp::create(b, lanes.type(b.getI32Type()), real));
+  };
+  if (Operation *arithmetic = arithmeticBehind(op)) {
+    bool swaps =
+        !isa<arith::SubFOp>(arithmetic) && !shape.analysis.varies(arithmetic->getOperand(0));
+    Value lhs = vector(arithmetic->getOperand(swaps));
+    return rounded(
+        lanes.exactly(arithmetic->getName(), lhs, either(arithmetic->getOperand(!swaps))));
+  }
+  Value real = vector(op.getReal());
+  Value isNan = arith::CmpFOp::create(b, arith::CmpFPredicate::UNE, real, real);
+  Value nan = lanes.splat(b.integer(op.getType(), RoundToBfloatOp::kNan));
+  return b.select(isNan, nan, rounded(real));
 }
 
 Values BodyWidener::widenElementwise(Operation *op) {
-  if (Value bits = shape.cpu.scalable ? roundedToBfloat(op) : nullptr)
-    return {widenBfloat(op, bits)};
+  if (auto rounding = dyn_cast<RoundToBfloatOp>(op))
+    return {widenBfloat(rounding)};
   if (Value real = shape.cpu.scalable ? roundedToInteger(op) : nullptr)
     return {b.convert(lanes.nearestInteger(vector(real)), lanes.type(op->getResult(0).getType()))};
   if (Values bytes = shape.cpu.scalable ? byteFactors(op) : Values(); !bytes.empty()) {

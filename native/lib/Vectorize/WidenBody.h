@@ -39,7 +39,7 @@ private:
   void widenStore(StoreOp op);
   void widenAccumulate(AccumulateOp op);
   Values widenScan(ScanStepOp op);
-  Value widenBfloat(Operation *choice, Value bits);
+  Value widenBfloat(RoundToBfloatOp op);
   Values widenElementwise(Operation *op);
   Values widenLoop(LoopOp op);
   Values widenBranch(scf::IfOp op);

@@ -1,4 +1,5 @@
 // RUN: triton-riscv-opt %s --trv-prepare-blocks | FileCheck %s
+// RUN: triton-riscv-opt %s --trv-split-extremes --trv-reduce-in-chunks | FileCheck %s
 
 // CHECK-LABEL: func @argmin(
 // CHECK: linalg.reduce

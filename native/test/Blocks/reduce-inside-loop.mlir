@@ -1,4 +1,4 @@
-// RUN: triton-riscv-opt %s --trv-prepare-blocks | FileCheck %s
+// RUN: triton-riscv-opt %s --trv-reduce-inside-loops | FileCheck %s
 
 #same = affine_map<(i) -> (i)>
 #each = {indexing_maps = [#same, #same, #same], iterator_types = ["parallel"]}

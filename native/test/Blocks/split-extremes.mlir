@@ -1,4 +1,4 @@
-// RUN: triton-riscv-opt %s --trv-prepare-blocks | FileCheck %s
+// RUN: triton-riscv-opt %s --trv-split-extremes | FileCheck %s
 
 // CHECK-LABEL: func @index(
 // CHECK: arith.maxnumf

@@ -1,4 +1,4 @@
-// RUN: triton-riscv-opt %s --trv-split-loops | FileCheck %s
+// RUN: triton-riscv-opt %s --trv-drop-idle-updates --canonicalize | FileCheck %s
 
 // CHECK-LABEL: func @plain(
 // CHECK-NEXT: return

@@ -8,7 +8,7 @@
 // CHECK: trv.store %[[NEW]] to %[[AT]] if %arg2
 // CHECK: llvm.call @triton_riscv_give_cells
 // CHECK: else
-// CHECK: llvm.atomicrmw umax
+// CHECK: trv.atomic_rmw "umax"
 func.func @adjacent(%p: i64, %x: i8, %mask: i1, %stride: i64) {
   %c0 = arith.constant 0 : i64
   %end = arith.constant 64 : i64
@@ -16,8 +16,7 @@ func.func @adjacent(%p: i64, %x: i8, %mask: i1, %stride: i64) {
   ^bb0(%j: i64):
     %at = arith.addi %p, %j : i64
     scf.if %mask {
-      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
-      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+      %old = trv.atomic_rmw "umax" %x into %at "acq_rel" : i8
     }
     trv.yield
   }
@@ -37,8 +36,7 @@ func.func @strided(%p: i64, %x: i8, %mask: i1, %stride: i64) {
     %offset = arith.muli %j, %stride : i64
     %at = arith.addi %p, %offset : i64
     scf.if %mask {
-      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
-      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+      %old = trv.atomic_rmw "umax" %x into %at "acq_rel" : i8
     }
     trv.yield
   }
@@ -72,8 +70,7 @@ func.func @listed(%p: i64, %x: i8, %offset: i64) {
     %place = arith.muli %j, %c8 : i64
     %from = arith.addi %list, %place : i64
     %at = trv.load %from if %true else %c0 {scratch} : i64
-    %cell = llvm.inttoptr %at : i64 to !llvm.ptr
-    %old = llvm.atomicrmw add %cell, %x monotonic : !llvm.ptr, i8
+    %old = trv.atomic_rmw "add" %x into %at "monotonic" : i8
     trv.yield
   }
   return
@@ -88,8 +85,7 @@ func.func @few(%p: i64, %x: i8, %mask: i1, %stride: i64) {
   ^bb0(%j: i64):
     %at = arith.addi %p, %j : i64
     scf.if %mask {
-      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
-      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+      %old = trv.atomic_rmw "umax" %x into %at "acq_rel" : i8
     }
     trv.yield
   }
@@ -107,8 +103,7 @@ func.func @loaded(%p: i64, %x: i8, %mask: i1, %stride: i64) {
   ^bb0(%j: i64):
     %at = arith.addi %base, %j : i64
     scf.if %mask {
-      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
-      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+      %old = trv.atomic_rmw "umax" %x into %at "acq_rel" : i8
     }
     trv.yield
   }
@@ -124,12 +119,33 @@ func.func @swaps(%p: i64, %x: i8, %mask: i1, %stride: i64) {
   ^bb0(%j: i64):
     %at = arith.addi %p, %j : i64
     scf.if %mask {
-      %cell = llvm.inttoptr %at : i64 to !llvm.ptr
-      %old = llvm.atomicrmw umax %cell, %x acq_rel : !llvm.ptr, i8
+      %old = trv.atomic_rmw "umax" %x into %at "acq_rel" : i8
     }
     trv.yield
   }
   %flag = llvm.inttoptr %p : i64 to !llvm.ptr
   %seen = llvm.cmpxchg %flag, %x, %x acq_rel acquire : !llvm.ptr, i8
+  return
+}
+
+// CHECK-LABEL: func @narrow_sum(
+// CHECK: %[[OLD:.*]] = trv.load
+// CHECK: %[[NEW:.*]] = arith.muli %[[OLD]], %arg1
+// CHECK: trv.store %[[NEW]]
+// CHECK: else
+// CHECK: trv.atomic_update
+func.func @narrow_sum(%p: i64, %x: i8) {
+  %c0 = arith.constant 0 : i64
+  %end = arith.constant 64 : i64
+  trv.loop %c0 to %end of 64 {
+  ^bb0(%j: i64):
+    %at = arith.addi %p, %j : i64
+    %old = trv.atomic_update %at "monotonic" : i8 {
+    ^bb0(%seen: i8):
+      %next = arith.muli %seen, %x : i8
+      trv.yield %next : i8
+    }
+    trv.yield
+  }
   return
 }

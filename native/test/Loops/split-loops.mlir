@@ -1,4 +1,6 @@
 // RUN: triton-riscv-opt %s --trv-split-loops | FileCheck %s
+// RUN: triton-riscv-opt %s --trv-split-at-masks --trv-split-into-runs --trv-separate-address-terms \
+// RUN:   | FileCheck %s
 
 // CHECK-LABEL: func @prefix(
 // CHECK: %[[COUNT:.*]] = arith.minui

@@ -1,6 +1,6 @@
-// RUN: triton-riscv-opt %s --trv-lower-narrow-floats --canonicalize \
+// RUN: triton-riscv-opt %s --trv-lower-narrow-floats --trv-expand-rounding --canonicalize \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,HALF --implicit-check-not=bf16 --implicit-check-not=f8E
-// RUN: triton-riscv-opt %s --trv-lower-narrow-floats=half=false --canonicalize \
+// RUN: triton-riscv-opt %s --trv-lower-narrow-floats=half=false --trv-expand-rounding --canonicalize \
 // RUN:   | FileCheck %s --implicit-check-not=f16 --implicit-check-not=f8E
 
 // CHECK-LABEL: func @add(%arg0: i16, %arg1: i16) -> i16

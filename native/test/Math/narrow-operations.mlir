@@ -1,4 +1,4 @@
-// RUN: triton-riscv-opt %s --trv-lower-narrow-floats --canonicalize | FileCheck %s
+// RUN: triton-riscv-opt %s --trv-lower-narrow-floats --trv-expand-rounding --canonicalize | FileCheck %s
 
 // CHECK-LABEL: func @signs_are_bits(
 // CHECK: %[[SIZE:.*]] = arith.andi %arg0, %c32767_i16

@@ -1,4 +1,4 @@
-// RUN: triton-riscv-opt %s --trv-vectorize | FileCheck %s
+// RUN: triton-riscv-opt %s --trv-divide-by-reciprocals --trv-widen-loops | FileCheck %s
 
 // CHECK-LABEL: func @uniform(
 // CHECK: arith.divf %{{.*}}, %arg2 : f32

@@ -17,8 +17,7 @@ def LockAtomics : TargetPass<"trv-lock-atomics", "::mlir::ModuleOp"> {
       trv.loop %c0 to %c64 of 64 {
       ^bb0(%j: i64):
         %at = arith.addi %p, %j : i64
-        %cell = llvm.inttoptr %at : i64 to !llvm.ptr
-        %old = llvm.atomicrmw add %cell, %x monotonic : !llvm.ptr, i8
+        %old = trv.atomic_rmw "add" %x into %at "monotonic" : i8
         trv.yield
       }
       return
@@ -193,14 +192,11 @@ def ScheduleNests : TargetPass<"trv-schedule-nests"> {
   }];
 }
 
-def SplitLoops : KernelPass<"trv-split-loops"> {
-  let summary = "Turn prefix masks and wrapping indices into trip counts";
+def SplitAtMasks : KernelPass<"trv-split-at-masks"> {
+  let summary = "Turn prefix masks into trip counts";
   let description = [{
-    A loop is cut where its masks stop holding, so that most elements see none. A vector loop is
-    also cut wherever `(first + j) % m` wraps or `(first + j) / m` steps, so that a flat index is a
-    loop over runs, in each of which a quotient is a scalar. And it is cut where a 32-bit offset
-    overflows behind any other mask. Last, addresses are restated as invariant terms plus 64-bit
-    multiples of the indices.
+    A loop is cut where its masks stop holding, so that most elements see none. `--trv-split-loops`
+    runs this pass and the next three.
 
     Before:
     ```mlir
@@ -224,6 +220,100 @@ def SplitLoops : KernelPass<"trv-split-loops"> {
     ^bb0(%j: i64):
       %to = arith.addi %p, %j : i64
       trv.store %x to %to if %true : i8
+    ```
+  }];
+}
+
+def DropIdleUpdates : KernelPass<"trv-drop-idle-updates"> {
+  let summary = "Drop the stores that leave an element of the arena as it is";
+  let description = [{
+    `buffer[j] += 0` is what becomes of a masked sum past its mask.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %x: i8) {
+      %true = arith.constant true
+      %c0 = arith.constant 0 : i64
+      %c64 = arith.constant 64 : i64
+      trv.loop %c0 to %c64 of 64 parallel {
+      ^bb0(%j: i64):
+        %at = arith.addi %p, %j : i64
+        %sofar = trv.load %at if %true else %x {scratch} : i8
+        trv.store %sofar to %at if %true {scratch} : i8
+        trv.yield
+      }
+      return
+    }
+    ```
+    After:
+    ```mlir
+    %sofar = trv.load %at if %true else %x {scratch} : i8
+    trv.yield
+    ```
+  }];
+}
+
+def SplitIntoRuns : KernelPass<"trv-split-into-runs"> {
+  let summary = "Cut a vector loop where an index wraps";
+  let description = [{
+    A vector loop is cut wherever `(first + j) % m` wraps or `(first + j) / m` steps. A flat index
+    is then a loop over runs, in each of which a quotient is a scalar. It is also cut where a 32-bit
+    offset overflows behind a mask that is no prefix.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %first: i64, %x: i8) {
+      %true = arith.constant true
+      %c0 = arith.constant 0 : i64
+      %c64 = arith.constant 64 : i64
+      %c48 = arith.constant 48 : i64
+      trv.loop %c0 to %c64 of 64 parallel vector {
+      ^bb0(%j: i64):
+        %flat = arith.addi %first, %j : i64
+        %column = arith.remui %flat, %c48 : i64
+        %to = arith.addi %p, %column : i64
+        trv.store %x to %to if %true : i8
+        trv.yield
+      }
+      return
+    }
+    ```
+    After:
+    ```mlir
+    scf.while
+      ...
+      trv.loop ... of 64 parallel vector
+    ```
+  }];
+}
+
+def SeparateAddressTerms : KernelPass<"trv-separate-address-terms"> {
+  let summary = "Restate each address as invariant terms plus 64-bit multiples of the indices";
+  let description = [{
+    From here on, no pass assumes anything of an offset.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %first: i64, %x: i8) {
+      %true = arith.constant true
+      %c0 = arith.constant 0 : i64
+      %c64 = arith.constant 64 : i64
+      trv.loop %c0 to %c64 of 64 parallel {
+      ^bb0(%j: i64):
+        %offset = arith.addi %j, %first : i64
+        %to = arith.addi %p, %offset : i64
+        trv.store %x to %to if %true : i8
+        trv.yield
+      }
+      return
+    }
+    ```
+    After:
+    ```mlir
+    %base = arith.addi ... : i64
+    trv.loop %c0 to %c64 of 64 parallel {
+    ^bb0(%j: i64):
+      %to = arith.addi %base, %j : i64
     ```
   }];
 }

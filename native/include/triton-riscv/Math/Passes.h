@@ -12,9 +12,9 @@ namespace mlir::trv {
 #define GEN_PASS_REGISTRATION
 #include "triton-riscv/Math/Passes.h.inc"
 
-/// Removes the float types that `target` lacks from a module in the Linalg stage. With
-/// `inlineMath`, also leaves only the math operations that hardware has.
-void buildMathPipeline(OpPassManager &pm, const Target &target, bool inlineMath);
+/// Removes the float types that `target` lacks from a module in the Linalg stage. For the
+/// optimiser, also leaves only the math operations that hardware has.
+void buildMathPipeline(OpPassManager &pm, const Target &target, bool forOptimizer);
 
 } // namespace mlir::trv
 

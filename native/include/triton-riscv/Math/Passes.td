@@ -7,7 +7,8 @@ def LowerNarrowFloats : Pass<"trv-lower-narrow-floats", "::mlir::ModuleOp"> {
     An operation on bf16, on fp8, or on f16 where the target has no instruction for it, widens its
     operands, computes in f32 and rounds once. A multiply-add computes in f64. What is left only
     moves such values, so their types become integers of the same width. Conversions toward zero,
-    and from f64 to f16, are spelled out for every type.
+    and from f64 to f16, are spelled out for every type. Rounding to bf16 becomes
+    `trv.round_to_bfloat`.
 
     Before:
     ```mlir
@@ -32,7 +33,33 @@ def LowerNarrowFloats : Pass<"trv-lower-narrow-floats", "::mlir::ModuleOp"> {
   }];
   let options = [Option<"half", "half", "bool", "true", "Whether the target handles f16 itself">];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
-                           "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+                           "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect",
+                           "::mlir::trv::TrvDialect"];
+}
+
+def ExpandRounding : Pass<"trv-expand-rounding", "::mlir::ModuleOp"> {
+  let summary = "Spell rounding to bf16 out in integer arithmetic";
+  let description = [{
+    RVV rounds a vector with one instruction. So there the optimiser keeps `trv.round_to_bfloat`
+    until it has widened the loops, and runs this on the scalar code that is left.
+
+    Before:
+    ```mlir
+    func.func @f(%x: f32) -> i16 {
+      %bits = trv.round_to_bfloat %x
+      return %bits : i16
+    }
+    ```
+    After:
+    ```mlir
+    %wide = arith.bitcast %x : f32 to i32
+    ...
+    %code = arith.trunci ... : i32 to i16
+    ...
+    %bits = arith.select ..., %code : i16
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
 def ExpandMath : Pass<"trv-expand-math", "::mlir::ModuleOp"> {

@@ -1,6 +1,28 @@
 // From the loops of any lowering to the LLVM dialect.
 include "mlir/Pass/PassBase.td"
 
+def LowerAtomics : Pass<"trv-lower-atomics", "::mlir::ModuleOp"> {
+  let summary = "Turn atomic updates into LLVM's instructions";
+  let description = [{
+    An update that no instruction does becomes a loop of compare-and-swap. The optimiser runs this
+    after `trv-lock-atomics`, and the stock lowerings at their start.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %x: i32) {
+      %old = trv.atomic_rmw "add" %x into %p "monotonic" : i32
+      return
+    }
+    ```
+    After:
+    ```mlir
+    %cell = llvm.inttoptr %p : i64 to !llvm.ptr
+    %old = llvm.atomicrmw add %cell, %x monotonic : !llvm.ptr, i32
+    ```
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect"];
+}
+
 def AnnounceAtomics : Pass<"trv-announce-atomics", "::mlir::ModuleOp"> {
   let summary = "Tell the runtime of a kernel that writes with atomic instructions";
   let description = [{

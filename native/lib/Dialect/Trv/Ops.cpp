@@ -43,6 +43,18 @@ LogicalResult StoreOp::canonicalize(StoreOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+OpFoldResult RoundToBfloatOp::fold(FoldAdaptor adaptor) {
+  auto constant = dyn_cast_if_present<FloatAttr>(adaptor.getReal());
+  if (!constant)
+    return {};
+  APFloat real = constant.getValue();
+  if (real.isNaN())
+    return IntegerAttr::get(getType(), kNan);
+  bool losesDigits = false;
+  real.convert(APFloat::BFloat(), APFloat::rmNearestTiesToEven, &losesDigits);
+  return IntegerAttr::get(getType(), real.bitcastToAPInt());
+}
+
 bool LoopOp::isWhole() {
   return getConstantIntValue(getLower()) == 0 && getConstantIntValue(getUpper()) == getLength();
 }
@@ -53,11 +65,13 @@ static bool callsPureFunction(LLVM::CallOp call) {
   return callee && callee.getMemoryEffects();
 }
 
+bool trv::onlyHoldsCode(Operation *op) { return op->getNumRegions() && !isa<AtomicUpdateOp>(op); }
+
 bool trv::isPureScalar(Operation *op) {
   auto check = [](Operation *inner) {
     auto call = dyn_cast<LLVM::CallOp>(inner);
     bool pure = call ? callsPureFunction(call)
-                     : inner->getNumRegions() > 0 || inner->hasTrait<OpTrait::IsTerminator>() ||
+                     : onlyHoldsCode(inner) || inner->hasTrait<OpTrait::IsTerminator>() ||
                            isMemoryEffectFree(inner);
     return pure ? WalkResult::advance() : WalkResult::interrupt();
   };
@@ -67,9 +81,9 @@ bool trv::isPureScalar(Operation *op) {
 bool trv::hasOrderedEffect(Operation *op) {
   auto check = [](Operation *inner) {
     auto load = dyn_cast<LoadOp>(inner);
-    bool ordered = load ? load.getIsVolatile()
-                        : !inner->getNumRegions() && !isa<StoreOp, AccumulateOp>(inner) &&
-                              !isPureScalar(inner);
+    bool ordered =
+        load ? load.getIsVolatile()
+             : !onlyHoldsCode(inner) && !isa<StoreOp, AccumulateOp>(inner) && !isPureScalar(inner);
     return ordered ? WalkResult::interrupt() : WalkResult::advance();
   };
   return op->walk(check).wasInterrupted();
@@ -78,7 +92,13 @@ bool trv::hasOrderedEffect(Operation *op) {
 bool trv::writesAtomically(Operation *op) {
   auto store = dyn_cast<LLVM::StoreOp>(op);
   return store ? store.getOrdering() != LLVM::AtomicOrdering::not_atomic
-               : isa<LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>(op);
+               : isa<AtomicRmwOp, AtomicUpdateOp, LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>(op);
+}
+
+LLVM::AtomicOrdering trv::orderingOfRead(LLVM::AtomicOrdering ordering) {
+  using Ordering = LLVM::AtomicOrdering;
+  bool acquires = ordering == Ordering::acquire || ordering == Ordering::acq_rel;
+  return acquires ? Ordering::acquire : Ordering::monotonic;
 }
 
 Value trv::callRuntime(ImplicitLocOpBuilder &b, StringRef name, Type result, ValueRange arguments) {

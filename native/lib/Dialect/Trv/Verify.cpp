@@ -69,6 +69,27 @@ LogicalResult ViewOp::verify() { return verifyRoom(*this, getBuffer(), getType()
 LogicalResult CommitOp::verify() { return verifyRoom(*this, getBuffer(), getBlock().getType()); }
 LogicalResult MultiplyAddOp::verify() { return verifyFactor(*this, getLhs().getType(), getType()); }
 
+static LogicalResult verifyOrdering(Operation *op, StringRef ordering) {
+  if (llvm::is_contained({"monotonic", "acquire", "release", "acq_rel"}, ordering))
+    return success();
+  return op->emitOpError("has the unknown ordering ") << ordering;
+}
+
+LogicalResult AtomicRmwOp::verify() {
+  if (!llvm::is_contained(
+          {"xchg", "add", "fadd", "_and", "_or", "_xor", "max", "min", "umax", "umin"}, getKind()))
+    return emitOpError("has the unknown kind ") << getKind();
+  return verifyOrdering(*this, getOrdering());
+}
+
+LogicalResult AtomicUpdateOp::verifyRegions() {
+  if (failed(verifySignature(*this, getRegion(), getType(), getType())))
+    return failure();
+  if (!llvm::all_of(*getBody(), [](Operation &inner) { return isPureScalar(&inner); }))
+    return emitOpError("may repeat its region, which can therefore have no effect");
+  return verifyOrdering(*this, getOrdering());
+}
+
 LogicalResult RepairOp::verifyRegions() {
   if (!llvm::equal(getUsual().getTypes(), getResultTypes()))
     return emitOpError("must give the types of its usual values");

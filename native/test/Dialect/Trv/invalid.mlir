@@ -269,3 +269,31 @@ func.func @f(%x: f32, %rows: i64) {
   }
   return
 }
+
+// -----
+
+func.func @f(%p: i64, %x: i32) {
+  // expected-error @+1 {{has the unknown kind times}}
+  %old = trv.atomic_rmw "times" %x into %p "release" : i32
+  return
+}
+
+// -----
+
+func.func @f(%p: i64, %x: i32) {
+  // expected-error @+1 {{has the unknown ordering soon}}
+  %old = trv.atomic_rmw "add" %x into %p "soon" : i32
+  return
+}
+
+// -----
+
+func.func @f(%p: i64, %mask: i1) {
+  // expected-error @+1 {{may repeat its region, which can therefore have no effect}}
+  %old = trv.atomic_update %p "release" : i16 {
+  ^bb0(%seen: i16):
+    trv.store %seen to %p if %mask : i16
+    trv.yield %seen : i16
+  }
+  return
+}

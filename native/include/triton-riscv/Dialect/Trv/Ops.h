@@ -3,6 +3,7 @@
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
@@ -35,8 +36,14 @@ constexpr llvm::StringLiteral kArenaBytesAttr = "trv.arena_bytes";
 /// guarded later, and calls of math functions.
 bool isPureScalar(Operation *op);
 
-/// Whether `op` itself is an atomic instruction that writes.
+/// Whether `op` has regions, and no effect beside those of the operations in them.
+bool onlyHoldsCode(Operation *op);
+
+/// Whether `op` itself is an atomic that writes.
 bool writesAtomically(Operation *op);
+
+/// What is left of an atomic's ordering where it only reads.
+LLVM::AtomicOrdering orderingOfRead(LLVM::AtomicOrdering ordering);
 
 /// Calls a function of the runtime's abi.h, which it declares. `result` may be null.
 Value callRuntime(ImplicitLocOpBuilder &b, StringRef name, Type result = {},

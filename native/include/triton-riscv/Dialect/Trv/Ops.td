@@ -39,6 +39,31 @@ def Trv_StoreOp : Trv_Op<"store", [MemoryEffects<[MemWrite]>]> {
   let hasCanonicalizeMethod = 1;
 }
 
+def Trv_AtomicRmwOp : Trv_Op<"atomic_rmw", [AllTypesMatch<["value", "result"]>,
+                                            MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Combines a value into the element at a byte address, and gives what was there";
+  let description = [{
+    `kind` and `ordering` are spelled as LLVM's `atomicrmw` spells them.
+  }];
+  let arguments = (ins I64:$address, Trv_Scalar:$value, StrAttr:$kind, StrAttr:$ordering);
+  let results = (outs Trv_Scalar:$result);
+  let assemblyFormat = "$kind $value `into` $address $ordering attr-dict `:` type($value)";
+  let hasVerifier = 1;
+}
+
+def Trv_AtomicUpdateOp : Trv_Op<"atomic_update", [SingleBlock,
+                                                  MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "The same for an update that no instruction does, such as a sum of narrow floats";
+  let description = [{
+    The region takes the element's bits and yields the new ones. It may run more than once.
+  }];
+  let arguments = (ins I64:$address, StrAttr:$ordering);
+  let results = (outs AnySignlessInteger:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$address $ordering attr-dict `:` type($result) $region";
+  let hasRegionVerifier = 1;
+}
+
 def Trv_YieldOp : Trv_Op<"yield", [Pure, Terminator]> {
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
@@ -95,6 +120,15 @@ def Trv_RepairOp : Trv_Op<"repair", [RecursiveMemoryEffects, SingleBlock]> {
     $usual `if` $condition attr-dict `:` functional-type($usual, $results) $region
   }];
   let hasRegionVerifier = 1;
+}
+
+def Trv_RoundToBfloatOp : Trv_Op<"round_to_bfloat", [Pure]> {
+  let summary = "The bits of the nearest bf16, with ties to even. Every NaN gives `kNan`";
+  let arguments = (ins F32:$real);
+  let results = (outs I16:$result);
+  let assemblyFormat = "$real attr-dict";
+  let extraClassDeclaration = [{ static constexpr int kNan = 0x7fc0; }];
+  let hasFolder = 1;
 }
 
 def Trv_BufferOp : Trv_Op<"buffer"> {

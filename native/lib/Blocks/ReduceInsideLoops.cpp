@@ -1,11 +1,16 @@
-#include "Blocks/Reductions.h"
-
+#include "Builder/Builder.h"
+#include "Target/TargetPass.h"
 #include "mlir/IR/Matchers.h"
+#include "triton-riscv/Blocks/Passes.h"
 
 namespace mlir::trv {
+#define GEN_PASS_DEF_REDUCEINSIDELOOPS
+#include "triton-riscv/Blocks/Passes.h.inc"
+
+namespace {
 
 /// Whether `op` is just the operation `name`, element by element, on its inputs in order.
-static bool isElementwise(linalg::GenericOp op, OperationName name) {
+bool isElementwise(linalg::GenericOp op, OperationName name) {
   if (!op || !op->hasOneUse() || op.getBody()->getOperations().size() != 2)
     return false;
   Operation &step = op.getBody()->front();
@@ -73,4 +78,17 @@ void reduceInsideLoop(linalg::ReduceOp reduce, const CostModel &cpu) {
   reduce.erase();
 }
 
+struct ReduceInsideLoops : TargetPass<impl::ReduceInsideLoopsBase<ReduceInsideLoops>> {
+  using TargetPass::TargetPass;
+
+  void runOnOperation() override {
+    CostModel cpu = costModel();
+    getOperation().walk([&](linalg::ReduceOp reduce) {
+      if (laneReduction(&reduce.getBody()->front(), cpu))
+        reduceInsideLoop(reduce, cpu);
+    });
+  }
+};
+
+} // namespace
 } // namespace mlir::trv

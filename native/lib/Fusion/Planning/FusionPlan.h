@@ -1,7 +1,7 @@
-#ifndef TRITON_RISCV_FUSION_FUSIONPLAN_H
-#define TRITON_RISCV_FUSION_FUSIONPLAN_H
+#ifndef TRITON_RISCV_FUSION_PLANNING_FUSIONPLAN_H
+#define TRITON_RISCV_FUSION_PLANNING_FUSIONPLAN_H
 
-#include "Fusion/Footprints.h"
+#include "Fusion/Planning/Footprints.h"
 #include "Target/CostModel.h"
 
 namespace mlir::trv {

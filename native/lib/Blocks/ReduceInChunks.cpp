@@ -1,9 +1,9 @@
-#include "Blocks/Reductions.h"
+#include "Builder/Builder.h"
 #include "Target/TargetPass.h"
 #include "triton-riscv/Blocks/Passes.h"
 
 namespace mlir::trv {
-#define GEN_PASS_DEF_PREPAREBLOCKS
+#define GEN_PASS_DEF_REDUCEINCHUNKS
 #include "triton-riscv/Blocks/Passes.h.inc"
 
 namespace {
@@ -42,27 +42,15 @@ void reduceInChunks(Operation *op) {
   op->erase();
 }
 
-struct PrepareBlocks : TargetPass<impl::PrepareBlocksBase<PrepareBlocks>> {
+struct ReduceInChunks : TargetPass<impl::ReduceInChunksBase<ReduceInChunks>> {
   using TargetPass::TargetPass;
 
   void runOnOperation() override {
     CostModel cpu = costModel();
-    if (!cpu.vectorBits)
-      return;
     getOperation().walk([&](Operation *op) {
-      if (auto reduce = dyn_cast<ReduceOp>(op)) {
-        if (failed(splitExtremeFromIndex(reduce)))
-          reduceInChunks(op);
-      } else if (auto reduce = dyn_cast<linalg::ReduceOp>(op)) {
-        if (succeeded(combinePairs(reduce)))
-          return;
-        if (laneReduction(&reduce.getBody()->front(), cpu))
-          reduceInsideLoop(reduce, cpu);
-        else
-          reduceInChunks(op);
-      } else if (auto generic = dyn_cast<linalg::GenericOp>(op)) {
-        reshapeInMemory(generic);
-      }
+      auto plain = dyn_cast<linalg::ReduceOp>(op);
+      if (plain ? !laneReduction(&plain.getBody()->front(), cpu) : isa<ReduceOp>(op))
+        reduceInChunks(op);
     });
   }
 };

@@ -1,7 +1,7 @@
-#ifndef TRITON_RISCV_FUSION_PROBE_H
-#define TRITON_RISCV_FUSION_PROBE_H
+#ifndef TRITON_RISCV_FUSION_PLANNING_PROBE_H
+#define TRITON_RISCV_FUSION_PLANNING_PROBE_H
 
-#include "Fusion/Evaluator.h"
+#include "Fusion/Planning/Evaluator.h"
 
 namespace mlir::trv {
 

@@ -1,11 +1,11 @@
 // With r = 1 / d and q = x * r, both rounded to nearest, q + (x - q * d) * r in two fused steps is
 // x / d correctly rounded, unless something overflows or underflows (Brisebarre, Muller and Raina,
 // "Accelerating correctly rounded floating-point division when the divisor is known in advance").
-#include "Vectorize/Quotients.h"
-
 #include "Analysis/Strides.h"
 #include "Builder/Builder.h"
 #include "Rewriting/Simplify.h"
+#include "Target/TargetPass.h"
+#include "triton-riscv/Vectorize/Passes.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -40,7 +40,7 @@ static void divideByReciprocal(arith::DivFOp division) {
   division.erase();
 }
 
-void divideByReciprocals(LoopOp loop) {
+static void divideByReciprocals(LoopOp loop) {
   StrideAnalysis analysis(loop);
   SmallVector<arith::DivFOp> divisions;
   loop.getBody()->walk([&](arith::DivFOp division) {
@@ -57,4 +57,22 @@ void divideByReciprocals(LoopOp loop) {
     loop.walk([](LoopOp inner) { hoistInvariants(inner, /*loads=*/false); });
 }
 
+#define GEN_PASS_DEF_DIVIDEBYRECIPROCALS
+#include "triton-riscv/Vectorize/Passes.h.inc"
+
+namespace {
+
+struct DivideByReciprocals : TargetPass<impl::DivideByReciprocalsBase<DivideByReciprocals>> {
+  using TargetPass::TargetPass;
+
+  void runOnOperation() override {
+    getOperation().walk([&](LoopOp loop) {
+      if (scalable && loop.getVector() && !loop.getCold() &&
+          loop.getUsually().value_or(loop.getExtent()) >= CostModel::kFewestQuotients)
+        divideByReciprocals(loop);
+    });
+  }
+};
+
+} // namespace
 } // namespace mlir::trv

@@ -1,4 +1,4 @@
-#include "Fusion/BlockCosts.h"
+#include "Fusion/Planning/BlockCosts.h"
 
 namespace mlir::trv {
 

@@ -1,7 +1,7 @@
-#ifndef TRITON_RISCV_FUSION_FOOTPRINTS_H
-#define TRITON_RISCV_FUSION_FOOTPRINTS_H
+#ifndef TRITON_RISCV_FUSION_PLANNING_FOOTPRINTS_H
+#define TRITON_RISCV_FUSION_PLANNING_FOOTPRINTS_H
 
-#include "Fusion/Evaluator.h"
+#include "Fusion/Planning/Evaluator.h"
 
 namespace mlir::trv {
 

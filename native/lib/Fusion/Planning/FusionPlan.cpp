@@ -1,9 +1,9 @@
 // Decides, from the last operation to the first, where each block is computed. By the time a block
 // is reached, all the nests that want its elements are known, and so are the writes on the way.
-#include "Fusion/FusionPlan.h"
+#include "Fusion/Planning/FusionPlan.h"
 
 #include "Analysis/IndexMaps.h"
-#include "Fusion/BlockCosts.h"
+#include "Fusion/Planning/BlockCosts.h"
 
 namespace mlir::trv {
 namespace {
@@ -28,7 +28,7 @@ bool ordersMemory(Operation *op) {
   auto check = [](Operation *inner) {
     auto load = dyn_cast<LoadOp>(inner);
     bool orders = load ? load.getIsVolatile()
-                       : !inner->getNumRegions() && !isPureScalar(inner) &&
+                       : !onlyHoldsCode(inner) && !isPureScalar(inner) &&
                              !isa<LLVM::CallOp, BufferOp, ViewOp, CommitOp>(inner);
     return orders ? WalkResult::interrupt() : WalkResult::advance();
   };

@@ -1,7 +1,7 @@
-#ifndef TRITON_RISCV_FUSION_BLOCKCOSTS_H
-#define TRITON_RISCV_FUSION_BLOCKCOSTS_H
+#ifndef TRITON_RISCV_FUSION_PLANNING_BLOCKCOSTS_H
+#define TRITON_RISCV_FUSION_PLANNING_BLOCKCOSTS_H
 
-#include "Fusion/Footprints.h"
+#include "Fusion/Planning/Footprints.h"
 #include "Target/CostModel.h"
 
 namespace mlir::trv {

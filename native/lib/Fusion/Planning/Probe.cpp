@@ -1,4 +1,4 @@
-#include "Fusion/Probe.h"
+#include "Fusion/Planning/Probe.h"
 
 #include "Analysis/IndexMaps.h"
 

@@ -1,4 +1,4 @@
-#include "Fusion/Evaluator.h"
+#include "Fusion/Planning/Evaluator.h"
 
 #include "Analysis/IndexMaps.h"
 #include "mlir/IR/IRMapping.h"

@@ -1,7 +1,7 @@
-#include "Fusion/Footprints.h"
+#include "Fusion/Planning/Footprints.h"
 
 #include "Analysis/Masks.h"
-#include "Fusion/Probe.h"
+#include "Fusion/Planning/Probe.h"
 
 namespace mlir::trv {
 namespace {

@@ -1,32 +1,13 @@
-// What Triton's sorting networks are made of: blocks with an axis for each bit of an index.
-#include "Blocks/Reductions.h"
-
 #include "Analysis/IndexMaps.h"
+#include "Builder/Builder.h"
+#include "Target/CostModel.h"
+#include "triton-riscv/Blocks/Passes.h"
 
 namespace mlir::trv {
+#define GEN_PASS_DEF_RESHAPEINMEMORY
+#include "triton-riscv/Blocks/Passes.h.inc"
 
-LogicalResult combinePairs(linalg::ReduceOp reduce) {
-  Value pairs = reduce.getInputs()[0];
-  int64_t axis = reduce.getDimensions()[0];
-  Operation *combiner = &reduce.getBody()->front();
-  auto start = reduce.getInits()[0].getDefiningOp<linalg::FillOp>();
-  Attribute identity;
-  if (shapeOf(pairs)[axis] != 2 || shapeOf(pairs).size() == 1 || !start ||
-      !matchPattern(start.value(), m_Constant(&identity)) ||
-      identity != Builder::identityOf(combiner->getName(), start.value().getType()))
-    return failure();
-  Builder b(reduce);
-  ArrayRef<int64_t> shape = shapeOf(reduce.getResult(0));
-  auto half = [&](int64_t which) {
-    SmallVector<AffineExpr> element = b.dimensions(shape.size());
-    element.insert(element.begin() + axis, b.getAffineConstantExpr(which));
-    return Builder::Input(pairs, element);
-  };
-  reduce->replaceAllUsesWith(b.generic(
-      shape, {half(0), half(1)}, [&](ValueRange in) { return Values{b.repeat(combiner, in)}; }));
-  reduce.erase();
-  return success();
-}
+namespace {
 
 void reshapeInMemory(linalg::GenericOp op) {
   if (op.getNumDpsInputs() != 1 || op.getNumResults() != 1 ||
@@ -52,4 +33,9 @@ void reshapeInMemory(linalg::GenericOp op) {
   op.erase();
 }
 
+struct ReshapeInMemory : impl::ReshapeInMemoryBase<ReshapeInMemory> {
+  void runOnOperation() override { getOperation().walk(reshapeInMemory); }
+};
+
+} // namespace
 } // namespace mlir::trv
