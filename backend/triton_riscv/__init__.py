@@ -22,7 +22,7 @@ from .launch.kernel import Kernel, compile_ttir
 
 if TYPE_CHECKING:
     from .deploy.elf import compile_and_run_kernel, compile_kernel_to_elf, standalone_kernel_cli
-    from .deploy.models.modules import export_model
+    from .export.tasks.module import export_model
 
 __all__ = [
     "Array",
@@ -49,7 +49,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """The functions that build executables need NumPy and all of Triton, so they come late."""
     if name in __all__:
-        module = ".deploy.models.modules" if name == "export_model" else ".deploy.elf"
+        module = ".export.tasks.module" if name == "export_model" else ".deploy.elf"
         return getattr(import_module(module, __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

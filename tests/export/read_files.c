@@ -4,16 +4,14 @@
  *     read_files weights FILE...    "accepted", or "refused"
  *
  * The first weights file is the model's own. It is linked with --wrap=exit. */
-#include "command.h"
-#include "npy.h"
+#include "model/plan.h"
+#include "programs/npy_reader.h"
 
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-const struct plan *const this_plan = NULL;
 
 static jmp_buf refusal;
 

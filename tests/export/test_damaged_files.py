@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 from support.sanitizers import RUNTIME, build_sanitized
-from triton_riscv.deploy.models.weights import Weights
+from triton_riscv.export.plan.weights_file import WeightsFile
 from triton_riscv.tools import installed_tools
 
 COUNT = int(os.environ.get("DAMAGED_FILES", "2000"))
@@ -29,7 +29,9 @@ WORDS = [*"(),:'\"{}[<>|=-+ \0\n", "True", "False", "shape", "f8", "O", "1," * 9
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
     parts = [
-        RUNTIME / f"model/{name}.c" for name in ("npy", "weights", "command", "inputs", "model")
+        *RUNTIME.glob("model/*.c"),
+        RUNTIME / "programs/npy_reader.c",
+        RUNTIME / "programs/runner.c",
     ]
     libraries = installed_tools().runtime(cross=False) / "lib"
     parts += [libraries / f"libtriton_riscv_{name}.a" for name in ("library", "runtime")]
@@ -128,7 +130,7 @@ def test_a_damaged_npy_file_is_refused_or_read_as_numpy_reads_it(reader):
 
 def test_only_the_models_own_weights_are_accepted(reader):
     rng = random.Random(SEED)
-    weights = Weights()
+    weights = WeightsFile()
     weights.add(np.frombuffer(rng.randbytes(100), np.uint8))
     weights.write(Path("weights.bin"))
     own = Path("weights.bin").read_bytes()

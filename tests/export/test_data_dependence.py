@@ -10,11 +10,14 @@ from torch._higher_order_ops import scan
 from torch.export import Dim
 
 from support.exports import Calling, run_on, runs_like
+from support.lowered import lower
 from triton_riscv import CompileError, export_model
-from triton_riscv.deploy.models.folder import RUN, Machine, write_folder
-from triton_riscv.deploy.models.plan import make_plan
-from triton_riscv.torch.exporting import lower_programs
-from triton_riscv.torch.parts import CALL, Part, tensors_of
+from triton_riscv.export.folder import RUN, Task, write_folder
+from triton_riscv.export.machine import Machine
+from triton_riscv.export.plan.planner import make_plan
+from triton_riscv.model_ir.ir import EntryPoint
+from triton_riscv.torch.importer.repeated_layers import RepeatedLayer, tensors_of
+from triton_riscv.torch.operators import CALL_LAYER
 
 ROWS = {0: Dim.DYNAMIC}
 
@@ -139,18 +142,21 @@ def test_a_scan_over_any_length():
     runs_like(folder, module, torch.randn(21, 3), torch.randn(3))
 
 
-def test_each_copy_of_a_part_reads_its_own_numbers():
+def test_each_copy_of_a_layer_reads_its_own_numbers():
     class Layer(nn.Linear):
         def forward(self, x):
             return x + super().forward(x[x[:, 0] > 0]).mean(0)
 
     layers, x = [Layer(12, 12), Layer(12, 12)], torch.randn(9, 12)
     traced = [torch.export.export(layer, (x,)) for layer in layers]
-    parts = [Part(traced[0], tensors_of(each)) for each in traced]
-    whole = Calling(lambda x, _: CALL(1, [CALL(0, [x]) - 1]))
-    (program,) = lower_programs([torch.export.export(whole, (x, None))], parts=parts)
-    plan, machine = make_plan({"forward": program}, ["x"]), Machine(None, None, host=True)
-    write_folder(plan, Path("out"), "model", machine, [RUN], print)
+    repeated = [RepeatedLayer(traced[0], tensors_of(each)) for each in traced]
+    whole = Calling(lambda x, _: CALL_LAYER(1, [CALL_LAYER(0, [x]) - 1]))
+    (program,) = lower([torch.export.export(whole, (x, None))], layers=repeated)
+    plan, machine = (
+        make_plan([EntryPoint("forward", ("x",), program)]),
+        Machine(None, None, host=True),
+    )
+    write_folder(plan, Path("out"), "model", machine, Task(RUN), print)
     runs_like(Path("out"), lambda x: layers[1](layers[0](x) - 1), x)
 
 

@@ -17,10 +17,10 @@ from torch import nn
 from support.exports import run, runs_like
 from support.full_disk import files_limited_to, run_with_full_output
 from triton_riscv import InputError, export_model
-from triton_riscv.deploy.models import ownership
 from triton_riscv.deploy.outputs import staging_folder
+from triton_riscv.export import ownership
 
-FILES = ["libmodel.a", "model.h", "model.sha256", "run", "weights.bin"]
+FILES = ["libmodel.a", "model.h", "model.index.json", "model.sha256", "run", "weights.bin"]
 X = torch.ones(64, 16)
 # What release 0.1 wrote, for x86-64, around a model of eight constant logits.
 RELEASED = Path(__file__).with_name("first-release") / "export.tar.xz"
@@ -186,7 +186,9 @@ def test_a_full_disk_keeps_the_earlier_export(listed, monkeypatch):
     def write_with_no_room(weights, path):
         Path("/dev/full").write_bytes(b"weights")
 
-    monkeypatch.setattr("triton_riscv.deploy.models.weights.Weights.write", write_with_no_room)
+    monkeypatch.setattr(
+        "triton_riscv.export.plan.weights_file.WeightsFile.write", write_with_no_room
+    )
     check_refusal(listed, "cannot write in .*net: No space left on device")
     assert sorted(os.listdir(listed)) == FILES
 

@@ -9,8 +9,8 @@ import torch
 
 from support.exports import generate_with_fixed_logits, ids_in, listed, run, small_tokenizer
 from support.programs import need_component
-from triton_riscv.deploy.models.language import generation_config, program
 from triton_riscv.errors import InputError
+from triton_riscv.export.tasks.generation import description, generation_config
 
 VOCABULARY, END = 424, 1
 FAVOURITES = {70: 2.0, 80: 1.7, 90: 1.3, END: 1.1, 100: 0.9, 110: -0.2, 120: -0.3}
@@ -46,8 +46,8 @@ def build(tmp_path, monkeypatch):
     def build(settings, logits, tokenizer=None, **options):
         config = GenerationConfig(**{"eos_token_id": END} | settings)
         ends = generation_config.end_tokens(generation_config.settings_of(config))
-        configured = functools.partial(program.generate_program, generation_config=config)
-        monkeypatch.setattr(program, "generate_program", configured)
+        configured = functools.partial(description.generation_task, generation_config=config)
+        monkeypatch.setattr(description, "generation_task", configured)
         return generate_with_fixed_logits(tmp_path, tokenizer, logits, ends, **options)
 
     return build

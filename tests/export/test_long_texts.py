@@ -22,10 +22,10 @@ def with_rope(kind, rope, **changes):
 
 
 def checked(model, context=200):
-    from triton_riscv.deploy.models.language import self_check
-    from triton_riscv.deploy.models.language.cached import Cached
+    from triton_riscv.export.tasks.generation import self_check
+    from triton_riscv.export.tasks.generation.kv_cache import CachedModel
 
-    cached = Cached(model, context)
+    cached = CachedModel(model, context)
     with torch.no_grad():
         self_check.check(cached, print)
     return cached
@@ -47,7 +47,7 @@ def test_longrope_before_across_and_after_its_threshold(kind, changes):
 
 
 def test_the_check_sees_rotations_that_are_frozen_for_long_texts(monkeypatch):
-    from triton_riscv.deploy.models.language import rotary, self_check
+    from triton_riscv.export.tasks.generation import rotary, self_check
 
     model = with_rope("llama", LONGROPE)
     monkeypatch.setattr(rotary, "_longest_short_text", lambda rotate, context: None)
@@ -56,10 +56,10 @@ def test_the_check_sees_rotations_that_are_frozen_for_long_texts(monkeypatch):
 
 
 def test_the_check_sees_rotations_that_are_frozen_for_short_texts(monkeypatch):
-    from triton_riscv.deploy.models.language import cached, self_check
+    from triton_riscv.export.tasks.generation import kv_cache, self_check
 
     model = with_rope("llama", LONGROPE)
-    monkeypatch.setattr(cached, "current_place", lambda: (cached._place.get()[0], 0))
+    monkeypatch.setattr(kv_cache, "current_place", lambda: (kv_cache._place.get()[0], 0))
     with pytest.raises(self_check.ContextLimitError, match="above 64 is refused"):
         checked(model)
 
@@ -73,7 +73,7 @@ def test_other_rotations_have_one_table(rope, context):
 
 
 def test_dynamic_ntk_limits_the_context_to_where_it_begins():
-    from triton_riscv.deploy.models.language.limits import ContextLimitError
+    from triton_riscv.export.tasks.generation.limits import ContextLimitError
 
     model = with_rope("llama", {"rope_type": "dynamic", "factor": 4.0})
     with pytest.raises(ContextLimitError, match=r"above 200 .* changes with every further token"):

@@ -10,9 +10,9 @@ from torch.utils._sympy import functions as of_floats
 from torch.utils._sympy.functions import CeilDiv, FloorDiv, Max, Min, Mod, PythonMod
 
 from triton_riscv import CompileError
-from triton_riscv.deploy.models.folder import Machine
-from triton_riscv.deploy.models.placement import share_slots
-from triton_riscv.deploy.models.sizes import c_expression
+from triton_riscv.export.codegen.expressions import c_expression
+from triton_riscv.export.machine import Machine
+from triton_riscv.export.plan.memory_planning import share_slots
 
 N = sympy.Symbol("n", integer=True, positive=True)
 
@@ -48,7 +48,7 @@ def test_c_computes_sizes_as_sympy_does(tmp_path):
     ]
     prints = "".join(f'printf("%ld ", (long){c_expression(size, {N: "n"})});' for size in sizes)
     (tmp_path / "sizes.c").write_text(
-        f'#include "plan.h"\n#include <stdio.h>\n'
+        f'#include "model/plan.h"\n#include <stdio.h>\n'
         f"int main(void) {{ for (int64_t n = 1; n < 12; n++) {{ {prints} }} }}"
     )
     subprocess.run(

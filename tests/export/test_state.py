@@ -13,7 +13,9 @@ from support.c_library import Exported, RefusedError
 from support.exports import Calling
 from support.models import strictly
 from triton_riscv import CompileError, export_model
-from triton_riscv.torch.modules import lower_module
+from triton_riscv.kernels.weight_formats import WEIGHT_FORMATS
+from triton_riscv.torch.tracing.modules import Example, lower_module
+from triton_riscv.torch.tracing.state import Call
 
 
 class Holding(nn.Module):
@@ -61,6 +63,12 @@ def scattered_then_overwritten(self, x):
     y = self.a.index_put((torch.tensor([1]),), x[:1])
     self.a.copy_(x)
     return y
+
+
+def kept_while_its_old_tensor_is_scattered(self, x):
+    old, self.a = self.a, self.a.clone()
+    old[[2, 0]] = x[:2]
+    return old
 
 
 def clipped_weight(self, x):  # pytorch#165444
@@ -138,6 +146,7 @@ def check_calls(ours, eager):
 
 
 WRITES = [shifted_history, old_value, exchanged, shifted_in_place, scattered_then_overwritten]
+WRITES += [kept_while_its_old_tensor_is_scattered]
 
 
 @pytest.mark.parametrize(
@@ -268,7 +277,8 @@ def test_state_that_an_export_would_lose_is_named(step, make, message):
 @pytest.mark.filterwarnings("ignore:.*weight_norm.* is deprecated")
 def test_a_weight_that_each_call_makes_anew_is_no_state():
     layer = nn.utils.weight_norm(nn.Linear(4, 3))
-    program, _ = lower_module(layer, ((torch.ones(1, 4),), {}), None, "f32")
+    example = Example(Call("forward", ((torch.ones(1, 4),), {})))
+    ((_, _, program),) = lower_module(layer, [example], WEIGHT_FORMATS["f32"])
     arguments = [value for launch in program.launches for value in launch.arguments.values()]
     assert {value.buffer.kind for value in arguments if hasattr(value, "buffer")} == {
         *("input", "constant", "scratch")

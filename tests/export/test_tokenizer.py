@@ -108,8 +108,8 @@ def test_sentence_piece_with_bytes_to_fall_back_on(spelling, tmp_path):
 
 @pytest.mark.parametrize("pattern", ["(ab)+", "a+?", "^a", r"(?<=a)b", r"\bx", "[a[b]]", "(a"])
 def test_a_pattern_that_would_match_otherwise_is_refused(pattern):
-    from triton_riscv.deploy.models.language.patterns import compile_pattern
-    from triton_riscv.deploy.models.language.tables import UnsupportedError
+    from triton_riscv.export.tokenizer.regex import compile_pattern
+    from triton_riscv.export.tokenizer.tables import UnsupportedError
 
     with pytest.raises(UnsupportedError, match="pattern is not supported"):
         compile_pattern(pattern)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from triton_riscv.kernels.moving import scatter_rows
+from triton_riscv.kernels.copying import scatter_rows
 from triton_riscv.kernels.sorting import sorted_places
 
 pytestmark = pytest.mark.kernel

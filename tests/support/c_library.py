@@ -6,8 +6,8 @@ import subprocess
 
 import torch
 
-from triton_riscv.deploy.models.folder import Machine
-from triton_riscv.deploy.models.plan import DTYPES
+from triton_riscv.export.machine import Machine
+from triton_riscv.export.plan.planner import DTYPES
 
 
 class RefusedError(Exception):
@@ -39,7 +39,7 @@ class Exported:
     def __init__(self, folder):
         self.folder = folder
         shared, cc = folder.absolute() / "libmodel.so", Machine(None, None, host=True).cc
-        wanted = ["-Wl,--undefined=model_forward", folder / "libmodel.a", "-lm"]
+        wanted = ["-Wl,--undefined=model_open", folder / "libmodel.a", "-lm"]
         if not shared.exists():
             subprocess.run([*cc, "-shared", *wanted, "-o", shared], check=True)
         self._library = ctypes.CDLL(shared)
@@ -47,11 +47,15 @@ class Exported:
         self._library.triton_riscv_model_error.restype = ctypes.c_char_p
         self._library.triton_riscv_set_threads(1)  # idle threads would outlive each library
         self._model = ctypes.c_void_p(self._library.model_open(bytes(folder / "weights.bin")))
-        self._count = int(re.search(r"_OUTPUTS = (\d+)", (folder / "model.h").read_text())[1])
+        self._header = (folder / "model.h").read_text()
 
     def __call__(self, *inputs):
+        return self.call("forward", *inputs)
+
+    def call(self, function, *inputs):
         given = (_Tensor * len(inputs))(*map(_described, inputs))
-        outputs = (_Tensor * self._count)()
-        if self._library.model_forward(self._model, given, outputs):
+        count = re.search(rf"MODEL_{function.upper()}_OUTPUTS = (\d+)", self._header)[1]
+        outputs = (_Tensor * int(count))()
+        if getattr(self._library, f"model_{function}")(self._model, given, outputs):
             raise RefusedError(self._library.triton_riscv_model_error().decode())
         return [*map(_copied, outputs)]

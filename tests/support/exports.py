@@ -41,19 +41,23 @@ def generate_with_fixed_logits(folder, tokenizer, logits, end_tokens=(), *, host
     """`generate` around a model that has no kernel."""
     import sympy
 
-    from triton_riscv.deploy.models.folder import Machine, write_folder
-    from triton_riscv.deploy.models.language.program import generate_program
-    from triton_riscv.deploy.models.plan import make_plan
-    from triton_riscv.torch.program import Buffer, Program, View
+    from triton_riscv.export.folder import write_folder
+    from triton_riscv.export.machine import Machine
+    from triton_riscv.export.plan.planner import make_plan
+    from triton_riscv.export.tasks.generation.description import generation_task
+    from triton_riscv.model_ir.ir import Buffer, DType, EntryPoint, Function, Range, View
 
     n, count = sympy.Symbol("n", integer=True), len(logits)
-    inputs = tuple(View(Buffer(name, "input", torch.int64, n), (n,), (1,)) for name in "ab")
-    output = View(Buffer("logits", "constant", torch.float32, count, logits), (count,), (1,))
-    program = Program(inputs, (output,), (), {n: (1, 8)}, ())
-    plan = make_plan({"prefill": program, "decode": program}, ["ids", "positions"])
+    inputs = tuple(View(Buffer("input", DType("int64", 8), n), (n,), (1,)) for _ in range(2))
+    data = logits.contiguous().view(torch.uint8).numpy()
+    output = View(Buffer("constant", DType("float32", 4), count, data), (count,), (1,))
+    function = Function(inputs, (output,), (), {n: Range(1, 8)})
+    plan = make_plan(
+        [EntryPoint(name, ("ids", "positions"), function) for name in ("prefill", "decode")]
+    )
     sizes = {"vocabulary": count, "context": 4096, "batch": 8}
-    generate = generate_program("fixed", tokenizer, end_tokens, print, **sizes)
-    write_folder(plan, folder, "model", Machine(None, None, host=host), [generate], print)
+    task = generation_task("fixed", tokenizer, end_tokens, print, **sizes)
+    write_folder(plan, folder, "model", Machine(None, None, host=host), task, print)
     return folder / "generate"
 
 

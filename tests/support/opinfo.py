@@ -9,7 +9,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from triton_riscv.torch.decompositions import DECOMPOSITIONS
+from triton_riscv.torch.decompositions.table import DECOMPOSITIONS
 from triton_riscv.torch.operators import OPERATORS
 
 HALVES = torch.float16, torch.bfloat16

@@ -7,7 +7,7 @@ it prints a report, and exits with FINDING, which none of ours uses.
 import subprocess
 from pathlib import Path
 
-from triton_riscv.deploy.models import folder
+from triton_riscv.export.machine import Machine
 from triton_riscv.tools import installed_tools
 
 FINDING = 99
@@ -30,16 +30,16 @@ def _options_source(parent):
 
 
 def build_sanitized(program, sources, flags=()):
-    """Compiles and links `sources`, which may include the headers of backend/runtime/model."""
+    """Compiles and links `sources`, which may include the headers of backend/runtime."""
     command = [*installed_tools().entries["host_cc"], *_FLAGS, "-pthread", "-D_GNU_SOURCE"]
-    command += [f"-I{RUNTIME / 'include'}", f"-I{RUNTIME / 'model'}", *flags, *sources]
+    command += [f"-I{RUNTIME / 'include'}", f"-I{RUNTIME}", *flags, *sources]
     subprocess.run([*command, _options_source(program.parent), "-lm", "-o", program], check=True)
     return program
 
 
 def sanitize_exports(monkeypatch):
     """From now on, all the C of an export with `host=True` is sanitised. Its kernels are not."""
-    construct = folder.Machine.__init__
+    construct = Machine.__init__
 
     def construct_sanitized(machine, *arguments, **named):
         construct(machine, *arguments, **named)
@@ -53,5 +53,5 @@ def sanitize_exports(monkeypatch):
         subprocess.run([*machine.cc, "-ffp-contract=off", "-c", *sources], cwd=objects, check=True)
         return sorted(objects.iterdir())
 
-    monkeypatch.setattr(folder.Machine, "__init__", construct_sanitized)
-    monkeypatch.setattr(folder.Machine, "runtime", runtime_from_source)
+    monkeypatch.setattr(Machine, "__init__", construct_sanitized)
+    monkeypatch.setattr(Machine, "runtime", runtime_from_source)

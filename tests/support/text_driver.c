@@ -1,5 +1,5 @@
 /* Answers requests for the tokenisers and chats of tables.c; text_driver.py says how. */
-#include "chat.h"
+#include "llm/chat.h"
 
 #include <sanitizer/allocator_interface.h>
 #include <stdlib.h>

@@ -54,9 +54,9 @@ class TextDriver:
     """A chat is a tokeniser's, or else the source of a template that has only `eos_token`."""
 
     def __init__(self, folder, tokenizers=(), chats=()):
-        from triton_riscv.deploy.models.language import chat
-        from triton_riscv.deploy.models.language.tables import Tables
-        from triton_riscv.deploy.models.language.tokenizer import c_tokenizer
+        from triton_riscv.export.tokenizer import chat
+        from triton_riscv.export.tokenizer.pipeline import c_tokenizer
+        from triton_riscv.export.tokenizer.tables import Tables
 
         tables = Tables()
 
@@ -71,12 +71,11 @@ class TextDriver:
         for name, content in tables.files.items():
             (folder / name).write_bytes(content)
         (folder / "tables.c").write_text(
-            f'#include "chat.h"\n{tables.declarations()}'
+            f'#include "llm/chat.h"\n{tables.declarations()}'
             f"const struct tokenizer *const tokenizers[] = {{{c_tokenizers}0}};\n"
             f"const struct chat *const chats[] = {{{c_chats}0}};\n"
         )
-        parts = ["text", "normalizer", "pattern", "tokenizer", *chat.PARTS]
-        sources = [RUNTIME / f"model/{part}.c" for part in parts]
+        sources = [*RUNTIME.glob("text/**/*.c"), RUNTIME / "llm/chat.c"]
         sources += [folder / "tables.c", Path(__file__).with_suffix(".c")]
         flags = ["-O0", f"-I{folder}", "-Wl,--wrap=calloc,--wrap=realloc"]
         self.program = build_sanitized(folder / "driver", sources, flags)

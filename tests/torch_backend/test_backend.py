@@ -7,9 +7,8 @@ import triton.language as tl
 from torch import nn
 
 from support.children import run_script
-from support.lowered import Runner
+from support.lowered import Runner, lower
 from support.models import matches_eager, on_the_host, strictly
-from triton_riscv.torch.exporting import lower_programs
 
 
 def determinant(x):
@@ -165,7 +164,7 @@ def test_a_second_export_sees_a_changed_weight():
     model, x = nn.Linear(160, 128).eval(), torch.randn(9, 160)
     for write in UNCOUNTED_WRITES[:2]:
         write(model.weight)
-        (program,) = lower_programs([torch.export.export(model, (x,))])
+        (program,) = lower([torch.export.export(model, (x,))])
         torch.testing.assert_close(Runner()(program, x), [model(x)], rtol=1e-4, atol=1e-4)
 
 

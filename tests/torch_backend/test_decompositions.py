@@ -3,7 +3,6 @@
 The first test runs one case for each file of them, which `nox -s test-qemu` does as RISC-V code.
 """
 
-import ast
 import cmath
 import inspect
 from importlib import import_module
@@ -17,7 +16,8 @@ from torch import inf, nan
 
 from support import opinfo
 from support.models import matches_eager, strictly
-from triton_riscv.torch import decompositions, inductor, rewriting
+from triton_riscv.torch.decompositions import table
+from triton_riscv.torch.inductor.configuration import decompositions
 
 pytestmark = pytest.mark.kernel
 slow = pytest.mark.slow
@@ -110,7 +110,7 @@ def planes_of_halves_are_summed_before_they_are_rounded():
     )
 
 
-def an_infinite_weight_of_a_transposed_convolution_reaches_only_its_pixels():
+def an_infinite_transposed_weight_reaches_only_its_pixels():
     def convolutions(x, dense, depthwise):
         return F.conv_transpose1d(x, dense), F.conv_transpose1d(x, depthwise, groups=2)
 
@@ -129,19 +129,34 @@ def half_scores_are_scaled_before_they_are_rounded():
     agrees(attention, *(each.half() for each in inputs), tol=1e-3)
 
 
+def a_nan_in_a_query_leaves_the_gradients_of_later_keys():
+    def attention(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    q, (k, v) = spoilt(1, 1, 4, 8, at=(0, 0, 1, 0)), torch.randn(2, 1, 1, 4, 8)
+    v.requires_grad_()
+    (gradient,) = torch.autograd.grad(strictly(attention)(q, k, v).sum(), v)
+    assert gradient.isnan().any(-1).flatten().tolist() == [True, True, False, False]
+
+
+def a_nan_is_never_the_largest_difference():
+    agrees(lambda a, b: torch.cdist(a, b, p=inf), spoilt(3, 4, at=(1, 2)), torch.randn(2, 4))
+
+
 CASES = {
-    "complex_numbers": the_first_and_middle_frequencies_of_a_real_signal_are_real,
-    "decompositions": half_products_are_rounded_once,
-    "fast_paths": half_scores_are_scaled_before_they_are_rounded,
-    "lowerings": an_infinite_weight_of_a_transposed_convolution_reaches_only_its_pixels,
-    "ordering": the_median_of_nothing_is_nan,
-    "pooling": large_integers_are_averaged_exactly,
-    "resizing": a_nan_stays_in_its_windows_of_a_resize,
-    "scattering": the_first_of_equal_rows_wins_its_bag,
-    "selecting": an_empty_tensor_has_no_true_places,
-    "volumes": planes_of_halves_are_summed_before_they_are_rounded,
+    "decompositions.attention": a_nan_in_a_query_leaves_the_gradients_of_later_keys,
+    "decompositions.data_dependent": an_empty_tensor_has_no_true_places,
+    "decompositions.encoder_layers": half_scores_are_scaled_before_they_are_rounded,
+    "decompositions.matmul": half_products_are_rounded_once,
+    "decompositions.norms": a_nan_is_never_the_largest_difference,
+    "decompositions.pooling": large_integers_are_averaged_exactly,
+    "decompositions.resizing": a_nan_stays_in_its_windows_of_a_resize,
+    "decompositions.scatter": the_first_of_equal_rows_wins_its_bag,
+    "decompositions.sort": the_median_of_nothing_is_nan,
+    "passes.selection.convolution_3d": planes_of_halves_are_summed_before_they_are_rounded,
+    "passes.selection.lowerings": an_infinite_transposed_weight_reaches_only_its_pixels,
+    "passes.split_complex": the_first_and_middle_frequencies_of_a_real_signal_are_real,
 }
-NO_DECOMPOSITIONS = {"constants", "epilogues", "inductor", "operators"}
 
 
 @pytest.mark.parametrize("file", CASES)
@@ -151,24 +166,15 @@ def test_a_case_of_each_file(file, monkeypatch):
         if function.__module__ == module.__name__:
             spies[function] = mock.Mock(wraps=function)
             monkeypatch.setattr(module, name, spies[function])
-    for operator, rule in decompositions.DECOMPOSITIONS.items():
-        monkeypatch.setitem(inductor._decompositions(), operator, spies.get(rule, rule))
+    for operator, rule in table.DECOMPOSITIONS.items():
+        monkeypatch.setitem(decompositions(), operator, spies.get(rule, rule))
     CASES[file]()
     assert any(spy.called for spy in spies.values())
 
 
-def siblings_imported_by(module):
-    for node in ast.walk(ast.parse(Path(module.__file__).read_text())):
-        if isinstance(node, ast.ImportFrom) and node.level == 1:
-            yield from [node.module] if node.module else (alias.name for alias in node.names)
-
-
 def test_every_file_has_a_case():
-    rules = decompositions.DECOMPOSITIONS.values()
-    homes = {getattr(rule, "func", rule).__module__ for rule in rules} - {"torch"}
-    files = {home.rpartition(".")[2] for home in homes}
-    files |= {*siblings_imported_by(decompositions), *siblings_imported_by(rewriting)}
-    assert files - NO_DECOMPOSITIONS == CASES.keys()
+    families = {file.stem for file in Path(table.__file__).parent.glob("[!_]*.py")} - {"table"}
+    assert {f"decompositions.{family}" for family in families} <= CASES.keys()
 
 
 @pytest.mark.parametrize("dtype", [torch.uint32, torch.uint64])

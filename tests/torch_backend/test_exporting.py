@@ -5,11 +5,10 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from support.lowered import Runner
+from support.lowered import Runner, dtype_of, lower
 from support.models import MODELS
 from triton_riscv import CompileError
-from triton_riscv.torch.exporting import lower_programs
-from triton_riscv.torch.program import View
+from triton_riscv.model_ir.ir import View
 
 pytestmark = pytest.mark.kernel
 
@@ -19,7 +18,7 @@ pytestmark = pytest.mark.kernel
 def test_the_launches_serve_every_size(name):
     build, sample, free = MODELS[name]
     model, run = build().eval(), Runner()
-    (program,) = lower_programs([torch.export.export(model, (sample(7),), dynamic_shapes=(free,))])
+    (program,) = lower([torch.export.export(model, (sample(7),), dynamic_shapes=(free,))])
     assert [greatest for _, greatest in program.ranges.values()] == [64]
     for size in 7, 64, 1:
         x = sample(size)
@@ -66,21 +65,21 @@ def test_prefill_and_decode_share_their_weights_and_cache(weights, error, stored
         torch.export.export(model, prompt, dynamic_shapes=({1: n}, {0: n})),
         torch.export.export(model, token),
     ]
-    prefill, decode = lower_programs(exported, weights)
+    prefill, decode = lower(exported, weights)
     run = Runner()
     logits = torch.cat([*run(prefill, *prompt), *run(decode, *token)], 1)
     expected = model.uncached(ids)
     assert (logits - expected).norm() < error * expected.norm()
     assert [buffer.kind for buffer in run.kept].count("state") == 1
-    matrices = [b.dtype for b in run.kept if b.kind == "constant" and b.elements >= 32 * 32]
+    matrices = [dtype_of(b) for b in run.kept if b.kind == "constant" and b.elements >= 32 * 32]
     assert matrices == stored  # each once, though one is also the embedding
 
 
 def test_a_narrow_matrix_keeps_eight_bits():
     model = nn.Sequential(nn.Linear(64, 64), nn.Linear(64, 32), nn.Linear(32, 96))
-    (program,) = lower_programs([torch.export.export(model, (torch.ones(1, 64),))], "int4")
+    (program,) = lower([torch.export.export(model, (torch.ones(1, 64),))], "int4")
     views = [v for each in program.launches for v in each.arguments.values() if isinstance(v, View)]
-    stored = [v.buffer.dtype for v in views if v.buffer.kind == "constant"]
+    stored = [dtype_of(v.buffer) for v in views if v.buffer.kind == "constant"]
     assert [t for t in stored if not t.is_floating_point] == [torch.uint8, torch.int8, torch.int8]
 
 
@@ -90,4 +89,4 @@ def test_an_operation_without_a_kernel_is_named():
             return torch.linalg.inv_ex(x).inverse
 
     with pytest.raises(CompileError, match="linalg_inv_ex"):
-        lower_programs([torch.export.export(Inverse(), (torch.eye(3),))])
+        lower([torch.export.export(Inverse(), (torch.eye(3),))])

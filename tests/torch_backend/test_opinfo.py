@@ -15,9 +15,11 @@ from torch.utils._pytree import tree_map_only
 
 from support import opinfo
 from support.models import strictly
-from triton_riscv.torch import backend, complex_numbers, ordering, pooling, rewriting
-from triton_riscv.torch.decompositions import DECOMPOSITIONS
-from triton_riscv.torch.epilogues import KEPT_WHOLE
+from triton_riscv.torch import backend
+from triton_riscv.torch.decompositions import pooling, sort
+from triton_riscv.torch.decompositions.table import DECOMPOSITIONS, KEPT_WHOLE
+from triton_riscv.torch.passes import pipeline, select_kernels, split_complex
+from triton_riscv.torch.passes.views_to_reshapes import views_to_reshapes
 
 COMPILED, COMPILED_IN_OTHER_TYPES, IN_ONE_GRAPH = 32, 3, 8
 ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
@@ -156,13 +158,13 @@ def listed(table):
 
 
 def test_every_operator_is_listed():
-    named = re.findall(r"\baten\.\w+\.\w+", Path(rewriting.__file__).read_text())
+    named = re.findall(r"\baten\.\w+\.\w+", Path(select_kernels.__file__).read_text())
     decomposed, lowered = set(map(short_name, DECOMPOSITIONS)), set(map(short_name, named))
     lowered |= set(map(short_name, KEPT_WHOLE))
     assert decomposed - WITHOUT_SAMPLES.keys() == listed(DECOMPOSED)
     assert lowered - WITHOUT_SAMPLES.keys() <= listed(LOWERED) | listed(COMPLEX)
     # Inductor drops each `alias` of a sample before we see the graph.
-    assert set(map(short_name, complex_numbers._RULES)) == listed(COMPLEX) | {"alias"}
+    assert set(map(short_name, split_complex._RULES)) == listed(COMPLEX) | {"alias"}
     assert WITHOUT_SAMPLES.keys() <= decomposed | lowered
 
 
@@ -241,7 +243,7 @@ def variants(name, batch, *, unusual):
 @pytest.mark.parametrize("name", DECOMPOSED)
 def test_every_sample_decomposed(name, monkeypatch, record_property):
     # The samples are small, and these two would leave most of them to Inductor.
-    monkeypatch.setattr(ordering, "_SHORT", 0)
+    monkeypatch.setattr(sort, "_SHORT", 0)
     monkeypatch.setattr(pooling, "_suits_inductor", lambda *_: False)
     function, mode = opinfo.over_batch(operator_of(name)), opinfo.Decomposing()
     real = *opinfo.TOLERANCES, torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8
@@ -265,12 +267,12 @@ def rewritten(monkeypatch):
     """The operators of the graphs that the backend is given."""
     seen = set()
 
-    def rewrite(module, *others):
-        rewriting.inductor.views_to_reshapes(module)
-        seen.update(short_name(node.target) for node in module.graph.nodes)
-        rewriting.rewrite(module, *others)
+    def run_passes(context):
+        pipeline.run_passes(context, [views_to_reshapes])
+        seen.update(short_name(node.target) for node in context.root.graph.nodes)
+        pipeline.run_passes(context)
 
-    monkeypatch.setattr(backend, "rewrite", rewrite)
+    monkeypatch.setattr(backend, "run_passes", run_passes)
     return seen
 
 

@@ -17,7 +17,9 @@ struct memory {
 
 struct triton_riscv_model {
   struct memory weights, state;
-  int stage_count;
+  triton_riscv_observer *observer;
+  void *observer_context;
+  int segment_count;
   struct memory scratch[];
 };
 
@@ -57,7 +59,7 @@ void triton_riscv_model_close(triton_riscv_model *model) {
     return;
   release(&model->weights);
   release(&model->state);
-  for (int i = 0; i < model->stage_count; i++)
+  for (int i = 0; i < model->segment_count; i++)
     release(&model->scratch[i]);
   free(model);
 }
@@ -65,7 +67,7 @@ void triton_riscv_model_close(triton_riscv_model *model) {
 static bool prepare(triton_riscv_model *model, const struct plan *plan, const char *weights) {
   if (!model)
     return triton_riscv_model_fail("no memory for a model");
-  model->stage_count = plan->stage_count;
+  model->segment_count = plan->segment_count;
   if (!(model->weights.start = triton_riscv_map_weights(plan, weights)))
     return false;
   model->weights.bytes = plan->weights_bytes;
@@ -73,7 +75,8 @@ static bool prepare(triton_riscv_model *model, const struct plan *plan, const ch
     return false;
   for (int i = 0; i < plan->initial_state_count; i++) {
     struct initial_state initial = plan->initial_state[i];
-    memcpy(model->state.start + initial.to, model->weights.start + initial.from, initial.bytes);
+    memcpy(model->state.start + initial.state_offset, model->weights.start + initial.weights_offset,
+           initial.bytes);
   }
   /* If the largest call does not fit, smaller ones still may. */
   reserve(model->scratch, plan->scratch_bytes, "scratch");
@@ -81,23 +84,30 @@ static bool prepare(triton_riscv_model *model, const struct plan *plan, const ch
 }
 
 triton_riscv_model *triton_riscv_model_open(const struct plan *plan, const char *weights) {
-  triton_riscv_model *model = calloc(1, sizeof *model + plan->stage_count * sizeof *model->scratch);
+  triton_riscv_model *model =
+      calloc(1, sizeof *model + plan->segment_count * sizeof *model->scratch);
   if (prepare(model, plan, weights))
     return model;
   triton_riscv_model_close(model);
   return NULL;
 }
 
-static bool place_slots(struct memory *scratch, const struct stage *stage, const int64_t *sizes,
+void triton_riscv_model_observe(triton_riscv_model *model, triton_riscv_observer *observer,
+                                void *context) {
+  model->observer = observer;
+  model->observer_context = context;
+}
+
+static bool place_slots(struct memory *scratch, const struct segment *segment, const int64_t *sizes,
                         uint64_t *slots) {
   uint64_t end = 0;
-  for (int i = 0; i < stage->slot_count; i++) {
+  for (int i = 0; i < segment->slot_count; i++) {
     slots[i] = end;
-    end += (number_of(stage->slot_bytes[i], sizes) + SLOT_ALIGNMENT - 1) & -SLOT_ALIGNMENT;
+    end += (number_of(segment->slot_bytes[i], sizes) + SLOT_ALIGNMENT - 1) & -SLOT_ALIGNMENT;
   }
   if (!reserve(scratch, end, "scratch"))
     return false;
-  for (int i = 0; i < stage->slot_count; i++)
+  for (int i = 0; i < segment->slot_count; i++)
     slots[i] += (uintptr_t)scratch->start;
   return true;
 }
@@ -119,36 +129,55 @@ static bool run_launch(struct launch *launch, const uint64_t *bases, const int64
          triton_riscv_model_fail("kernel %s failed: %s", launch->kernel, triton_riscv_error());
 }
 
-static bool run_stages(triton_riscv_model *model, const struct function *function, uint64_t *bases,
-                       int64_t *sizes) {
+static bool run_launches(const triton_riscv_model *model, const struct function *function,
+                         const struct segment *segment, const uint64_t *bases,
+                         const int64_t *sizes) {
   int threads = triton_riscv_threads();
-  uint64_t *slots = bases + BASE_INPUTS + function->input_count;
-  for (int index = 0; index < function->stage_count; index++) {
-    const struct stage *stage = &function->stages[index];
-    if (!number_of(stage->when, sizes))
+  for (int i = 0; i < segment->launch_count; i++) {
+    struct launch *launch = &segment->launches[i];
+    double start = model->observer ? triton_riscv_seconds() : 0;
+    if (!run_launch(launch, bases, sizes, threads))
+      return false;
+    if (!model->observer)
       continue;
-    if (stage->read) {
-      const void *element = address_of(&stage->source, bases, sizes);
-      sizes[stage->read] = triton_riscv_read_number(stage->source.dtype, element);
+    triton_riscv_launch_time report = {.function = function->name,
+                                       .index = segment->first_launch + i,
+                                       .kernel = launch->kernel,
+                                       .module = launch->module,
+                                       .seconds = triton_riscv_seconds() - start};
+    model->observer(model->observer_context, &report);
+  }
+  return true;
+}
+
+static bool run_segments(triton_riscv_model *model, const struct function *function,
+                         uint64_t *bases, int64_t *sizes) {
+  uint64_t *slots = bases + BASE_INPUTS + function->input_count;
+  for (int index = 0; index < function->segment_count; index++) {
+    const struct segment *segment = &function->segments[index];
+    if (!number_of(segment->when, sizes))
+      continue;
+    if (segment->read) {
+      const void *element = address_of(&segment->source, bases, sizes);
+      sizes[segment->read] = triton_riscv_read_number(segment->source.dtype, element);
       function->derive_sizes(sizes);
     }
-    for (int i = 0; i < stage->condition_count; i++)
-      if (!number_of(stage->conditions[i].holds, sizes))
+    for (int i = 0; i < segment->condition_count; i++)
+      if (!number_of(segment->conditions[i].holds, sizes))
         return triton_riscv_model_fail("the inputs' %s must be such that %s",
-                                       index ? "values" : "shapes", stage->conditions[i].text);
-    if (!place_slots(&model->scratch[index], stage, sizes, slots + stage->first_slot))
+                                       index ? "values" : "shapes", segment->conditions[i].text);
+    if (!place_slots(&model->scratch[index], segment, sizes, slots + segment->first_slot))
       return false;
-    for (int i = 0; i < stage->launch_count; i++)
-      if (!run_launch(&stage->launches[i], bases, sizes, threads))
-        return false;
-    if (stage->back)
-      index -= stage->back + 1;
+    if (!run_launches(model, function, segment, bases, sizes))
+      return false;
+    if (segment->back)
+      index -= segment->back + 1;
   }
   return true;
 }
 
 static bool is_scratch(const triton_riscv_model *model, const void *address) {
-  for (int i = 0; i < model->stage_count; i++)
+  for (int i = 0; i < model->segment_count; i++)
     if ((uintptr_t)address - (uintptr_t)model->scratch[i].start < model->scratch[i].bytes)
       return true;
   return false;
@@ -173,7 +202,7 @@ static bool call(triton_riscv_model *model, const struct function *function,
                                      i, function->inputs[i].name);
     bases[BASE_INPUTS + i] = (uintptr_t)inputs[i].data;
   }
-  if (!run_stages(model, function, bases, sizes))
+  if (!run_segments(model, function, bases, sizes))
     return false;
   for (int i = 0; i < function->output_count; i++) {
     const struct port *port = &function->outputs[i];

@@ -43,6 +43,21 @@ void triton_riscv_model_close(triton_riscv_model *model);
 /* Why the calling thread's last opening or call failed. */
 const char *triton_riscv_model_error(void);
 
+/* One launch of a kernel, within a call. */
+typedef struct {
+  const char *function;
+  int index; /* Among the function's launches, as `triton-riscv inspect` numbers them. */
+  const char *kernel;
+  const char *module; /* The path of the PyTorch module that it comes from. The root's is "". */
+  double seconds;
+} triton_riscv_launch_time;
+
+typedef void triton_riscv_observer(void *context, const triton_riscv_launch_time *launch);
+
+/* From now on, each launch is timed and then reported. NULL ends that. */
+void triton_riscv_model_observe(triton_riscv_model *model, triton_riscv_observer *observer,
+                                void *context);
+
 /* The most threads that a call uses. 0 means TRITON_RISCV_THREADS, or else the usable cores. */
 void triton_riscv_set_threads(int threads);
 

@@ -41,44 +41,45 @@ struct condition {
 };
 
 struct launch {
-  const char *kernel;
+  const char *kernel, *module;
   triton_riscv_function function;
   int argument_count;
   const struct term *terms; /* The grid's three extents, then the arguments. */
 };
 
-/* The first stage depends only on the inputs' shapes. A later one may first read a number that a
+/* The first segment depends only on the inputs' shapes. A later one may first read a number that a
  * kernel wrote, and has memory of its own for the slots whose sizes follow from that. */
-struct stage {
-  struct term when; /* If this is 0, the stage is in a branch that was not taken. */
+struct segment {
+  struct term when; /* If this is 0, the segment is in a branch that was not taken. */
   int read;         /* The size that gets the number, or 0.  */
   struct port source;
-  int back; /* At the end of a loop, how many stages before this one it begins. */
-  int first_slot, condition_count, slot_count, launch_count;
+  int back; /* At the end of a loop, how many segments before this one it begins. */
+  int first_slot, first_launch, condition_count, slot_count, launch_count;
   const struct condition *conditions;
   const struct term *slot_bytes;
   struct launch *launches;
 };
 
 struct function {
-  int input_count, output_count, symbol_count, slot_count, stage_count, variant_count;
+  const char *name;
+  int input_count, output_count, symbol_count, slot_count, segment_count, variant_count;
   int size_count; /* Enough for each variant too. */
   const struct port *inputs, *outputs;
   const struct symbol *symbols;
   void (*derive_sizes)(int64_t *sizes);
-  const struct stage *stages;
+  const struct segment *segments;
   const struct function *variants; /* In each, some of the symbols are fixed at 0 or 1. */
 };
 
 /* State that does not start as zeros is copied from the weights. */
 struct initial_state {
-  uint64_t to, from, bytes;
+  uint64_t state_offset, weights_offset, bytes;
 };
 
 struct plan {
   const char *cpu;
   uint64_t weights_bytes, weights_checksum[2], state_bytes, scratch_bytes;
-  int stage_count, initial_state_count;
+  int segment_count, initial_state_count, function_count;
   const struct initial_state *initial_state;
   const struct function *functions;
 };

@@ -1,7 +1,7 @@
 /* Checks, prints and saves a buffer of any element type. */
 #include "elements.h"
 
-#include "triton_riscv/outputs.h"
+#include "npy_writer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -102,13 +102,13 @@ void print_buffer(const triton_riscv_buffer *buffer) {
 }
 
 bool save_buffers(const triton_riscv_buffer *buffers, int count, const char *folder) {
-  triton_riscv_npy_file files[count + 1];
+  struct npy_file files[count + 1];
   for (int i = 0; i < count; i++) {
     const triton_riscv_buffer *buffer = &buffers[i];
-    files[i] = (triton_riscv_npy_file){.name = buffer->name,
-                                       .dictionary = buffer->npy_dictionary,
-                                       .data = contents(buffer),
-                                       .bytes = buffer->count * buffer->element_bytes};
+    files[i] = (struct npy_file){.name = buffer->name,
+                                 .dictionary = buffer->npy_dictionary,
+                                 .data = contents(buffer),
+                                 .bytes = buffer->count * buffer->element_bytes};
   }
-  return triton_riscv_save_npy_files(folder, files, count);
+  return save_npy_files(folder, files, count);
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { MAX_THREADS = 1024 };
 
@@ -32,6 +33,12 @@ int triton_riscv_threads(void) {
   if (!chosen_threads)
     triton_riscv_set_threads(0);
   return chosen_threads;
+}
+
+double triton_riscv_seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec + now.tv_nsec * 1e-9;
 }
 
 static uint32_t bits_of(float value) {

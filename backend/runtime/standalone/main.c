@@ -1,17 +1,15 @@
 /* A standalone executable: launches its kernel on the data that it carries, and checks them. */
 #include "elements.h"
+#include "npy_writer.h"
 #include "regions.h"
-#include "triton_riscv/outputs.h"
+#include "runner.h"
 
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
-
-enum { FAILED = 1, BAD_USAGE = 2, MAX_REPEAT = 10000000, MAX_THREADS = 1024 };
 
 static const char USAGE[] = "usage: %s [--repeat N] [--threads N] [--print] [--save FOLDER]\n"
                             "Runs the kernel %s, compiled for %s, and checks its outputs.\n"
@@ -30,29 +28,18 @@ struct options {
   const char *folder;
 };
 
-static int whole_number(const char *name, const char *text, int most) {
-  char *end;
-  long number = strtol(text, &end, 10);
-  if (*end || number < 1 || number > most) {
-    fprintf(stderr, "error: %s is '%s', but must be a whole number from 1 to %d\n", name, text,
-            most);
-    exit(BAD_USAGE);
-  }
-  return number;
-}
-
 static struct options parse_options(int argc, char **argv) {
   static const struct option known[] = {
       {"repeat", required_argument, NULL, 'r'}, {"threads", required_argument, NULL, 't'},
       {"print", no_argument, NULL, 'p'},        {"save", required_argument, NULL, 's'},
       {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
   struct options options = {.repeat = program->repeat};
-  const char *threads = getenv("TRITON_RISCV_THREADS"), *source = "TRITON_RISCV_THREADS";
+  const char *threads = NULL;
   for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
     if (letter == 'r') {
-      options.repeat = whole_number("--repeat", optarg, MAX_REPEAT);
+      options.repeat = whole_number("--repeat", optarg, 1, MAX_REPEAT);
     } else if (letter == 't') {
-      threads = optarg, source = "--threads";
+      threads = optarg;
     } else if (letter == 'p') {
       options.print = true;
     } else if (letter == 's') {
@@ -62,12 +49,9 @@ static struct options parse_options(int argc, char **argv) {
       exit(letter == 'h' ? 0 : BAD_USAGE);
     }
   }
-  if (optind < argc) {
-    fprintf(stderr, "error: unexpected argument '%s'; try --help\n", argv[optind]);
-    exit(BAD_USAGE);
-  }
-  if (threads && *threads)
-    triton_riscv_set_threads(whole_number(source, threads, MAX_THREADS));
+  if (optind < argc)
+    quit(BAD_USAGE, "unexpected argument '%s'; try --help", argv[optind]);
+  choose_threads(threads);
   return options;
 }
 
@@ -114,10 +98,8 @@ static bool stayed_inside(const triton_riscv_buffer *buffer) {
 static void prepare(void) {
   for (int i = 0; i < program->buffer_count; i++) {
     const triton_riscv_buffer *buffer = &program->buffers[i];
-    if (!buffer->region->memory && !map_region(buffer->region)) {
-      fprintf(stderr, "error: no memory for the buffer %s\n", buffer->name);
-      exit(FAILED);
-    }
+    if (!buffer->region->memory && !map_region(buffer->region))
+      quit(FAILED, "no memory for the buffer %s", buffer->name);
   }
   point_at_buffers();
   struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO};
@@ -126,37 +108,26 @@ static void prepare(void) {
   sigaction(SIGILL, &action, NULL);
 }
 
-/* Returns its duration in milliseconds. */
+/* Returns its duration in seconds. */
 static double launch(void) {
-  struct timespec start, end;
   int threads = triton_riscv_threads();
-  clock_gettime(CLOCK_MONOTONIC, &start);
+  double start = triton_riscv_seconds();
   triton_riscv_status status =
       triton_riscv_launch(&program->function, program->arguments, program->grid, threads);
-  clock_gettime(CLOCK_MONOTONIC, &end);
+  double end = triton_riscv_seconds();
   if (status) {
     const char *what = status == TRITON_RISCV_ASSERTION_FAILED ? "device_assert failed in"
                        : status == TRITON_RISCV_OUT_OF_BOUNDS  ? "out of bounds in"
                        : status == TRITON_RISCV_TOO_MANY_WAIT  ? "cannot finish"
                                                                : "cannot launch";
-    fprintf(stderr, "error: %s kernel %s: %s\n", what, program->name, triton_riscv_error());
-    exit(FAILED);
+    quit(FAILED, "%s kernel %s: %s", what, program->name, triton_riscv_error());
   }
-  return (end.tv_sec - start.tv_sec) * 1e3 + (end.tv_nsec - start.tv_nsec) * 1e-6;
-}
-
-static int ascending(const void *left, const void *right) {
-  double a = *(const double *)left, b = *(const double *)right;
-  return (a > b) - (a < b);
+  return end - start;
 }
 
 /* Each launch meets the same data: what the first one changed is put back, off the clock. */
 static void time_launches(int count) {
-  double *times = malloc(count * sizeof *times);
-  if (!times) {
-    perror("error: --repeat");
-    exit(FAILED);
-  }
+  double *times = allocate(count, sizeof *times);
   bool changed[program->region_count + 1];
   for (int i = 0; i < program->region_count; i++) {
     changed[i] = region_has_changed(&program->regions[i]);
@@ -169,16 +140,13 @@ static void time_launches(int count) {
         reset_region(&program->regions[i]);
     times[done] = launch();
   }
-  qsort(times, count, sizeof *times, ascending);
-  printf("time of %s (repeat %d, threads %d): min %.6f ms, median %.6f ms, max %.6f ms\n",
-         program->name, count, triton_riscv_threads(), times[0],
-         (times[(count - 1) / 2] + times[count / 2]) / 2, times[count - 1]);
+  report_times(program->name, times, count);
   free(times);
 }
 
 int main(int argc, char **argv) {
   struct options options = parse_options(argc, argv);
-  if (options.folder && !triton_riscv_make_folders(options.folder))
+  if (options.folder && !make_folders(options.folder))
     return FAILED;
   triton_riscv_own_all_memory();
   prepare();
@@ -198,5 +166,6 @@ int main(int argc, char **argv) {
   if (options.repeat)
     time_launches(options.repeat);
   puts("PASS");
-  return triton_riscv_flush_output() ? 0 : FAILED;
+  flush_output();
+  return 0;
 }

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from triton.errors import TritonError
 
-from ..deploy.models.files import FORMATS
-from ..deploy.models.language.formats import check_format
 from ..deploy.toolchain import RiscvToolchain
 from ..errors import SettingError, TritonRiscvError
+from ..export.tasks.generation.model_path import check_format
+from ..kernels.weight_formats import WEIGHT_FORMATS
 
 _CONTEXTS = range(4, (1 << 20) + 1)
 _SECONDS_BETWEEN_LOGGED_COUNTS = 30
@@ -32,7 +32,12 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("model", metavar="MODEL", help="its name on Hugging Face, or its folder")
     add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="where the files go")
-    add("--weights", choices=FORMATS, default="f32", help="how they are stored (default: f32)")
+    add(
+        "--weights",
+        choices=WEIGHT_FORMATS,
+        default="f32",
+        help="how they are stored (default: f32)",
+    )
     add(
         "--context",
         type=int,
@@ -84,21 +89,28 @@ def _export(options: argparse.Namespace) -> None:
     progress("importing torch and transformers")
     from transformers.utils.logging import disable_progress_bar
 
-    from ..deploy.models.language.source import load_config
+    from ..export.tasks.generation.source import load_config
 
     if not sys.stderr.isatty():
         disable_progress_bar()
     config = load_config(options.model)
     # After the refusals, as importing Inductor takes seconds.
-    from ..deploy.models.folder import Machine
-    from ..deploy.models.language.export import export_language_model
+    from ..export.machine import Machine
+    from ..export.tasks.generation.export import export_language_model
 
     toolchain = None
     if options.march is not None or options.mcpu is not None:
         toolchain = replace(RiscvToolchain.from_env(), march=options.march or "", llc_features=None)
     machine = Machine(toolchain, options.mcpu, host=options.host)
-    choices = {"weights": options.weights, "context": options.context}
-    export_language_model(options.model, config, options.output, machine, progress, **choices)
+    export_language_model(
+        options.model,
+        config,
+        options.output,
+        machine,
+        progress,
+        weight_format=WEIGHT_FORMATS[options.weights],
+        context=options.context,
+    )
     program = shlex.quote(f"{options.output}/generate")
     progress(f"done; try: {'' if options.host else 'triton-riscv run '}{program} --help")
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..deploy.elf_tools import check_executable, emulated_command
-from ..deploy.models.on_board import is_exported_model, run_model_on_board
 from ..deploy.toolchain import RiscvToolchain
 from ..errors import TritonRiscvError
+from ..export.on_board import is_exported_model, run_model_on_board
 from ..remote.boards.executables import run_on_board
 from ..settings import current_settings
 

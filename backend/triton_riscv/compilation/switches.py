@@ -1,12 +1,13 @@
 """Triton's debugging variables, carried through to our compiler."""
 
 import hashlib
+import itertools
 import os
 import re
 import sys
 import threading
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,6 +29,9 @@ _FLAGS = {
 }
 _NAME = re.compile(r'(?:tt\.func public|func\.func) @"?([^"(]+)|triton-riscv-kernel/1 name=(\S+)')
 
+_MODEL = "model"
+_MODEL_FOLDER = f"{_MODEL}-{uuid.uuid4().hex[:12]}"
+_model_stages = itertools.count()
 _dump_lock = threading.Lock()
 _dump_files_begun: set[Path] = set()
 
@@ -100,6 +104,17 @@ def dump_stages(texts: Mapping[str, str], object_code: bytes) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for extension, content in files.items():
             (folder / f"{name}.{extension}").write_bytes(content)
+
+
+def dump_model(stage: str, text: Callable[[], str]) -> None:
+    """Shows a model after a stage of its lowering. MLIR_ENABLE_DUMP=model shows no kernel."""
+    if _value("MLIR_ENABLE_DUMP").lower() in (*_ON, _MODEL):
+        show_passes([Dump("After", stage, text())])
+    if _value("TRITON_SHARED_DUMP_PATH"):
+        with _writing_to("TRITON_SHARED_DUMP_PATH") as root:
+            (root / _MODEL_FOLDER).mkdir(parents=True, exist_ok=True)
+            file = root / _MODEL_FOLDER / f"{next(_model_stages):03}-{stage}.txt"
+            file.write_text(text(), "utf-8")
 
 
 @contextmanager

@@ -112,7 +112,7 @@ static triton_riscv_region regions[] = {{{_listed(regions)} {{0}}}};
 static const triton_riscv_buffer buffers[] = {{{_listed(map(buffers.get, job.buffers))} {{0}}}};
 triton_riscv_program triton_riscv_this_program = {{
   .name = {c_string(job.signature.function.__name__)}, .cpu = {c_string(cpu)},
-  .function = {{{kernel.symbol}, {kernel.arena_bytes}}},
+  .function = {{.programs = {kernel.symbol}, .arena_bytes = {kernel.arena_bytes}}},
   .grid = {{{", ".join(map(str, job.grid))}}},
   .arguments = arguments, .regions = regions, .buffers = buffers,
   .region_count = {len(regions)}, .buffer_count = {len(buffers)}, .repeat = {repeat},

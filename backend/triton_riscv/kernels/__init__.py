@@ -1,11 +1,21 @@
-"""Triton kernels for the heavy operations of models. They take NumPy arrays or torch tensors."""
+"""Triton kernels for the heavy operations of models. They take NumPy arrays or torch tensors.
 
-from .attending import attention
-from .convolutions import convolution
-from .gradients import convolution_weight_gradient, transposed_convolution
-from .packing import Packed, pack, pack_winograd, quantise
-from .products import grouped_matmul, matmul
-from .winograd import winograd_convolution
+| Operation | Modules |
+|---|---|
+| Matrix multiplication | `matrix_multiplication`, `int4_matmul`, `float16_rows` |
+| Convolution | `convolutions`, `winograd_transforms` |
+| Others | `flash_attention`, `sorting`, `copying` |
+| Weights | `packing`, `weight_formats` |
+| What they share | `epilogue`, `operands`, `tiles` |
+"""
+
+from .convolutions.direct import convolution
+from .convolutions.gradients import convolution_weight_gradient, transposed_convolution
+from .convolutions.winograd import winograd_convolution
+from .flash_attention import attention
+from .matrix_multiplication import grouped_matmul, matmul
+from .packing import Packed, pack, pack_winograd
+from .weight_formats import quantise
 
 __all__ = [
     "Packed",

@@ -1,7 +1,5 @@
 """What every kernel does with its sums: `activation((sums + bias) * scale + shift + residual)`."""
 
-from typing import Any
-
 import triton
 import triton.language as tl
 
@@ -17,7 +15,7 @@ def epilogue_arguments(
     shift: Tensor | None = None,
     residual: Tensor | None = None,
     activation: str | None = None,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Checks them against the result, and names them as the kernels do."""
     by_channel = {"bias": bias, "scale": scale, "shift": shift}
     check("residual", residual, out.shape)

@@ -8,17 +8,25 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
+from numpy.typing import NDArray
+from triton import JITFunction
 
 from ..launch.arrays import from_numpy
 
-Tensor = Any
-Launcher = Callable[[Any, tuple[Any, ...], dict[str, Any]], None]
+if TYPE_CHECKING:
+    import torch
+
+Array: TypeAlias = NDArray[Any]
+Tensor: TypeAlias = Union["torch.Tensor", Array]
+Extent: TypeAlias = Union[int, "torch.SymInt"]
+"""A size along one axis."""
+Launcher: TypeAlias = Callable[[JITFunction, tuple[Extent, ...], dict[str, object]], None]
 
 
-def _run(kernel: Any, grid: tuple[Any, ...], arguments: dict[str, Any]) -> None:
+def _run(kernel: JITFunction, grid: tuple[Extent, ...], arguments: dict[str, object]) -> None:
     wrapped = {k: from_numpy(v) if isinstance(v, np.ndarray) else v for k, v in arguments.items()}
     kernel[grid](**wrapped)
 
@@ -26,7 +34,7 @@ def _run(kernel: Any, grid: tuple[Any, ...], arguments: dict[str, Any]) -> None:
 _launcher: ContextVar[Launcher] = ContextVar("launcher", default=_run)
 
 
-def launch(kernel: Any, grid: tuple[Any, ...], /, **arguments: Any) -> None:
+def launch(kernel: JITFunction, grid: tuple[Extent, ...], /, **arguments: object) -> None:
     _launcher.get()(kernel, grid, arguments)
 
 
@@ -39,7 +47,7 @@ def launching_with(launcher: Launcher) -> Iterator[None]:
         _launcher.reset(token)
 
 
-def strides(tensor: Tensor) -> tuple[Any, ...]:
+def strides(tensor: Tensor) -> tuple[Extent, ...]:
     if isinstance(tensor, np.ndarray):
         return tuple(step // tensor.itemsize for step in tensor.strides)
     return tuple(tensor.stride())
@@ -49,13 +57,19 @@ def element(tensor: Tensor) -> str:
     return str(tensor.dtype).removeprefix("torch.")
 
 
-def empty(like: Tensor, *shape: Any, dtype: str | None = None) -> Tensor:
+def empty(like: Tensor, *shape: Extent, dtype: str | None = None) -> Tensor:
     if isinstance(like, np.ndarray):
         return np.empty(shape, dtype or like.dtype)
     return like.new_empty(shape, dtype=dtype and getattr(sys.modules["torch"], dtype))
 
 
-def check(name: str, tensor: Tensor | None, shape: Sequence[Any], *, dense: bool = True) -> None:
+def _is_contiguous(tensor: Tensor) -> bool:
+    return tensor.flags.c_contiguous if isinstance(tensor, np.ndarray) else tensor.is_contiguous()
+
+
+def check(
+    name: str, tensor: Tensor | None, shape: Sequence[Extent | None], *, dense: bool = True
+) -> None:
     """Refuses a tensor that a kernel would read or write wrongly. `None` in `shape` is any size."""
     if tensor is None:
         return
@@ -65,8 +79,7 @@ def check(name: str, tensor: Tensor | None, shape: Sequence[Any], *, dense: bool
     ):
         expected = ", ".join("any" if size is None else str(size) for size in shape)
         raise ValueError(f"{name} has the shape {sizes}, but must have ({expected})")
-    is_array = isinstance(tensor, np.ndarray)
-    if dense and not (tensor.flags.c_contiguous if is_array else tensor.is_contiguous()):
+    if dense and not _is_contiguous(tensor):
         raise ValueError(f"{name} must be contiguous, but has the strides {strides(tensor)}")
 
 
@@ -82,5 +95,5 @@ def check_integers(**tensors: Tensor | None) -> None:
             raise TypeError(f"{name} must hold signed integers, not {element(tensor)}")
 
 
-def blocks(size: Any, block: int) -> Any:
+def blocks(size: Extent, block: int) -> Extent:
     return (size + block - 1) // block

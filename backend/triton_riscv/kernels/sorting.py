@@ -1,12 +1,10 @@
 """A stable merge sort of rows, whose length need not be known when it is compiled."""
 
-from typing import Any
-
 import triton
 import triton.language as tl
 
 from .epilogue import lanes, program
-from .operands import Tensor, element, empty, launch
+from .operands import Extent, Tensor, element, empty, launch
 
 _BLOCK = 256
 
@@ -57,7 +55,7 @@ def sort_kernel(out, x, keys, places, length, kept, DESCENDING: tl.constexpr, BL
         tl.store(out + program(0) * kept + at, tl.load(places + source + at, at < kept), at < kept)
 
 
-def sorted_places(x: Tensor, kept: Any, descending: bool) -> Tensor:
+def sorted_places(x: Tensor, kept: Extent, descending: bool) -> Tensor:
     """The places of the first `kept` elements of each row, were it sorted."""
     rows, length = x.shape
     out = empty(x, rows, kept, dtype="int64")

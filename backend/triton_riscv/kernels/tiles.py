@@ -1,6 +1,6 @@
 """Block sizes, chosen for vector registers of 256 bits and a first-level cache of 32 KiB."""
 
-from typing import Any
+from .operands import Extent
 
 PANEL = 64
 """Columns of a result that one program computes, and of a panel of packed weights."""
@@ -19,12 +19,12 @@ def covering(size: int, most: int) -> int:
     return min(1 << max(size - 1, 0).bit_length(), most)
 
 
-def row_block(rows: Any) -> int:
+def row_block(rows: Extent) -> int:
     """Four classes, so that a model whose rows vary compiles few kernels."""
     return next((n for n in (1, FEW_ROWS, 16) if isinstance(rows, int) and rows <= n), ROWS)
 
 
-def depth_block(depth: Any, rows: int = ROWS) -> tuple[int, bool]:
+def depth_block(depth: Extent, rows: int = ROWS) -> tuple[int, bool]:
     """Returns the step along a sum of `depth` products, and whether the last step is whole."""
     if rows == 1:  # nothing is copied, so no block need fit in the cache
         return _LONG_DEPTH, False

@@ -3,22 +3,24 @@
 import contextlib
 import operator
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch.fx import GraphModule, Node
 
 from ..errors import CompileError, SettingError
-from . import inductor
-from .constants import COMPARED_WEIGHTS, FROZEN_WEIGHTS, Constants, Recipe
+from .inductor.compilation import Generator, compile_with, taking_a_list
+from .inductor.host_operations import host_operations, operations_at_graph_break
+from .passes.constants import COMPARED_WEIGHTS, FROZEN_WEIGHTS, Constants, Fold
+from .passes.context import Context
+from .passes.pipeline import run_passes
+from .passes.quantisation import UNQUANTISED
 from .progress import Progress
-from .rewriting import rewrite
 
 _progress = Progress()
 
 
-def _settle(options: dict[str, Any]) -> dict[str, bool]:
+def _settle(options: dict[str, object]) -> dict[str, bool]:
     defaults = {
         "strict": False,
         "pack_weights": True,
@@ -30,20 +32,20 @@ def _settle(options: dict[str, Any]) -> dict[str, bool]:
             raise SettingError(f"triton_riscv has no option {name!r}, only {', '.join(defaults)}")
         if not isinstance(value, bool):
             raise SettingError(f"the option {name!r} is True or False, not {value!r}")
-    return defaults | options
+    return defaults | {name: bool(value) for name, value in options.items()}
 
 
 def compile_graph(
     module: GraphModule,
-    inputs: list[Any],
+    inputs: list[object],
     *,
     mode: str | None = None,
-    options: dict[str, Any] | None = None,
-) -> Any:
+    options: dict[str, object] | None = None,
+) -> object:
     """`mode` chooses among Inductor's ways to tune for a GPU, and has no effect."""
     chosen = _settle(options or {})
     for value in inputs:
-        if torch.is_tensor(value) and value.device.type != "cpu":
+        if isinstance(value, torch.Tensor) and value.device.type != "cpu":
             raise CompileError(f"triton_riscv takes CPU tensors, but one is on {value.device}")
 
     def report(operations: Iterable[str]) -> None:
@@ -57,48 +59,48 @@ def compile_graph(
         return _progress.doing(activity) if chosen["progress"] else contextlib.nullcontext()
 
     def compile_aten(
-        aten: GraphModule, examples: list[Any], fixed: Sequence[int], generate: Callable[..., Any]
-    ) -> Any:
+        aten: GraphModule, examples: list[object], fixed: Sequence[int], generate: Generator
+    ) -> object:
         kept = set(fixed if chosen["pack_weights"] else ())
         placeholders = aten.graph.find_nodes(op="placeholder")
         weights = [node for at, node in enumerate(placeholders) if at in kept]
         constants = Constants(weights, frozen=chosen["freezing"])
-        with doing("choosing kernels for products, convolutions and attention"):
-            rewrite(aten, examples, constants, "f32")
-            recipes = _take_constants_as_inputs(aten, examples, constants)
+        with doing("choosing kernels for matrix multiplications, convolutions and attention"):
+            run_passes(Context(aten, examples, constants, UNQUANTISED))
+            folds = _take_constants_as_inputs(aten, examples, constants)
         with doing("generating and compiling kernels"):
             compiled = generate(aten, examples)
-        report(inductor.host_operations(compiled))
+        report(host_operations(compiled))
         cache = FROZEN_WEIGHTS if chosen["freezing"] else COMPARED_WEIGHTS
         has_run = False
 
-        def run(arguments: list[Any]) -> Any:
+        def run(arguments: list[object]) -> object:
             nonlocal has_run
             if not has_run:
                 has_run = True
                 with doing("in the first call, which packs weights and compiles the last kernels"):
                     return run(arguments)
-            for recipe, sources in recipes:
-                arguments.append(recipe([arguments[at] for at in sources], cache))
+            for fold, sources in folds:
+                arguments.append(fold([arguments[at] for at in sources], cache))
             return compiled(arguments)
 
-        return inductor.taking_a_list(run)
+        return taking_a_list(run)
 
-    report(inductor.operations_at_graph_break(module))
+    report(operations_at_graph_break(module))
     with doing("tracing the graph"):
-        return inductor.compile_with(module, inputs, compile_aten)
+        return compile_with(module, inputs, compile_aten)
 
 
 def _take_constants_as_inputs(
-    aten: GraphModule, examples: list[Any], constants: Constants
-) -> list[tuple[Recipe, list[int]]]:
+    aten: GraphModule, examples: list[object], constants: Constants
+) -> list[tuple[Fold, list[int]]]:
     """Returns how each further input is made, and the places of its weights among the inputs."""
     places = {node: at for at, node in enumerate(aten.graph.find_nodes(op="placeholder"))}
-    recipes: list[tuple[Recipe, list[int]]] = []
+    folds: list[tuple[Fold, list[int]]] = []
     last = next(reversed(places), None)
-    for node, recipe in constants.worth_folding(aten.graph):
+    for node, fold in constants.worth_folding(aten.graph):
         with aten.graph.inserting_after(last):
-            last = aten.graph.placeholder(f"folded_{len(recipes)}")
+            last = aten.graph.placeholder(f"folded_{len(folds)}")
         last.meta["val"] = node.meta["val"].clone()
         with aten.graph.inserting_before(node):
             # The caller may write to a result, and the constant is kept for later calls.
@@ -107,10 +109,10 @@ def _take_constants_as_inputs(
         node.replace_all_uses_with(copy, _is_returned)
         node.replace_all_uses_with(last)
         examples.append(last.meta["val"])
-        recipes.append((recipe, [places[weight] for weight in recipe.weights]))
+        folds.append((fold, [places[weight] for weight in fold.weights]))
     aten.graph.eliminate_dead_code()
     aten.recompile()
-    return recipes
+    return folds
 
 
 def _is_returned(user: Node) -> bool:

@@ -8,11 +8,10 @@ import mmap
 import tempfile
 import weakref
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import torch
-
-from ..kernels.operands import Tensor
+from torch import Tensor
 
 _MAP_NORESERVE = 0x4000  # Linux's; Python names it from 3.13 on
 _SEGMENT_BYTES = 1 << 28
@@ -64,9 +63,9 @@ class Spill:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._file: IO[bytes] | None = None
-        self._mapping: Any = b""
+        self._mapping: mmap.mmap | bytes = b""
 
-    def move(self, tensor: Tensor, dtype: Any = None) -> None:
+    def move(self, tensor: Tensor, dtype: torch.dtype | None = None) -> None:
         """Changes where the tensor lies, and perhaps its dtype. It keeps its strides."""
         dtype = dtype or tensor.dtype
         flat = flat_view(tensor)

@@ -1,19 +1,22 @@
 """Our kernels as operators in `torch.ops.triton_riscv`, which Inductor calls as they are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
+from torch._ops import OpOverload
 
 from .. import kernels
 from ..errors import InputError
-from ..kernels import moving, sorting
-from ..kernels.operands import Tensor, blocks, launching_with
-from ..kernels.tiles import GROUP, PANEL
+from ..kernels import copying, sorting
+from ..kernels.operands import blocks, launching_with
+from ..kernels.tiles import PANEL
+from ..kernels.weight_formats import WEIGHT_FORMATS, quantise_as
 
 ours = torch.ops.triton_riscv
 _library = torch.library.Library("triton_riscv", "DEF")
-_EPILOGUE = "Tensor? bias, Tensor? scale, Tensor? shift, Tensor? residual, str? activation"
+_FINISH = "Tensor? bias, Tensor? scale, Tensor? shift, Tensor? residual, str? activation"
 _WINDOW = "int[] stride, int[] padding, int[] dilation, int groups"
 Function = Callable[..., Any]
 
@@ -24,7 +27,7 @@ class Operator(NamedTuple):
     """The arguments that must be contiguous."""
 
 
-OPERATORS: dict[Any, Operator] = {}
+OPERATORS: dict[OpOverload, Operator] = {}
 """Those that launch kernels."""
 
 
@@ -50,10 +53,29 @@ def _launching(schema: str, *, strided: tuple[int, ...] = ()) -> Callable[[Funct
     return register
 
 
-@_launching(f"strided_matmul(Tensor a, Tensor b, {_EPILOGUE})", strided=(0, 1))
-@_launching(f"matmul(Tensor a, Tensor b, {_EPILOGUE})", strided=(0,))
-def _matmul(a: Tensor, b: Tensor, *epilogue: Any) -> Tensor:
-    return kernels.matmul(a, b, **_finish(*epilogue))
+class Finish(NamedTuple):
+    """What a kernel does with its sums: `activation((sums + bias) * scale + shift + residual)`."""
+
+    bias: Tensor | None = None
+    scale: Tensor | None = None
+    shift: Tensor | None = None
+    residual: Tensor | None = None
+    activation: str | None = None
+
+
+class Window(NamedTuple):
+    """How a convolution moves over its input."""
+
+    stride: Sequence[int]
+    padding: Sequence[int]
+    dilation: Sequence[int]
+    groups: int
+
+
+@_launching(f"strided_matmul(Tensor a, Tensor b, {_FINISH})", strided=(0, 1))
+@_launching(f"matmul(Tensor a, Tensor b, {_FINISH})", strided=(0,))
+def _matmul(a: Tensor, b: Tensor, *finish: Any) -> Tensor:
+    return kernels.matmul(a, b, **Finish(*finish)._asdict())
 
 
 @_launching("grouped_matmul(Tensor a, Tensor b, SymInt columns, Tensor ends)", strided=(0, 1))
@@ -63,50 +85,60 @@ def _grouped_matmul(a: Tensor, b: Tensor, columns: int, ends: Tensor) -> Tensor:
 
 @_launching(
     "packed_matmul(Tensor a, int columns, Tensor values, Tensor? scales, Tensor? offsets, "
-    f"Tensor? column_scales, {_EPILOGUE})",
+    f"Tensor? column_scales, {_FINISH})",
     strided=(0,),
 )
 def _packed_matmul(
     a: Tensor, columns: int, values: Tensor, scales: Tensor | None, offsets: Tensor | None,
-    column_scales: Tensor | None, *epilogue: Any,
+    column_scales: Tensor | None, *finish: Any,
 ) -> Tensor:  # fmt: skip
     weights = kernels.Packed(columns, values, scales, offsets, column_scales)
-    return kernels.matmul(a, weights, **_finish(*epilogue))
+    return kernels.matmul(a, weights, **Finish(*finish)._asdict())
 
 
 @_launching(
-    f"convolution(Tensor x, Tensor weights, int? columns, int[] size, {_WINDOW}, {_EPILOGUE})"
+    f"convolution(Tensor x, Tensor weights, int? columns, int[] size, {_WINDOW}, {_FINISH})"
 )
-def _convolution(x: Tensor, weights: Tensor, columns: int | None, size: Any, *rest: Any) -> Tensor:
-    weights = weights if columns is None else kernels.Packed(columns, weights)
-    return kernels.convolution(x, weights, size=size, **_window(*rest[:4]), **_finish(*rest[4:]))
+def _convolution(
+    x: Tensor, weights: Tensor, columns: int | None, size: list[int], stride: list[int],
+    padding: list[int], dilation: list[int], groups: int, *finish: Any,
+) -> Tensor:  # fmt: skip
+    return kernels.convolution(
+        x, weights if columns is None else kernels.Packed(columns, weights), size=size,
+        stride=stride, padding=padding, dilation=dilation, groups=groups,
+        **Finish(*finish)._asdict(),
+    )  # fmt: skip
 
 
-@_launching(
-    f"winograd_convolution(Tensor x, Tensor points, Tensor taps, int[] padding, {_EPILOGUE})"
-)
-def _winograd(x: Tensor, points: Tensor, taps: Tensor, padding: Any, *epilogue: Any) -> Tensor:
+@_launching(f"winograd_convolution(Tensor x, Tensor points, Tensor taps, int[] padding, {_FINISH})")
+def _winograd(x: Tensor, points: Tensor, taps: Tensor, padding: list[int], *finish: Any) -> Tensor:
     packed = kernels.Packed(int(taps.shape[0]), points, taps=taps)
-    return kernels.winograd_convolution(x, packed, padding=padding, **_finish(*epilogue))
+    return kernels.winograd_convolution(x, packed, padding=padding, **Finish(*finish)._asdict())
 
 
 @_launching(
     f"transposed_convolution(Tensor x, Tensor weights, Tensor? bias, SymInt[] out_size, {_WINDOW})"
 )
-def _transposed(x: Tensor, weights: Tensor, bias: Tensor, out_size: Any, *window: Any) -> Tensor:
-    return kernels.transposed_convolution(x, weights, out_size, bias=bias, **_window(*window))
+def _transposed(
+    x: Tensor, weights: Tensor, bias: Tensor, out_size: tuple[int, int], *window: Any
+) -> Tensor:
+    return kernels.transposed_convolution(
+        x, weights, out_size, bias=bias, **Window(*window)._asdict()
+    )
 
 
 @_launching(f"convolution_weight_gradient(Tensor x, Tensor gradient, int[] size, {_WINDOW})")
-def _weight_gradient(x: Tensor, gradient: Tensor, size: Any, *window: Any) -> Tensor:
-    return kernels.convolution_weight_gradient(x, gradient, size, **_window(*window))
+def _weight_gradient(x: Tensor, gradient: Tensor, size: list[int], *window: Any) -> Tensor:
+    return kernels.convolution_weight_gradient(x, gradient, size, **Window(*window)._asdict())
 
 
 @_launching(
     "attention(Tensor q, Tensor k, Tensor v, Tensor? mask, bool causal, float? scale)",
     strided=(0, 1, 2, 3),
 )
-def _attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, causal: bool, scale: Any) -> Tensor:
+def _attention(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, causal: bool, scale: float | None
+) -> Tensor:
     mask = None if mask is None else mask.expand(*q.shape[:3], k.shape[2])
     return kernels.attention(q, k, v, mask=mask, causal=causal, scale=scale)
 
@@ -122,22 +154,14 @@ def _cached_attention(
 
 
 _launching("sorted_places(Tensor x, SymInt kept, bool descending)")(sorting.sorted_places)
-_launching("scatter_rows(Tensor base, Tensor places, Tensor rows, str how)")(moving.scatter_rows)
+_launching("scatter_rows(Tensor base, Tensor places, Tensor rows, str how)")(copying.scatter_rows)
 
 
 @_launching("same_bits(Tensor x, ScalarType dtype)")
 def _same_bits(x: Tensor, dtype: torch.dtype) -> Tensor:
     last = [size * x.itemsize // dtype.itemsize for size in x.shape[-1:]]
     out = x.new_empty((*x.shape[:-1], *last), dtype=dtype)
-    return moving.copy_bits(out, x, out.numel())
-
-
-def _finish(*epilogue: Any) -> dict[str, Any]:
-    return dict(zip(("bias", "scale", "shift", "residual", "activation"), epilogue, strict=True))
-
-
-def _window(stride: Any, padding: Any, dilation: Any, groups: int) -> dict[str, Any]:
-    return {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    return copying.copy_bits(out, x, out.numel())
 
 
 def _pack(matrix: Tensor) -> Tensor:
@@ -151,25 +175,24 @@ def _pack_winograd(weights: Tensor, tile: int) -> list[Tensor]:
     return [torch.from_numpy(packed.values), torch.from_numpy(packed.taps)]
 
 
-def _quantise(matrix: Tensor, bits: int) -> list[Tensor]:
-    """A panel at a time, so that a narrow type is never widened whole."""
-    wide = torch.promote_types(matrix.dtype, torch.float32)
-    results = _quantised_shapes(matrix, bits)
+def _quantise(matrix: Tensor, name: str) -> list[Tensor]:
+    """Gives the format's fields, a panel at a time so that no matrix is widened whole."""
+    wide, weight_format = torch.promote_types(matrix.dtype, torch.float32), WEIGHT_FORMATS[name]
+    results = _quantised_shapes(matrix, name)
     for at, columns in enumerate(matrix.detach().split(PANEL, 1)):
         try:
-            _, *parts = kernels.quantise(columns.to(wide).numpy(), bits)
+            panel = quantise_as(columns.to(wide).numpy(), weight_format)
         except ValueError as error:
             inputs, outputs = matrix.shape
             raise InputError(
                 f"cannot quantise a layer of {inputs} inputs and {outputs} outputs: {error}"
             ) from None
-        made = [part for part in parts if part is not None]
-        for result, part in zip(results, made, strict=True):
-            result[at] = torch.from_numpy(part[0])
+        for result, field in zip(results, weight_format.fields, strict=True):
+            result[at] = torch.from_numpy(getattr(panel, field)[0])
     return results
 
 
-def _panels(matrix: Tensor, rows: int, dtype: Any = None) -> Tensor:
+def _panels(matrix: Tensor, rows: int, dtype: torch.dtype | None = None) -> Tensor:
     *batch, _, columns = matrix.shape
     return matrix.new_empty((*batch, blocks(columns, PANEL), rows, PANEL), dtype=dtype)
 
@@ -180,15 +203,12 @@ def _winograd_shapes(weights: Tensor, tile: int) -> list[Tensor]:
     return [points, weights.new_empty((outputs, *size, inputs))]
 
 
-def _quantised_shapes(matrix: Tensor, bits: int) -> list[Tensor]:
-    by_column = _panels(matrix, 1, torch.float32)
-    if bits > 4:
-        return [_panels(matrix, len(matrix), torch.int8 if bits == 8 else torch.float16), by_column]
-    by_group = [_panels(matrix, len(matrix) // GROUP, torch.float16) for _ in range(2)]
-    return [_panels(matrix, len(matrix) // 2, torch.uint8), *by_group, by_column]
+def _quantised_shapes(matrix: Tensor, name: str) -> list[Tensor]:
+    fields = WEIGHT_FORMATS[name].fields.values()
+    return [_panels(matrix, each.rows(len(matrix)), getattr(torch, each.dtype)) for each in fields]
 
 
-def _packing(schema: str, function: Function, shape_only: Function) -> Any:
+def _packing(schema: str, function: Function, shape_only: Function) -> OpOverload:
     name = _library.define(schema)
     _library.impl(name, function, "CPU")
     torch.library.register_fake(f"triton_riscv::{name}", shape_only, lib=_library)
@@ -200,6 +220,15 @@ PACKING = (
     _packing(
         "pack_winograd(Tensor weights, int tile) -> Tensor[]", _pack_winograd, _winograd_shapes
     ),
-    _packing("quantise(Tensor matrix, int bits) -> Tensor[]", _quantise, _quantised_shapes),
+    _packing("quantise(Tensor matrix, str format) -> Tensor[]", _quantise, _quantised_shapes),
 )
 """These take constants only, and never stay in a graph."""
+
+_library.define("repeated_layer(int index, Tensor[] inputs) -> Tensor")
+torch.library.register_fake(
+    "triton_riscv::repeated_layer",
+    lambda _, inputs: inputs[0].new_empty(inputs[0].shape),
+    lib=_library,
+)
+CALL_LAYER = ours.repeated_layer.default
+"""Stands for a layer that is lowered apart. See `importer/repeated_layers.py`."""

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import triton
 
@@ -68,5 +67,5 @@ class Progress:
             so_far = f"compiling for {seconds:.0f} s, {totals.kernels} kernels ready"
             print(f"triton_riscv: {so_far}; now {self._activity}", file=sys.stderr, flush=True)
 
-    def _count_kernel(self, *_: Any) -> None:
+    def _count_kernel(self, *_: object) -> None:
         self._totals.kernels += 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-import triton_riscv.torch.modules  # noqa: F401  (once, and not in each child)
+import triton_riscv.torch.tracing.modules  # noqa: F401  (once, and not in each child)
 from export.generator.compare import compare
 from export.generator.modules import design_of
 from support.generators import Generator, main, parser_for

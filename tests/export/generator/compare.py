@@ -9,7 +9,7 @@ from export.generator.modules import design_of, instance
 from support.c_library import Exported, RefusedError
 from support.worker import WrongResultError
 from triton_riscv import CompileError, export_model
-from triton_riscv.deploy.models.folder import Machine
+from triton_riscv.export.machine import Machine
 
 _EXAMPLE = {"n": 5, "m": 11}
 _TOLERANCES = {torch.float64: 1e-6, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 6e-2}
@@ -48,12 +48,12 @@ def _torch_cannot_trace(design, source, file, how):
     return False
 
 
-def _compile_parts_once(machine, parts, folder, compile_parts=Machine.compile_parts, made={}):  # noqa: B006
+def _compile_runtime_once(machine, parts, folder, compile_runtime=Machine.compile_runtime, made={}):  # noqa: B006
     """The runtime's C is the same for each export, and would take a third of the time."""
     parts = tuple(parts)
     if parts not in made:
         made[parts] = {
-            file.name: file.read_bytes() for file in compile_parts(machine, parts, folder)
+            file.name: file.read_bytes() for file in compile_runtime(machine, parts, folder)
         }
     for name, code in made[parts].items():
         (folder / name).write_bytes(code)
@@ -65,7 +65,7 @@ def _check_exported(design, source, file):
     shapes = [{at: dims[n] for at, n in enumerate(shape) if n in dims} for shape in design.shapes]
     examples, folder = tuple(design.inputs(0, _EXAMPLE)), file.with_suffix("")
     try:
-        with mock.patch.object(Machine, "compile_parts", _compile_parts_once):
+        with mock.patch.object(Machine, "compile_runtime", _compile_runtime_once):
             export_model(instance(source, file), examples, folder, dynamic_shapes=shapes, host=True)
     except CompileError as error:
         if design.shares_memory and "which tensors share the memory" in str(error):

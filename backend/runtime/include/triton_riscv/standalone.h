@@ -8,6 +8,9 @@
 void triton_riscv_set_threads(int threads);
 int triton_riscv_threads(void);
 
+/* On a clock that never goes back. */
+double triton_riscv_seconds(void);
+
 /* The bits of the nearest fp16 and bf16. */
 uint16_t triton_riscv_to_fp16(float value);
 uint16_t triton_riscv_to_bf16(float value);

@@ -1,0 +1,60 @@
+/* A session's life and its errors. */
+#include "internal.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+triton_riscv_session *triton_riscv_session_new(const triton_riscv_llm *llm) {
+  triton_riscv_session *session = calloc(1, sizeof *session);
+  if (!session)
+    return NULL;
+  session->llm = llm;
+  session->text = calloc(llm->context + 1, sizeof *session->text);
+  if (make_sampler(&session->sampler, llm->vocabulary) && session->text)
+    return session;
+  triton_riscv_session_free(session);
+  return NULL;
+}
+
+triton_riscv_llm_status triton_riscv_session_load(triton_riscv_session *session,
+                                                  const char *weights) {
+  triton_riscv_model *model = triton_riscv_model_open(session->llm->tables->plan, weights);
+  if (!model)
+    return session_fail(session, TRITON_RISCV_LLM_MODEL_FAILED, "%s", triton_riscv_model_error());
+  triton_riscv_model_close(session->model);
+  session->model = model;
+  triton_riscv_session_reset(session);
+  return TRITON_RISCV_LLM_OK;
+}
+
+void triton_riscv_session_free(triton_riscv_session *session) {
+  if (!session)
+    return;
+  triton_riscv_model_close(session->model);
+  free_sampler(&session->sampler);
+  free(session->tokenized.at);
+  free(session->text);
+  free(session);
+}
+
+const char *triton_riscv_session_error(const triton_riscv_session *session) {
+  return session->error;
+}
+
+triton_riscv_model *triton_riscv_session_model(const triton_riscv_session *session) {
+  return session->model;
+}
+
+void triton_riscv_session_stop(triton_riscv_session *session) { session->is_stopped = true; }
+
+/* Attention reads no position after a token's own, so the old keys and values need no erasing. */
+void triton_riscv_session_reset(triton_riscv_session *session) { session->cached = 0; }
+
+triton_riscv_llm_status session_fail(triton_riscv_session *session, triton_riscv_llm_status status,
+                                     const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  vsnprintf(session->error, sizeof session->error, format, values);
+  va_end(values);
+  return status;
+}

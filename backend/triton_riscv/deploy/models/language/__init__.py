@@ -1,1 +1,0 @@
-"""A causal language model from Hugging Face, as the program `generate`."""

@@ -1,0 +1,48 @@
+"""The computer that an export is for, and the C compiler for it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..compilation.target import HOST_IS_RISCV, Target
+from ..deploy.toolchain import Cpu, RiscvToolchain, run_tool, runtime_inputs
+from ..errors import InputError
+from ..tools import installed_tools
+
+
+class Machine:
+    """What an export is for: RISC-V Linux, or with `host`, this computer."""
+
+    def __init__(self, toolchain: RiscvToolchain | None, mcpu: str | None, *, host: bool) -> None:
+        if host and (mcpu or toolchain):
+            raise InputError("an export for the host takes no other choice of CPU")
+        self._toolchain = toolchain or RiscvToolchain.from_env()
+        self._is_riscv = HOST_IS_RISCV or not host
+        tools = installed_tools()
+        runtime = tools.runtime(cross=self._is_riscv)
+        self.sources = runtime / "src/export"
+        if self._is_riscv:
+            self.cpu, cc = self._toolchain.cpu(mcpu), self._toolchain.c_compiler()
+            self.name, self.link_flags = str(self.cpu), ["-static"]
+        else:
+            self.cpu, cc = Cpu(Target(), "host"), [*tools.entries["host_cc"]]
+            cc += ["-O2", "-fPIC", "-pthread", "-D_GNU_SOURCE", "-Qunused-arguments"]
+            cc += [f"-I{runtime / 'include'}"]
+            self.name, self.link_flags = "the CPU of the computer that exported it", []
+        self.cc = [*cc, f"-I{self.sources}"]
+
+    def runtime(self, folder: Path) -> list[Path]:
+        if self._is_riscv:
+            return runtime_inputs(self._toolchain, folder, with_main=False)
+        libraries = installed_tools().runtime(cross=False) / "lib"
+        return [libraries / f"libtriton_riscv_{p}.a" for p in ("library", "device", "runtime")]
+
+    def compile_runtime(self, patterns: Iterable[str], folder: Path) -> list[Path]:
+        """Compiles the files of backend/runtime that the patterns match, to objects."""
+        files = [file for pattern in patterns for file in sorted(self.sources.glob(pattern))]
+        run_tool(*self.cc, "-c", *files, folder=folder)
+        return [folder / f"{file.stem}.o" for file in files]
+
+    def compile_text(self, source: str, output: Path) -> Path:
+        output.with_suffix(".c").write_text(source, "utf-8")
+        run_tool(*self.cc, "-c", output.with_suffix(".c").name, folder=output.parent)
+        return output

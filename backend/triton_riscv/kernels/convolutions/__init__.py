@@ -1,0 +1,1 @@
+"""Convolutions: `direct`, `winograd` and their `gradients`. `windows` has their geometry."""

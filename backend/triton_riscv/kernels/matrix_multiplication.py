@@ -1,0 +1,234 @@
+"""Matrix products: batched, with few rows or many, and with packed or quantised weights."""
+
+from typing import Any
+
+import triton
+import triton.language as tl
+
+from .epilogue import epilogue_arguments, finish, lanes, multiply, program, zero_sums
+from .float16_rows import UNSCALED, scale_rows
+from .int4_matmul import int4_matmul_kernel, int4_row_kernel, quantise_rows_kernel
+from .operands import (
+    Extent,
+    Tensor,
+    blocks,
+    check,
+    check_floats,
+    check_integers,
+    element,
+    empty,
+    launch,
+    strides,
+)
+from .packing import Packed
+from .tiles import DEPTH, FEW_ROWS, GROUP, PANEL, ROWS, depth_block, row_block
+
+_SHORT_STEP = tl.constexpr(DEPTH)
+
+
+@triton.jit
+def _sum_products(
+    sums, a, b, scales, live_rows, live_columns, depth, a_step, b_step,
+    WHOLE_STEPS: tl.constexpr, BLOCK_K: tl.constexpr,
+):  # fmt: skip
+    """`a` points at the start of each row, and `b` of each column. `scales` point at theirs."""
+    IN_HALVES: tl.constexpr = a.dtype.element_ty == tl.float16
+    # The compiler cannot cut a step short where a scaled weight is masked, so none is long.
+    STEP: tl.constexpr = BLOCK_K if scales is None or IN_HALVES else min(BLOCK_K, _SHORT_STEP)
+    for first in range(0, depth, STEP):
+        k = first + lanes(STEP)
+        live_left, live_right = live_rows[:, None], live_columns[None, :]
+        if not WHOLE_STEPS:
+            live_left &= (k < depth)[None, :]
+            live_right &= (k < depth)[:, None]
+        left = tl.load(a[:, None] + k[None, :] * a_step, live_left, 0)
+        right = tl.load(b[None, :] + k[:, None] * b_step, live_right, 0)
+        if scales is not None:
+            if IN_HALVES:
+                right = right.to(tl.float16)
+            else:  # unscaled sums of a wider type could overflow
+                right = right.to(sums.dtype) * tl.load(scales)[None, :]
+        sums = multiply(left, right, sums)
+    return sums
+
+
+@triton.jit(
+    do_not_specialize=["rows", "columns", "depth", "a_batch", "b_batch"],
+    do_not_specialize_on_alignment=["a_row", "a_step", "b_panel", "b_step", "b_column"],
+)
+def matmul_kernel(
+    out, a, halves, units, b, scales, bias, scale, shift, residual, ends, rows, columns, depth,
+    a_batch, a_row, a_step, b_batch, b_panel, b_step, b_column,
+    ACTIVATION: tl.constexpr, PACKED: tl.constexpr, WHOLE_STEPS: tl.constexpr,
+    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr,
+):  # fmt: skip
+    row = program(0) * BLOCK_M + lanes(BLOCK_M)
+    before = program(2) * rows
+    if ends is not None:
+        before = tl.maximum(tl.load(ends + program(2) - 1, program(2) > 0, 0), 0).to(tl.int64)
+        rows = tl.minimum(tl.load(ends + program(2)), rows) - before
+        if program(0) * BLOCK_M >= rows:
+            return
+        a += before * a_row
+    column = program(1) * BLOCK_N + lanes(BLOCK_N)
+    live_rows, live_columns = row < rows, column < columns
+    starts = (before + row) * columns
+    b += program(2) * b_batch + program(1) * b_panel + lanes(BLOCK_N) * b_column
+    if PACKED:
+        b_step = BLOCK_N
+    if scales is not None:
+        scales += column
+    if halves is not None:
+        unit = tl.load(units + before + row, live_rows, 1)
+        if tl.min(unit) > 0:
+            scaled = _sum_products(
+                zero_sums(out, BLOCK_M, BLOCK_N), halves + (before + row) * depth, b, scales,
+                live_rows, live_columns, depth, 1, b_step, WHOLE_STEPS, BLOCK_K,
+            )  # fmt: skip
+            finish(
+                scaled * unit[:, None] * tl.load(scales)[None, :], out, bias, residual,
+                starts, live_rows, column, live_columns, ACTIVATION, scale, shift,
+            )  # fmt: skip
+            return
+    sums = _sum_products(
+        zero_sums(out, BLOCK_M, BLOCK_N), a + program(2) * a_batch + row * a_row, b, scales,
+        live_rows, live_columns, depth, a_step, b_step, WHOLE_STEPS, BLOCK_K,
+    )  # fmt: skip
+    if scales is not None and a.dtype.element_ty == tl.float16:
+        sums *= tl.load(scales)[None, :]
+    finish(
+        sums, out, bias, residual, starts, live_rows, column, live_columns, ACTIVATION, scale, shift
+    )
+
+
+def matmul(
+    a: Tensor,
+    b: Tensor | Packed,
+    *,
+    bias: Tensor | None = None,
+    scale: Tensor | None = None,
+    shift: Tensor | None = None,
+    residual: Tensor | None = None,
+    activation: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Returns `activation((a @ b + bias) * scale + shift + residual)`.
+
+    `a` is [rows, depth] or [batch, rows, depth], and `b` has a batch only if `a` has. Both may have
+    any strides. Sums are float32 or float64. If `b` is quantised, `a` may be rounded to the digits
+    of float16, or to 8 bits if it has few rows and `b` four bits.
+    """
+    if len(a.shape) not in (2, 3):
+        raise ValueError(f"a has the shape {tuple(a.shape)}, but must have two or three axes")
+    *batch, rows, depth = a.shape
+    columns = b.columns if isinstance(b, Packed) else b.shape[-1]
+    out = empty(a, *batch, rows, columns) if out is None else out
+    check_floats(a=a, out=out)
+    check("out", out, (*batch, rows, columns))
+
+    a_batch, a_row, a_step = (0, *strides(a))[-3:]
+    block = row_block(rows)
+    grid = (blocks(rows, block), blocks(columns, PANEL), *batch)
+    shared: dict[str, Any] = {
+        **epilogue_arguments(out, bias, scale, shift, residual, activation),
+        "a": a,
+        "rows": rows,
+        "columns": columns,
+        "BLOCK_M": block,
+        "BLOCK_N": PANEL,
+        "a_batch": a_batch,
+        "a_row": a_row,
+        "a_step": a_step,
+    }
+    if isinstance(b, Packed) and b.offsets is not None:
+        _int4_matmul(b, depth, grid, shared)
+        return out
+    right = _right_arguments(b, batch, depth, block)
+    left = UNSCALED if right["scales"] is None else scale_rows(a)
+    launch(matmul_kernel, grid, **shared, **left, **right, ends=None)
+    return out
+
+
+def _int4_matmul(
+    b: Packed, depth: Extent, grid: tuple[Extent, ...], shared: dict[str, Any]
+) -> None:
+    if depth % GROUP:
+        raise ValueError(f"a has {depth} columns, but four bits need a multiple of {GROUP}")
+    groups, (_, panels, *batch) = depth // GROUP, grid
+    check("b's values", b.values, (panels, depth // 2, PANEL))
+    check("b's scales", b.scales, (panels, groups, PANEL))
+    check("b's offsets", b.offsets, (panels, groups, PANEL))
+    check("b's column_scales", b.column_scales, (panels, 1, PANEL))
+    weights = {name: getattr(b, name) for name in ("values", "scales", "offsets", "column_scales")}
+    sizes = {"groups": groups, "GROUP": GROUP}
+    a, rows = shared["a"], shared["rows"]
+    if shared["BLOCK_M"] > FEW_ROWS or element(a) == "float64":
+        launch(int4_matmul_kernel, grid, **shared, **scale_rows(a), **weights, **sizes)
+        return
+    rounded = {
+        "rounded": empty(a, *batch, rows, depth, dtype="int8"),
+        "group_totals": empty(a, *batch, rows, 2, groups, dtype="float32"),
+    }
+    left = {name: shared[name] for name in ("a", "a_batch", "a_row", "a_step")}
+    launch(
+        quantise_rows_kernel, (rows, blocks(groups, ROWS), *batch),
+        **rounded, **left, **sizes, rows=rows, BLOCK_M=ROWS,
+    )  # fmt: skip
+    del shared["BLOCK_M"]
+    launch(int4_row_kernel, (rows, panels, *batch), **shared, **rounded, **weights, **sizes)
+
+
+def grouped_matmul(a: Tensor, b: Tensor | Packed, ends: Tensor) -> Tensor:
+    """Multiplies the rows of `a` from `ends[i - 1]` to before `ends[i]` by `b[i]`.
+
+    Rows after the last end are not written.
+    """
+    check("a", a, (None, None), dense=False)
+    check("ends", ends, (None,))
+    check_floats(a=a)
+    check_integers(ends=ends)
+    (rows, depth), (a_row, a_step) = a.shape, strides(a)
+    columns = b.columns if isinstance(b, Packed) else b.shape[-1]
+    out, block = empty(a, rows, columns), row_block(rows)
+    launch(
+        matmul_kernel, (blocks(rows, block), blocks(columns, PANEL), ends.shape[0]),
+        **epilogue_arguments(out), **UNSCALED, a=a, ends=ends, rows=rows, columns=columns,
+        a_batch=0, a_row=a_row, a_step=a_step, **_right_arguments(b, [ends.shape[0]], depth, block),
+        BLOCK_M=block, BLOCK_N=PANEL,
+    )  # fmt: skip
+    return out
+
+
+def _right_arguments(
+    b: Tensor | Packed, batch: list[Extent], depth: Extent, block: int
+) -> dict[str, object]:
+    scales = b.scales if isinstance(b, Packed) else None
+    values, steps = right_operand(b, batch, depth)
+    if scales is None:
+        check_floats(b=values)
+    elif isinstance(b, Packed):
+        check("b's scales", scales, (blocks(b.columns, PANEL), 1, PANEL))
+    step, whole = depth_block(depth, block)
+    return {
+        **dict(zip(("b_batch", "b_panel", "b_step", "b_column"), steps, strict=True)),
+        "b": values,
+        "scales": scales,
+        "depth": depth,
+        "PACKED": isinstance(b, Packed),
+        "BLOCK_K": step,
+        "WHOLE_STEPS": whole,
+    }
+
+
+def right_operand(
+    b: Tensor | Packed, batch: list[Extent], depth: Extent
+) -> tuple[Tensor, tuple[Extent, ...]]:
+    """Returns the values, and their strides by batch, panel, row and column."""
+    if isinstance(b, Packed):
+        own_batch = batch if len(b.values.shape) > 3 else []
+        check("b's values", b.values, (*own_batch, blocks(b.columns, PANEL), depth, PANEL))
+        size = depth * PANEL
+        return b.values, (size * b.values.shape[-3] if own_batch else 0, size, PANEL, 1)
+    check("b", b, (*(batch if len(b.shape) > 2 else []), depth, None), dense=False)
+    by_batch, by_row, by_column = (0, *strides(b))[-3:]
+    return b, (by_batch, by_column * PANEL, by_row, by_column)

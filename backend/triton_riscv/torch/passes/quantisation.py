@@ -1,0 +1,28 @@
+"""Chooses the format of each constant matrix. All such policy is here."""
+
+import torch
+from torch import Tensor
+from torch.fx import Node
+
+from ...kernels.weight_formats import WEIGHT_FORMATS, WeightFormat
+from .context import Context
+
+UNQUANTISED = WEIGHT_FORMATS["f32"]
+_MOST_NARROW_COLUMNS = 512
+
+
+def choose_format(matrix: Tensor, wanted: WeightFormat, *, chooses_words: bool) -> WeightFormat:
+    """`matrix` is [depth, columns]. The layer that chooses the words loses the most by few bits."""
+    if not matrix.numel() or (wanted.name == "f16" and matrix.dtype == torch.float16):
+        return UNQUANTISED
+    depth, columns = matrix.shape
+    # Such as the keys and values that heads share: few bytes, and a large part of the error.
+    is_narrow = columns <= min(depth // 2, _MOST_NARROW_COLUMNS)
+    if wanted.finer and (chooses_words or is_narrow or depth % wanted.depth_multiple):
+        return WEIGHT_FORMATS[wanted.finer]
+    return wanted
+
+
+def is_output_layer(matmul: Node, matmuls: list[Node], context: Context) -> bool:
+    """The last matrix multiplication of a whole model is taken for the one that chooses words."""
+    return matmul is matmuls[-1] and not context.is_repeated_layer

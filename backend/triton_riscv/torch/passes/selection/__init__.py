@@ -1,0 +1,1 @@
+"""For `select_kernels`: the `epilogues` that it can fuse, and the `lowerings` that it traces."""
