@@ -190,6 +190,22 @@ def test(session: nox.Session) -> None:
     pytest(session, environment, target=os.environ.get("TRITON_RISCV_TARGET", "native"))
 
 
+@nox.session(name="test-quick")
+def test_quick(session: nox.Session) -> None:
+    """Run lit, and the tests that tests/quick.txt lists: a little of every part."""
+    environment = bootstrapped(session)
+    run_lit(session, environment, "native/test")
+    pytest(session, environment, "@tests/quick.txt", target="native")
+
+
+@nox.session(name="test-slow")
+def test_slow(session: nox.Session) -> None:
+    """Run all that `test` leaves out, which takes hours."""
+    optional = ("--with=qemu-plugins", "--with=transformers", "--with=flag-gems")
+    target = os.environ.get("TRITON_RISCV_TARGET", "native")
+    pytest(session, bootstrapped(session, *optional), "-m", "slow", target=target)
+
+
 @nox.session
 def lit(session: nox.Session) -> None:
     """Rebuild what has changed, and run the lit tests, or those named."""

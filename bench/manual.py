@@ -14,21 +14,39 @@ from .results import Table, as_text
 
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 _MISSES = {"l1_misses": "L1 misses", "l2_misses": "L2 misses"}
-_MISSES |= {"peer_l1_misses": "peer's L1", "peer_l2_misses": "peer's L2"}
 
 
 def _goals(table: Table) -> str:
-    return "; ".join(map(str, table.goals))
+    return "; ".join(f"{goal.label} {goal.value:.3g}" for goal in table.goals)
+
+
+def _counted_misses(table: Table) -> list[str]:
+    return [key for key in _MISSES if all(key in f.details for f in table.figures.values())]
 
 
 def _whole(table: Table) -> str:
-    misses = [key for key in _MISSES if all(key in f.details for f in table.figures.values())]
+    misses = _counted_misses(table)
     rows = [["", *table.columns, "ratio", *(_MISSES[key] for key in misses)]]
-    rows.append(["---"] + ["--:"] * (len(rows[0]) - 1))
     for label, figure in table.figures.items():
         numbers = [*figure.numbers, *(figure.details[key] for key in misses)]
         rows.append([f"`{label}`", *map(as_text, numbers)])
-    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return _markdown(rows, table)
+
+
+def _ratios(table: Table) -> str:
+    """For cases whose own counts stand in another table."""
+    counted = _counted_misses(table)
+    rows = [["", table.columns[0], *(_MISSES[key] for key in counted)]]
+    for label, figure in table.figures.items():
+        misses = (figure.details[key] / figure.details[f"peer_{key}"] for key in counted)
+        rows.append([f"`{label}`", *(f"{ratio:.2f}" for ratio in (figure.ratio, *misses))])
+    return _markdown(rows, table)
+
+
+def _markdown(rows: list[list[str]], table: Table) -> str:
+    heading, *body = rows
+    rule = ["---", *["--:"] * (len(heading) - 1)]
+    lines = [f"| {' | '.join(row)} |" for row in (heading, rule, *body)]
     goals = f"In all: {_goals(table)}.\n\n" if table.goals else ""
     return "\n\n" + "\n".join(lines) + f"\n\n{goals}"
 
@@ -38,7 +56,12 @@ def _machine(table: Table) -> str:
     return f"{usable_cores()} cores of {names[0] if names else platform.machine()}"
 
 
-_FORMS: dict[str, Callable[[Table], str]] = {"goals": _goals, "table": _whole, "cpu": _machine}
+_FORMS: dict[str, Callable[[Table], str]] = {
+    "goals": _goals,
+    "table": _whole,
+    "ratios": _ratios,
+    "cpu": _machine,
+}
 MARKED = re.compile(rf"(<!-- ({'|'.join(_FORMS)}) (\S+)(?: (\d))? -->).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -4,10 +4,20 @@ import pytest
 
 from support import programs
 
+SLOW_TEST_SECONDS = 3600
+
 
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.pluginmanager.hasplugin("timeout"):  # a board's own pytest may lack it
+        return
+    for item in items:
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.timeout(SLOW_TEST_SECONDS))
 
 
 @pytest.fixture(scope="session", autouse=True)

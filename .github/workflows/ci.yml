@@ -5,28 +5,40 @@ on:
     branches: [main]
   pull_request:
   workflow_dispatch:
+  schedule:
+    - cron: "17 2 * * 0"
 
 permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
-  lint:
+  # .ci/run is the one list of what a change must pass.
+  checks:
     runs-on: ubuntu-24.04
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
-      - run: pipx run nox -s lint
+      - name: Allow the tests their user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run
 
-  tidy:
+  slow:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 360
     steps:
       - uses: actions/checkout@v4
-      - run: pipx run nox -s tidy
+      - name: Allow the tests their user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/install-programs
+      # Under CI=true a test fails for a program that is missing, and slow ones need rarer programs.
+      - run: env -u CI pipx run nox -s test-slow
 
+  # The same tests with other Pythons and vector lengths, and on riscv64.
   matrix:
     runs-on: ubuntu-24.04
     outputs:

@@ -31,6 +31,7 @@ _BACKEND = {
     "compile": "compile kernels to a C library for RISC-V",
     "export": "export a language model as a program for RISC-V",
     "inspect": "show an export's functions, launches, buffers and weights",
+    "link": "link a C program with a library of kernels or a model",
     "run": "run a RISC-V executable under the pinned QEMU",
     "python": "run Python so that code which asks for CUDA gets the CPU",
     "explore": "show each stage of a kernel's compilation",

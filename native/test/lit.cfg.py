@@ -37,3 +37,8 @@ config.environment["PATH"] = path
 for tool in ("triton-riscv-opt", "triton-riscv-compile", "FileCheck"):
     if not shutil.which(tool, path=path):
         lit_config.fatal(f"cannot find {tool}; pass --param bin=FOLDER and --param llvm=PREFIX")
+
+# lit's own time limit needs psutil, which has no wheel for riscv64.
+config.substitutions.append(
+    (r"(?<![\w/-])(triton-riscv-(?:opt|compile))(?![\w-])", r"timeout 300 \1")
+)

@@ -123,7 +123,7 @@ def test_the_manual_takes_the_figures_of_whole_rows_only(tmp_path):
     text = page.read_text()
     assert text.startswith(kept) and "old" not in text
     assert text.count("| `add` | 3,000 | 2,000 | 1.50 | 7 | 5 |") == 1
-    assert "geometric mean 1.5 (target 1.25 or less: MISSED)" in text
+    assert "In all: geometric mean 1.5.\n" in text
 
 
 def test_the_session_and_the_manual_know_the_rows():
@@ -159,3 +159,14 @@ def test_each_routine_of_the_peers_computes_what_our_kernel_does():
     (table,) = against_libraries(list(map(parse_case, small.split())), misses=True)
     assert not table.errors and len(table.figures) == sum(map(len, ROUTINES.values()))
     assert all(figure.reference > 500 for figure in table.figures.values())
+
+
+def test_a_peers_table_has_only_ratios(tmp_path):
+    from bench.manual import renew
+    from bench.results import Figure, Table
+
+    table = Table("peers", ("beats", "peer"))
+    table.add("add", Figure(3000, 2000, {"l1_misses": 7, "peer_l1_misses": 14}))
+    (page := tmp_path / "page.md").write_text("<!-- ratios peers -->old<!-- end -->")
+    renew({"peers": [table]}, page)
+    assert "| `add` | 1.50 | 0.50 |" in page.read_text()

@@ -218,6 +218,18 @@ def test_a_compiled_write_follows_how_its_inputs_overlap_in_each_call(starts):
         torch.testing.assert_close((found, ours), (expected, theirs))
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_compiled_view_of_an_input_that_overlaps_a_written_one(dynamic):  # pytorch#198095
+    def function(whole, tail):
+        whole.add_(100)
+        return tail[0], tail.view(-1), tail.T[1], whole[2:]
+
+    torch._dynamo.reset()
+    ours, theirs = (torch.arange(24.0).reshape(4, 6) for _ in range(2))
+    found = strictly(function, dynamic=dynamic)(ours, ours[1:])
+    torch.testing.assert_close(found, function(theirs, theirs[1:]))
+
+
 def counted_in_python(self, x):
     self.calls += 1
     return x if self.calls < 3 else -x

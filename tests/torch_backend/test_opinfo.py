@@ -62,6 +62,7 @@ DECOMPOSED = {
     "nn.functional.linear": "addmm",
     "nn.functional.max_pool2d": "max_pool2d_with_indices_backward",
     "nn.functional.max_pool3d": "max_pool3d_with_indices_backward",
+    "nn.functional.pdist": "_pdist_forward _pdist_backward",
     "nn.functional.pad.replicate": (
         "replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward"
     ),

@@ -32,7 +32,7 @@ def _check_compiled(design, source, file):
         _check_calls("torch.compile", compiled, design, source)
     except WrongResultError:
         raise
-    except (RuntimeError, AssertionError):
+    except (RuntimeError, AssertionError, TypeError):
         if not (design.shares_memory and _torch_cannot_trace(design, source, file, how)):
             raise
 
@@ -43,7 +43,7 @@ def _torch_cannot_trace(design, source, file, how):
     compiled = torch.compile(instance(source, file), backend="aot_eager_decomp_partition", **how)
     try:
         _check_calls("torch", compiled, design, source)
-    except (RuntimeError, AssertionError) as error:
+    except (RuntimeError, AssertionError, TypeError) as error:
         return not isinstance(error, WrongResultError)
     return False
 

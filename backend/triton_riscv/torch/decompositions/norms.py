@@ -17,8 +17,7 @@ def _differs(difference: Tensor) -> Tensor:
     return difference.abs().ceil().clamp_max(1)
 
 
-def _distances(a: Tensor, b: Tensor, p: float, _: int | None = None) -> Tensor:
-    apart = a.unsqueeze(-2) - b.unsqueeze(-3)
+def _lengths(apart: Tensor, p: float) -> Tensor:
     if statically_known_true(apart.shape[-1] == 0):
         return apart.new_zeros(apart.shape[:-1])
     # As in torch, a NaN spoils a count of differences, and is never the largest one.
@@ -29,10 +28,10 @@ def _distances(a: Tensor, b: Tensor, p: float, _: int | None = None) -> Tensor:
     return torch.linalg.vector_norm(apart, p, -1)
 
 
-def _distances_backward(gradient: Tensor, a: Tensor, b: Tensor, p: float, out: Tensor) -> Tensor:
-    apart, out = a.unsqueeze(-2) - b.unsqueeze(-3), out.unsqueeze(-1)
+def _lengths_backward(gradient: Tensor, apart: Tensor, p: float, lengths: Tensor) -> Tensor:
+    out = lengths.unsqueeze(-1)
     if p == 0:
-        return torch.zeros_like(apart).sum(-2)
+        return torch.zeros_like(apart)
     terms = gradient.unsqueeze(-1) * torch.where(apart.isnan(), apart, apart.sign())
     if p == math.inf:
         terms = terms * (1 - _differs(apart.abs() - out))
@@ -40,7 +39,29 @@ def _distances_backward(gradient: Tensor, a: Tensor, b: Tensor, p: float, out: T
         # A distance may be 0 though the points differ, where their powers underflow.
         is_flat = (out == 0) | (apart == 0) if p < 1 else out == 0
         terms = torch.where(is_flat, 0, terms * (apart.abs() / out) ** (p - 1))
-    return terms.sum(-2)
+    return terms
+
+
+def _distances(a: Tensor, b: Tensor, p: float, _: int | None = None) -> Tensor:
+    return _lengths(a.unsqueeze(-2) - b.unsqueeze(-3), p)
+
+
+def _distances_backward(gradient: Tensor, a: Tensor, b: Tensor, p: float, out: Tensor) -> Tensor:
+    return _lengths_backward(gradient, a.unsqueeze(-2) - b.unsqueeze(-3), p, out).sum(-2)
+
+
+def _pair_distances(x: Tensor, p: float = 2) -> Tensor:
+    first, second = torch.triu_indices(x.shape[0], x.shape[0], 1)
+    apart = x[first] - x[second]
+    if p == math.inf and not statically_known_true(x.shape[1] == 0):
+        return apart.abs().amax(-1)  # here torch does take a NaN for the largest
+    return _lengths(apart, p)
+
+
+def _pair_distances_backward(gradient: Tensor, x: Tensor, p: float, out: Tensor) -> Tensor:
+    first, second = torch.triu_indices(x.shape[0], x.shape[0], 1)
+    terms = _lengths_backward(gradient, x[first] - x[second], p, out)
+    return torch.zeros_like(x).index_add(0, first, terms).index_add(0, second, -terms)
 
 
 def _sum_of_others(x: Tensor, axis: int) -> Tensor:
@@ -64,6 +85,8 @@ def _weight_norm_backward(
 
 
 NORMS = {
+    aten._pdist_forward.default: _pair_distances,
+    aten._pdist_backward.default: _pair_distances_backward,
     aten._cdist_forward.default: _distances,
     aten._cdist_backward.default: _distances_backward,
     aten._weight_norm_interface.default: _weight_norm,

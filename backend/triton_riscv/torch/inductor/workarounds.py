@@ -5,6 +5,7 @@ one when the tests pass without it.
 """
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from unittest import mock
 
@@ -14,7 +15,12 @@ from torch._dynamo.guards import GuardBuilder, _get_closure_vars, install_guard
 from torch._dynamo.source import CallMethodItemSource
 from torch._dynamo.symbolic_convert import TensorifyState
 from torch._functorch._aot_autograd import runtime_wrappers
-from torch._functorch._aot_autograd.schemas import AOTConfig, InputAliasInfo, OutputType
+from torch._functorch._aot_autograd.schemas import (
+    AOTConfig,
+    InputAliasInfo,
+    OutputType,
+    ViewAndMutationMeta,
+)
 from torch._guards import TracingContext
 from torch._inductor import ir, lowering
 from torch._inductor.codegen.common import CSEVariable
@@ -36,6 +42,7 @@ def applied() -> Iterator[None]:
     with (
         mock.patch.object(TensorifyState, "should_specialize", _needs_no_restart),
         mock.patch.object(runtime_wrappers, "merge_view_inputs", _merge_view_inputs),
+        mock.patch.object(runtime_wrappers, "create_synthetic_base_metadata", _merged_metadata),
         mock.patch.object(lowering, "_pool_offsets_to_indices", _pool_indices),
         mock.patch.object(TritonKernelOverrides, "masked", staticmethod(_masked)),
     ):
@@ -130,6 +137,23 @@ def _merge_view_inputs(
     if len(writes) > 1 and any(writes.values()):
         install_guard(next(iter(writes)).make_guard(add_guard))
     return merge(config, inputs, descriptions, facts, **options)
+
+
+def _merged_metadata(
+    *arguments: object,
+    create: Callable[
+        ..., tuple[ViewAndMutationMeta, list[int]]
+    ] = runtime_wrappers.create_synthetic_base_metadata,
+) -> tuple[ViewAndMutationMeta, list[int]]:
+    """Inputs that overlap are merged into one. torch would take a result that is a view of one of
+    them from the merged one, by the same steps (pytorch#198095). Without those, it uses the
+    strides.
+    """
+    facts, changed_layouts = create(*arguments)
+    facts.output_info = [
+        dataclasses.replace(each, view_meta_sequence=None) for each in facts.output_info
+    ]
+    return facts, changed_layouts
 
 
 def _pool_indices(
