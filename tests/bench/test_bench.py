@@ -166,7 +166,8 @@ def test_a_peers_table_has_only_ratios(tmp_path):
     from bench.results import Figure, Table
 
     table = Table("peers", ("beats", "peer"))
-    table.add("add", Figure(3000, 2000, {"l1_misses": 7, "peer_l1_misses": 14}))
+    misses = {"l1_misses": 7, "peer_l1_misses": 14, "l2_misses": 3, "peer_l2_misses": 4}
+    table.add("add", Figure(3000, 2000, misses))
     (page := tmp_path / "page.md").write_text("<!-- ratios peers -->old<!-- end -->")
     renew({"peers": [table]}, page)
-    assert "| `add` | 1.50 | 0.50 |" in page.read_text()
+    assert "| `add` | 1.50 | 0.50 | 0.75 |" in page.read_text()

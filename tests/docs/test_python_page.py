@@ -103,11 +103,12 @@ def test_a_module_is_as_the_page_says(module):
 
 
 def test_no_public_module_is_missing():
-    """The backend, its aliases, and the modules that the page on recipes names."""
+    """The backend, its aliases, and the modules that the page on recipes imports."""
     aliases = (ROOT / "backend/triton_riscv/aliases").glob("*/[!_]*.py")
     wanted = {f"triton.backends.{path.parent.name}.{path.stem}" for path in aliases}
-    table = (ROOT / "docs/recipes.md").read_text("utf-8").partition("## Imports")[2]
-    names = re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\| (`.*?`) \|", table)))
+    recipes = (ROOT / "docs/recipes.md").read_text("utf-8")
+    imported = re.findall(r"triton_riscv_bootstrap\.building(?: import (.*)|\.(\w+))", recipes)
+    names = {name for listed, dotted in imported for name in (listed or dotted).split(", ")}
     wanted |= {f"triton_riscv_bootstrap.building.{name}" for name in names}
     assert names and wanted | {"triton_riscv"} <= set(SECTIONS)
 

@@ -245,7 +245,7 @@ def variants(name, batch, *, unusual):
 def test_every_sample_decomposed(name, monkeypatch, record_property):
     # The samples are small, and these two would leave most of them to Inductor.
     monkeypatch.setattr(sort, "_SHORT", 0)
-    monkeypatch.setattr(pooling, "_suits_inductor", lambda *_: False)
+    monkeypatch.setattr(pooling._Average, "suits_inductor", lambda *_: False)
     function, mode = opinfo.over_batch(operator_of(name)), opinfo.Decomposing()
     real = *opinfo.TOLERANCES, torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8
     faults, count = [], 0

@@ -4,7 +4,7 @@
  *
  * The host's bytes are kept in a sparse file, at offsets that equal their addresses on the host, so
  * they stay from launch to launch wherever they are mapped. A twin of that file holds what the host
- * has seen, which shows what a kernel changed. The other end is triton_riscv/remote/boards/board.py. */
+ * has seen, which shows what a kernel changed. The other end is remote/boards/board.py. */
 #include "../src/pool.h"
 #include "channel.h"
 
