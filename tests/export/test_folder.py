@@ -154,7 +154,7 @@ def test_a_file_that_appears_during_the_export_is_kept(monkeypatch):
 
 KILLED = """
 import os, pathlib, sys
-from triton_riscv.deploy.models import ownership
+from triton_riscv.export import ownership
 from triton_riscv.deploy.outputs import staging_folder
 
 renames, replace = iter(range(int(sys.argv[1]), -1, -1)), pathlib.Path.replace

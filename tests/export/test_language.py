@@ -95,7 +95,7 @@ def test_other_architectures(kind, changes):
         ("gemma2", GROUPED, [], "cannot export Gemma2Attention: it has softcap"),
         ("doge", GROUPED, [], "cannot export DogeAttention: it has a mask of its own"),
         ("bert-generation", {"intermediate_size": 8}, [], "it has a mask that is not causal"),
-        ("bloom", {}, [], "does not give its own results from a key-value"),
+        ("bloom", {}, [], "does not give its own results from a KV cache"),
     ],
 )
 def test_a_model_that_would_answer_wrongly_is_refused(kind, changes, flags, message, capsys):

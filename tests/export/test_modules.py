@@ -83,7 +83,7 @@ def check_outputs(folder, ids=IDS, x=X):
 
 def test_the_files_of_an_export(exported):
     names = sorted(file.name for file in exported.iterdir() if file.suffix != ".sha256")
-    assert names == ["libtally.a", "run", "tally.h", "weights.bin"]
+    assert names == ["libtally.a", "run", "tally.h", "tally.index.json", "weights.bin"]
     assert "inputs[1]  float32 [2*ids.shape[0], 3]  x" in (exported / "tally.h").read_text()
     assert "input 1 (x): float32 [?, 3]" in run(exported / "run", "--help")
 

@@ -74,8 +74,14 @@ def random_tokenizer(chance):
     made = _byte_level(chance) if chance.random() < 0.6 else _sentence_piece(chance)
     flags = ("single_word", "lstrip", "rstrip", "special", "normalized")
     texts = {random_text(chance, 3) for _ in range(chance.randrange(12))}
+    normalizer, sought = made.backend_tokenizer.normalizer, set()
     for text in sorted(texts - made.get_added_vocab().keys()):
         options = {flag: chance.random() < 0.4 for flag in flags}
+        if normalizer and options["normalized"]:
+            # Of two that become the same text the library finds either, from run to run.
+            if (normal := normalizer.normalize_str(text)) in sought:
+                continue
+            sought.add(normal)
         made.add_tokens([AddedToken(text, **options)], special_tokens=options["special"])
     made.split_special_tokens = chance.random() < 0.3
     return made

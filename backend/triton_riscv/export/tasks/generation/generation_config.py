@@ -24,7 +24,7 @@ FOLLOWED = frozenset((
 
 REFUSED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "assistant_ensemble_weight": ("a mixture with a draft model", bool),
-    "cache_implementation": ("a quantised key-value cache", lambda kind: kind == "quantized"),
+    "cache_implementation": ("a quantised KV cache", lambda kind: kind == "quantized"),
     "constraints": ("constrained beam search", bool),
     "dola_layers": ("DoLa decoding", bool),
     "force_words_ids": ("constrained beam search", bool),

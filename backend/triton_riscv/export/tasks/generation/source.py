@@ -36,7 +36,7 @@ def load_config(source: str) -> PreTrainedConfig:
     if others := set(layer_types) - _LAYER_TYPES:
         raise InputError(
             f"cannot export {source}: {config.model_type} has layers of the type {min(others)}, "
-            "and an export has only attention to a key-value cache"
+            "and an export has only attention to a KV cache"
         )
     _check_generation_config(source)
     return config
