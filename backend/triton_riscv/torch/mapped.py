@@ -4,6 +4,7 @@ A page that was read counts as the process's memory until `release_pages` gives 
 stays valid: the next read finds the page in the file again.
 """
 
+import ctypes
 import mmap
 import tempfile
 import weakref
@@ -18,6 +19,7 @@ _SEGMENT_BYTES = 1 << 28
 _SMALLEST_MOVED_BYTES = 1 << 14
 _ELEMENTS_AT_ONCE = 1 << 20
 
+_c_library = ctypes.CDLL(None)
 _addresses: weakref.WeakKeyDictionary[mmap.mmap, range] = weakref.WeakKeyDictionary()
 
 
@@ -41,6 +43,8 @@ def is_mapped(tensor: Tensor) -> bool:
 def release_pages() -> None:
     for mapping in _addresses:
         mapping.madvise(mmap.MADV_DONTNEED)
+    # Small allocations split the holes that freed matrices leave, so glibc's heap only ever grows.
+    _c_library.malloc_trim(0)
 
 
 def untouched_zeros(*shape: int) -> Tensor:
