@@ -39,6 +39,5 @@ for tool in ("triton-riscv-opt", "triton-riscv-compile", "FileCheck"):
         lit_config.fatal(f"cannot find {tool}; pass --param bin=FOLDER and --param llvm=PREFIX")
 
 # lit's own time limit needs psutil, which has no wheel for riscv64.
-config.substitutions.append(
-    (r"(?<![\w/-])(triton-riscv-(?:opt|compile))(?![\w-])", r"timeout 300 \1")
-)
+for tool in ("triton-riscv-opt", "triton-riscv-compile"):
+    config.substitutions.append((rf"(?<![\w/-]){tool}(?![\w-])", f"timeout 300 {tool}"))
