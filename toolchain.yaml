@@ -1,4 +1,5 @@
-# Every pin. After an edit, run `nox -s lock`; docs/manifest.md describes the keys.
+# Every pin. `triton-riscv update` moves one; after any other edit, run `nox -s lock`.
+# docs/manifest.md describes the keys.
 format: 1
 
 debian:
@@ -59,7 +60,8 @@ components:
       evidence: {x86_64: partly run, default: not run}
       git:
         url: https://github.com/llvm/llvm-project.git
-        commit: 2078da43e25a4623cab2d0d60decddf709aaea28  # llvmorg-21.1.8
+        tag: llvmorg-{version}
+        commit: 2078da43e25a4623cab2d0d60decddf709aaea28
       options: {projects: [mlir, clang, lld], targets: [host, RISCV]}
     system:
       evidence: {riscv64: partly run, default: not run}
@@ -108,6 +110,7 @@ components:
 
   qemu-plugins:
     version: 10.0.13
+    follows: qemu
     recipe: qemu
     optional: true
     needs: sysroot
@@ -193,9 +196,9 @@ components:
     system:
       evidence: not run
 
-  # The revision in Triton's cmake/llvm-info.json. It changes with Triton's version.
   llvm-triton:
     version: b010a18d2b64
+    follows: {component: triton, file: cmake/llvm-info.json, key: llvm_hash}
     recipe: llvm
     optional: true
     use: source
@@ -276,7 +279,7 @@ components:
       git:
         url: https://github.com/buddy-compiler/buddy-mlir.git
         commit: a2f759f9da3ee720cb5ca57656a4a1626a91d18c
-        submodules: [llvm]  # RuyiAI-Stack/llvm-project at 494e04190256
+        submodules: [llvm]  # RuyiAI's fork of LLVM
       options: {projects: [mlir, clang], targets: [host, RISCV]}
     system:
       evidence: not run
@@ -305,7 +308,8 @@ components:
       needs: [torch-dependencies, python-build-tools]
       git:
         url: https://github.com/pytorch/pytorch.git
-        commit: cf30153c4c131c8164ee7798e5022d810682e2cb  # v2.13.0
+        tag: v{version}
+        commit: cf30153c4c131c8164ee7798e5022d810682e2cb
         submodules: true
     system:
       evidence: {riscv64: partly run, default: not run}
@@ -314,6 +318,7 @@ components:
 
   torch-dependencies:
     version: 2.13.0
+    follows: torch
     recipe: wheels
     optional: true
     prebuilt:

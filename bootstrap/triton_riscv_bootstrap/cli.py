@@ -19,6 +19,8 @@ _OWN = {
     "status": "say what a rebuild would do, and why",
     "verify": "check every download and installed file, and use each component",
     "lock": "write the lock for the manifest",
+    "outdated": "list the components that have a newer release",
+    "update": "move a component to another version, with all that goes with it",
     "patch": "apply the patches, show their state, or export edits as patches",
     "env": "print the environment variables, for a shell to evaluate",
     "bundle": "collect all that a host needs, for `bootstrap --offline --from`",

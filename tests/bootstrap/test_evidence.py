@@ -3,7 +3,11 @@
 import json
 import subprocess
 import sys
+import tomllib
 
+import pytest
+
+from support.commands import BOOTSTRAPPER, run
 from triton_riscv_bootstrap import project
 from triton_riscv_bootstrap.model import manifest
 from triton_riscv_bootstrap.model.host import ARCHITECTURES
@@ -34,3 +38,24 @@ def test_the_matrix_covers_both_hosts_with_sessions_that_exist():
     noxfile = (project.ROOT / "noxfile.py").read_text("utf-8")
     for session in {session for job in jobs for session in job["sessions"]}:
         assert f"def {session.replace('-', '_')}(session" in noxfile
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+def test_every_job_is_locked(python, tmp_path):
+    """3.12 is the runner's own, with which it checks and enters the emulated host."""
+    groups = tomllib.loads((project.ROOT / "ci/matrix.toml").read_text("utf-8"))
+    assert {each for group in groups.values() for each in group["python"]} <= {"3.11", "3.13"}
+    hosts = ["x86_64", *(["riscv64"] if python in groups["riscv64-native"]["python"] else [])]
+    for host in hosts:
+        added = groups["x86-cross"]["with"] if host == "x86_64" else []
+        flags = [f"--host={host}", f"--python={python}", *(f"--with={name}" for name in added)]
+        run(
+            *BOOTSTRAPPER,
+            "bootstrap",
+            "--dry-run",
+            "--locked",
+            "--offline",
+            *flags,
+            cwd=tmp_path,
+            TRITON_VENV=tmp_path / "venv",
+        )

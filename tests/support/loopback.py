@@ -75,6 +75,10 @@ def serve(other):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        """uv asks so whether it may read a part of a wheel."""
+        self.send_head(200, 0)
+
     def do_GET(self):
         server = self.server.owner
         path = unquote(urlsplit(self.path).path)
@@ -97,6 +101,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def send_head(self, code, length, headers=None):
         self.send_response(code)
+        if self.path.endswith("/"):  # uv takes no index without it
+            self.send_header("Content-Type", "text/html")
         for name, value in {"Content-Length": length, **(headers or {})}.items():
             self.send_header(name, str(value))
         self.end_headers()

@@ -51,6 +51,16 @@ def make(
     return list(planned.values())
 
 
+def alone(workspace: Workspace, name: str, kind: Kind) -> Recipe:
+    """A pin with its files, to fetch and look at. It has no needs and no key, so builds nothing."""
+    component = workspace.manifest.components[name]
+    pin = component.pins[kind].on(workspace.host.arch)
+    recipe_class = _recipe_class(workspace, name, kind, pin)
+    recipe = recipe_class(workspace, name, pin.version or component.version, kind, pin, {})
+    _select_files(recipe)
+    return recipe
+
+
 def check_name(workspace: Workspace, name: str) -> None:
     known = list(workspace.manifest.components)
     if name not in known:

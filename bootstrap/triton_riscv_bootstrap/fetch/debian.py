@@ -58,6 +58,13 @@ class DebianIndex:
         path = f"{fields['Directory']}/{filename}"
         return LockedFile("debian", fields["Package"], fields["Version"], path, int(size), sha256)
 
+    def versions(self, name: str, arch: str | None) -> set[str]:
+        """The upstream versions of a binary package or, with no `arch`, of a source package."""
+        index = f"binary-{DEBIAN_ARCHITECTURES[arch]}/Packages" if arch else "source/Sources"
+        listed = (fields["Version"] for fields in self._stanzas(name, index))
+        # A tilde marks a pre-release, and stays so that it is not taken for the release.
+        return {re.split("[+-]", version.rpartition(":")[2])[0] for version in listed}
+
     def _find(self, spec: str, index: str) -> dict[str, str]:
         name, _, wanted = spec.partition("=")
         offered = []

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -17,6 +18,51 @@ ALL = "*"
 _STALL_SECONDS = "60"
 # Git writes this only once every object has come.
 FETCHED = "refs/pinned"
+_ENVIRONMENT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_HTTP_LOW_SPEED_LIMIT": "1",
+    "GIT_HTTP_LOW_SPEED_TIME": _STALL_SECONDS,
+    "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+}
+
+
+@dataclass(frozen=True)
+class Refs:
+    """The commits that a repository's names stand for."""
+
+    head: str
+    branches: dict[str, str]
+    tags: dict[str, str]
+
+
+def remote_refs(url: str, *, offline: bool) -> Refs:
+    import git
+
+    failure = f"cannot list the tags of {redact(url)}"
+    if offline:
+        raise BootstrapError(f"{failure}, as --offline is given", "Leave --offline out")
+    try:
+        listing = git.Git().ls_remote(
+            "--", url, "HEAD", "refs/heads/*", "refs/tags/*", env=_ENVIRONMENT
+        )
+    except git.GitCommandError as error:
+        hint = "Check the address, or name a mirror with git's `url.MIRROR.insteadOf`"
+        raise BootstrapError(f"{failure}: {_reason(error, url)}", hint) from None
+    # An annotated tag is followed by a line with the suffix, which has its commit.
+    pairs = (line.split("\t") for line in str(listing).splitlines())
+    refs = {name.removesuffix("^{}"): commit for commit, name in pairs}
+
+    def under(prefix: str) -> dict[str, str]:
+        return {
+            n.removeprefix(prefix): commit for n, commit in refs.items() if n.startswith(prefix)
+        }
+
+    return Refs(refs.get("HEAD", ""), under("refs/heads/"), under("refs/tags/"))
+
+
+def _reason(error: "git.GitCommandError", url: str) -> str:
+    reason = str(error.stderr).strip().removeprefix("stderr: ").strip("'")
+    return reason.replace(url, redact(url))
 
 
 def checkout(
@@ -39,21 +85,14 @@ def checkout(
     folder.mkdir(parents=True, exist_ok=True)
     repository = git.Repo(folder) if (folder / ".git" / "HEAD").exists() else git.Repo.init(folder)
     with repository:
-        repository.git.update_environment(
-            GIT_TERMINAL_PROMPT="0",
-            GIT_HTTP_LOW_SPEED_LIMIT="1",
-            GIT_HTTP_LOW_SPEED_TIME=_STALL_SECONDS,
-            GIT_ALLOW_PROTOCOL="file:git:http:https:ssh",
-        )
+        repository.git.update_environment(**_ENVIRONMENT)
         try:
             if not repository.head.is_valid():
                 _fetch_commit(repository, url, commit, offline, report)
             links = _submodules(repository, url, commit)
         except git.GitCommandError as error:
-            reason = str(error.stderr).strip().removeprefix("stderr: ").strip("'")
             raise BootstrapError(
-                f"cannot fetch commit {commit} from {redact(url)}: "
-                + reason.replace(url, redact(url)),
+                f"cannot fetch commit {commit} from {redact(url)}: {_reason(error, url)}",
                 "check the address and the commit; git's `url.MIRROR.insteadOf` names a mirror",
             ) from None
     if unknown := set(submodules) - {ALL, *links}:

@@ -21,11 +21,20 @@ T = TypeVar("T")
 _ATTEMPTS = 4
 _FIRST_PAUSE = 0.25
 _LONGEST_RETRY_AFTER = 120
+_NOT_FOUND = {404, 410}
 _TRANSIENT = {408, 425, 429, 500, 502, 503, 504}
 
 
 class Unavailable(Exception):
     """One source cannot give the file; another may."""
+
+    is_absent = False
+
+
+class Absent(Unavailable):
+    """The source answers, and says that it has no such file."""
+
+    is_absent = True
 
 
 class Retry(Unavailable):
@@ -103,6 +112,8 @@ class Network:
                 status = f"HTTP {response.status_code} {response.reason}"
                 if response.status_code in _TRANSIENT:
                     raise Retry(status, after=_retry_after(response))
+                if response.status_code in _NOT_FOUND:
+                    raise Absent(status)
                 if not response.ok and not (response.status_code == 416 and "Range" in headers):
                     raise Unavailable(status)
                 yield response
@@ -128,6 +139,8 @@ class Network:
             path = path / "index.html" if path.is_dir() else path
             try:
                 return Page(path.as_uri(), path.read_bytes())
+            except FileNotFoundError as error:
+                raise Absent(str(error.strerror)) from error
             except OSError as error:
                 raise Unavailable(str(error.strerror)) from error
 

@@ -21,6 +21,8 @@ class Link:
     address: str
     sha256: str | None = None
     size: int | None = None
+    requires_python: str = ""
+    is_yanked: bool = False
 
 
 def pages(project: str, extra_indexes: list[str]) -> list[str]:
@@ -42,8 +44,15 @@ def links(network: Network, page: str) -> list[Link]:
         return parser.links
     try:
         return [
-            Link(f["filename"], urljoin(page, f["url"]), f["hashes"].get("sha256"), f.get("size"))
-            for f in json.loads(content)["files"]
+            Link(
+                file["filename"],
+                urljoin(page, file["url"]),
+                file["hashes"].get("sha256"),
+                file.get("size"),
+                file.get("requires-python") or "",
+                bool(file.get("yanked")),
+            )
+            for file in json.loads(content)["files"]
         ]
     except (ValueError, KeyError, TypeError) as error:
         raise Unavailable("the answer is not a package index") from error
@@ -56,10 +65,18 @@ class _Anchors(HTMLParser):
         self.links: list[Link] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "base" and (target := dict(attrs).get("href")):
+        attributes = dict(attrs)
+        if tag == "base" and (target := attributes.get("href")):
             self.page = urljoin(self.page, target)
-        elif tag == "a" and (target := dict(attrs).get("href")):
+        elif tag == "a" and (target := attributes.get("href")):
             address, fragment = urldefrag(urljoin(self.page, target))
             digest = re.fullmatch(r"sha256=([0-9a-f]{64})", fragment.lower())
             filename = unquote(urlsplit(address).path).rpartition("/")[2]
-            self.links.append(Link(filename, address, digest[1] if digest else None))
+            link = Link(
+                filename,
+                address,
+                digest[1] if digest else None,
+                requires_python=attributes.get("data-requires-python") or "",
+                is_yanked="data-yanked" in attributes,
+            )
+            self.links.append(link)

@@ -20,6 +20,7 @@ from triton_riscv_bootstrap.model.lockfile import Entry, LockedFile
 from triton_riscv_bootstrap.model.manifest import Archive, Pin
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")  # locked ahead; others are recorded on first use
+_NOT_LISTED = "has no such file"
 
 
 class Resolver:
@@ -44,7 +45,7 @@ class Resolver:
         if pin.debian_source:
             entry.files.append(self.debian.source(pin.debian_source))
         if pin.archive and "archive" in request:
-            entry.files.append(self._archive(pin.archive, pin))
+            entry.files.append(self.archive(pin.archive, pin))
         return entry
 
     def add_wheel(self, entry: Entry, requirement: Requirement, pin: Pin, host: Host) -> None:
@@ -52,6 +53,9 @@ class Resolver:
         failures = self._add_files(entry, requirement, [host], pin.index, pin)
         if requirement in wheels.select(entry, host)[1]:
             error = every_source_failed(f"{requirement} for {host}", "pypi", failures)
+            if any(failure.endswith(_NOT_LISTED) for failure in failures):
+                mirror = addresses.mirror_variable("pypi")
+                error.hint = f"Check the version, or name an index that has it in {mirror}."
             error.hint += " Another --python, or the component's --source or --without, also helps."
             raise error
 
@@ -88,7 +92,7 @@ class Resolver:
                         file = self._locked(ranked[min(ranks)], requirement, pin)
                         entry.files += [file] if file not in entry.files else []
                         waiting.remove(host)
-                failures.append(f"{page}: has no such file")
+                failures.append(f"{page}: {_NOT_LISTED}")
             except Unavailable as failure:
                 failures.append(f"{page}: {failure}")
         return failures
@@ -101,7 +105,8 @@ class Resolver:
         name = canonicalize_name(requirement.name)
         return LockedFile("pypi", name, version, link.filename, size, sha256)
 
-    def _archive(self, archive: Archive, pin: Pin) -> LockedFile:
+    def archive(self, archive: Archive, pin: Pin) -> LockedFile:
+        """Fetches it, whatever digest the manifest gives."""
         filename = lockfile.archive_filename(archive)
         failures = []
         for address in [*(f"{m}/{filename}" for m in addresses.mirrors("archive")), *archive.url]:
@@ -135,9 +140,20 @@ class Resolver:
             try:
                 process.run(command, env=env)
             except CommandError as error:
-                raise BootstrapError(
-                    f"cannot resolve {', '.join(requirements)}: {error.cause}",
-                    f"Correct the requirements, or set {addresses.mirror_variable('pypi')}.",
-                ) from error
+                raise _unsolved(requirements, error) from error
             self._solutions[key] = solved.read_text().splitlines()
         return self._solutions[key]
+
+
+def _unsolved(requirements: list[str], error: CommandError) -> BootstrapError:
+    wanted = ", ".join(requirements)
+    if "No solution found" in error.cause:
+        reasons = error.cause.partition("No solution found")[2].partition("\n")[2]
+        return BootstrapError(
+            f"no set of versions meets {wanted} on Python {PYTHONS[0]} and later:\n{reasons}",
+            "Change those requirements in the manifest.",
+        )
+    return BootstrapError(
+        f"cannot resolve {wanted}: {error.cause}",
+        f"Check the network, or name a mirror in {addresses.mirror_variable('pypi')}.",
+    )

@@ -13,6 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.errors import BootstrapError
+from triton_riscv_bootstrap.model import exact_pins
 from triton_riscv_bootstrap.model.host import ARCHITECTURES
 from triton_riscv_bootstrap.model.manifest import Archive, Manifest, Pin
 from triton_riscv_bootstrap.store import Store
@@ -86,6 +87,7 @@ def _listed(value: Any) -> list[str]:
 class Lock:
     path: Path  # where it is saved
     entries: dict[str, Entry]  # by component/kind/architecture
+    exact: dict[str, exact_pins.Record] = field(default_factory=dict)
     is_borrowed: bool = False  # read from the project's lock, for a manifest that has none
 
     def save(self) -> None:
@@ -98,8 +100,12 @@ class Lock:
                 f' {json.dumps(name)}: {{\n  "request": {json.dumps(entry.request)},\n'
                 f'  "packages": {json.dumps(entry.packages)},\n  "files": [{lines}]}}'
             )
-        text = f'{{"format": {FORMAT}, "pins": {{\n' + ",\n".join(blocks) + "\n}}\n"
-        files.write_atomically(self.path, text)
+        text = f'{{"format": {FORMAT}, "pins": {{\n' + ",\n".join(blocks) + "\n}"
+        if self.exact:
+            noted = sorted(self.exact.items())
+            records = (f" {json.dumps(name)}: {json.dumps(asdict(each))}" for name, each in noted)
+            text += ', "exact": {\n' + ",\n".join(records) + "\n}"
+        files.write_atomically(self.path, text + "}\n")
 
 
 def load(manifest: Manifest, store: Store) -> Lock:
@@ -108,20 +114,20 @@ def load(manifest: Manifest, store: Store) -> Lock:
         # An installed package is not ours to write to, so additions go to a copy.
         path = store.root / "recorded" / f"{files.file_digest(source)[:16]}.lock"
     if path.exists():
-        return Lock(path, _read(path))
+        return _read(path)
     shipped = project.MANIFEST.with_suffix(".lock")
-    entries = _read(shipped) if shipped.exists() else {}
-    ours = {
-        name: entry for name, entry in entries.items() if _component(name) in manifest.components
-    }
-    return Lock(path, ours, is_borrowed=True)
+    lent = _read(shipped) if shipped.exists() else Lock(path, {})
+    ours = manifest.components
+    entries = {name: entry for name, entry in lent.entries.items() if _component(name) in ours}
+    exact = {name: record for name, record in lent.exact.items() if _component(name) in ours}
+    return Lock(path, entries, exact, is_borrowed=True)
 
 
 def _component(entry_name: str) -> str:
     return entry_name.partition("/")[0]
 
 
-def _read(path: Path) -> dict[str, Entry]:
+def _read(path: Path) -> Lock:
     hint = f"Restore {path.name} from version control, or delete it and run `triton-riscv lock`."
     try:
         data = json.loads(path.read_bytes())
@@ -130,7 +136,9 @@ def _read(path: Path) -> dict[str, Entry]:
                 f"{path} has format {data['format']}; this triton-riscv reads format {FORMAT}",
                 "Update triton-riscv.",
             )
-        return TypeAdapter(dict[str, Entry]).validate_python(data["pins"])
+        entries = TypeAdapter(dict[str, Entry]).validate_python(data["pins"])
+        exact = TypeAdapter(dict[str, exact_pins.Record]).validate_python(data.get("exact", {}))
+        return Lock(path, entries, exact)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
@@ -182,6 +190,7 @@ def waits_for_first_use(manifest: Manifest, entry_name: str, request: dict[str, 
 
 
 def check_agreement(lock: Lock, manifest: Manifest) -> None:
+    exact_pins.refuse_half_moved(manifest, lock.exact)
     requests = requests_of(manifest)
     problems = {}
     for name, entry in lock.entries.items():

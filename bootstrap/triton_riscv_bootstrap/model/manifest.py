@@ -30,6 +30,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Evidence = Literal["run", "partly run", "not run"]
 Arch = Literal["x86_64", "aarch64", "riscv64"]
 ArchOrDefault = Literal["x86_64", "aarch64", "riscv64", "default"]
+VERSION = re.compile(r"\w[\w.+~:-]*")
 _LIST_FORM = "write a list in brackets, as [first, second]"
 _FLAGS = ("true", "false", "yes", "no", "on", "off", "y", "n", "t", "f", "1", "0")
 
@@ -88,7 +89,7 @@ def _for_every_host(value: object) -> object:
 
 
 Name = Annotated[str, _matching(r"[a-z0-9][a-z0-9_-]{0,63}", "a name of a-z, 0-9, - and _")]
-Version = Annotated[str, _matching(r"\w[\w.+~:-]*", "a version")]
+Version = Annotated[str, _matching(VERSION.pattern, "a version")]
 Sha256 = Annotated[str, _matching(r"[0-9a-fA-F]{64}", "a sha256 of 64 hex digits", lower=True)]
 Commit = Annotated[
     str,
@@ -132,6 +133,7 @@ class Archive(_Model):
 class Git(_Model):
     url: GitAddress
     commit: Commit
+    tag: str = ""  # that names the commit, so that `update` can find the next one
     submodules: Annotated[bool | list[RelativePath], BeforeValidator(_flag_or_list)] = False
 
 
@@ -179,10 +181,29 @@ class Pin(_Model):
         return self
 
 
+class Follows(_Model):
+    """Whose version decides a component's: the same one, or that under `key` in a JSON `file`."""
+
+    component: Name
+    file: RelativePath = ""  # in the other's source
+    key: str = ""
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if bool(self.file) != bool(self.key):
+            raise ValueError("give both file and key, or neither")
+        return self
+
+
+def _as_follows(value: object) -> object:
+    return {"component": value} if isinstance(value, str) else value
+
+
 class Component(_Model):
     version: Version
     recipe: Name | None = None
     optional: bool = False
+    follows: Annotated[Follows | None, BeforeValidator(_as_follows)] = None
     needs: Names = []
     use: Annotated[dict[ArchOrDefault, Kinds], BeforeValidator(_for_every_host)] = {}
     own_tree: dict[str, Kind] = {}  # a variable that names the user's tree, and how it is used
@@ -224,6 +245,10 @@ class Manifest(_Model):
     _document: yaml_reader.Document = PrivateAttr()
 
     @property
+    def document(self) -> yaml_reader.Document:
+        return self._document
+
+    @property
     def path(self) -> Path:
         return self._document.path
 
@@ -236,8 +261,9 @@ def for_host(table: dict[Any, Any], arch: str, fallback: Any) -> Any:
     return table.get(arch, table.get("default", fallback))
 
 
-def load(path: Path) -> Manifest:
-    document = yaml_reader.read(path)
+def load(path: Path, content: bytes | None = None) -> Manifest:
+    """`content` stands in for what the file has."""
+    document = yaml_reader.read(path) if content is None else yaml_reader.parse(path, content)
     data = document.data
     if isinstance(data, dict) and data.get("format") not in (None, str(FORMAT)):
         cause = f"format {data['format']} is unknown; this triton-riscv reads format {FORMAT}"
@@ -275,7 +301,7 @@ def _explain(error: ErrorDetails) -> str:
     keys = [key for key in error["loc"] if isinstance(key, str) and "[" not in key]
     parent = ".".join(keys[:-1]) or "the manifest"
     if error["type"] == "extra_forbidden":
-        models = (Manifest, Debian, BundleChoices, Component, Pin, Archive, Git)
+        models = (Manifest, Debian, BundleChoices, Component, Follows, Pin, Archive, Git)
         known = [field.alias or "" for model in models for field in model.model_fields.values()]
         return f"unknown key {keys[-1]!r} in {parent}{did_you_mean(keys[-1], known)}"
     if error["type"] == "missing":
@@ -289,6 +315,17 @@ def _explain(error: ErrorDetails) -> str:
     return f"{'.'.join(keys) or 'the manifest'}: {message}"
 
 
+def _check_followed(manifest: Manifest, name: str, follows: Follows) -> None:
+    location, leader = ("components", name, "follows"), manifest.components.get(follows.component)
+    if leader is None:
+        suggestion = did_you_mean(follows.component, list(manifest.components))
+        raise manifest.error(location, f"{name} follows unknown {follows.component!r}{suggestion}")
+    if leader.follows:
+        raise manifest.error(location, f"{follows.component} follows another; follow that one")
+    if follows.file and "source" not in leader.pins:
+        raise manifest.error(location, f"{follows.component} has no source to read the file in")
+
+
 def _check_references(manifest: Manifest) -> None:
     graph: dict[str, dict[str, yaml_reader.Location]] = {}
     for name, component in manifest.components.items():
@@ -299,6 +336,8 @@ def _check_references(manifest: Manifest) -> None:
         for key, kinds in (("use", used), ("own-tree", set(component.own_tree.values()))):
             if lacking := sorted(kinds - set(component.pins)):
                 raise manifest.error((*here, key), f"{name} has no `{lacking[0]}` section")
+        if follows := component.follows:
+            _check_followed(manifest, name, follows)
         graph[name] = dict.fromkeys(component.needs, (*here, "needs"))
         for kind, pin in component.pins.items():
             graph[name] |= dict.fromkeys(pin.needs, (*here, kind, "needs"))

@@ -62,9 +62,12 @@ def best(candidates: Iterable[LockedFile], host: Host) -> LockedFile | None:
 
 
 def built_for(entry: Entry, host: Host) -> Host:
+    return host_for(entry.request.get("wheels-for"), host)
+
+
+def host_for(wheels_for: str | None, host: Host) -> Host:
     """The host whose wheels this one takes: itself, unless the pin has `wheels-for`."""
-    arch = entry.request.get("wheels-for")
-    return Host(arch, _BORROWED_PYTHON, Path(), is_local=False) if arch else host
+    return Host(wheels_for, _BORROWED_PYTHON, Path(), is_local=False) if wheels_for else host
 
 
 def select(entry: Entry, host: Host) -> tuple[list[LockedFile], list[Requirement]]:

@@ -20,13 +20,36 @@ Location = tuple[str | int, ...]
 @dataclass
 class Document:
     path: Path
+    content: bytes
     data: object = None
     lines: dict[Location, int] = field(default_factory=dict)
+    scalars: dict[Location, yaml.ScalarEvent] = field(default_factory=dict)  # but for aliases
 
-    def error(self, location: Location, cause: str) -> ManifestError:
+    def line(self, location: Location) -> int:
         while location and location not in self.lines:
             location = location[:-1]
-        return ManifestError(self.path, self.lines.get(location, 1), cause)
+        return self.lines.get(location, 1)
+
+    def error(self, location: Location, cause: str) -> ManifestError:
+        return ManifestError(self.path, self.line(location), cause)
+
+    def scalar(self, location: Location) -> yaml.ScalarEvent | None:
+        """A list of one may be written without brackets."""
+        bare = location[:-1] if location[-1] == 0 else location
+        return self.scalars.get(location) or self.scalars.get(bare)
+
+    def with_value(self, location: Location, value: str) -> bytes:
+        """The file with one value replaced, and every other byte as it was."""
+        if not (scalar := self.scalar(location)):
+            raise self.error(location, "this value is an alias; write it out, so that it can move")
+        assert scalar.start_mark and scalar.end_mark
+        encoding = yaml.reader.Reader(self.content).encoding or "utf-8"
+        text = self.content.decode(encoding)
+        # The scalar's marks take in its anchor and its quotes.
+        start = text.rfind(scalar.value, scalar.start_mark.index, scalar.end_mark.index)
+        if start < 0:
+            raise self.error(location, "write this value plainly on one line, so that it can move")
+        return (text[:start] + value + text[start + len(scalar.value) :]).encode(encoding)
 
 
 def read(path: Path) -> Document:
@@ -42,7 +65,11 @@ def read(path: Path) -> Document:
             f"{path} is larger than the limit for a manifest, {MAX_BYTES // 1024} KiB",
             "Check that it is the right file.",
         )
-    document = Document(path)
+    return parse(path, content)
+
+
+def parse(path: Path, content: bytes) -> Document:
+    document = Document(path, content)
     try:
         _Composer(document, yaml.parse(content, yaml.BaseLoader)).compose()
     except yaml.MarkedYAMLError as error:
@@ -92,6 +119,7 @@ class _Composer:
         self._count(event, 1)
         value: object
         if isinstance(event, yaml.ScalarEvent):
+            self.document.scalars[location] = event
             is_null = event.style is None and event.value in ("", "~", "null")
             value = None if is_null else event.value
         elif isinstance(event, yaml.SequenceStartEvent):

@@ -3,6 +3,7 @@
 from triton_riscv_bootstrap.store.folders import Store
 from triton_riscv_bootstrap.store.integrity import (
     RECORDS,
+    contents,
     damaged_files,
     download_is_intact,
     publish,
@@ -14,6 +15,7 @@ from triton_riscv_bootstrap.store.integrity import (
 __all__ = [
     "RECORDS",
     "Store",
+    "contents",
     "damaged_files",
     "download_is_intact",
     "publish",

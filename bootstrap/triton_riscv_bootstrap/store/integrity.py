@@ -56,6 +56,12 @@ def _describe(entry: os.DirEntry[str]) -> str | list[int | str]:
     ]
 
 
+def contents(result: Path) -> dict[str, object]:
+    """What each file held when the result was made, without the time at which it was written."""
+    listing = files.read_json(result / RECORDS / "files.json")
+    return {name: each if isinstance(each, str) else each[2:] for name, each in listing.items()}
+
+
 def damaged_files(result: Path, *, thorough: bool = False) -> list[str]:
     """Compares a result with its listing. Unless `thorough`, an untouched file is not read."""
     listing = files.read_json(result / RECORDS / "files.json")

@@ -80,3 +80,14 @@ def test_a_package_is_held_to_its_folder_and_its_size(toy, contents, cause):
 def test_the_list_of_files_to_install_is_held_to_the_folder_too(toy):
     pin(toy, {"a": b"x"}, listed=["a", "../escaped"], suffix="tar.bz2")
     assert "../escaped is outside" in toy.fail("bootstrap")
+
+
+def test_versions_are_listed_and_a_missing_one_is_not_blamed_on_the_network(toy):
+    pin(toy, {"bin/hi": b"#!/bin/sh\n"})
+    toy.add("tools", '{version: 0.9, recipe: conda, prebuilt: {conda: "p0 =={version}"}}')
+    output = toy.fail("lock")
+    assert "conda-forge does not have" in output and "p0 ==0.9" in output
+    assert "network" not in output
+    assert [row["newest"] for row in json.loads(toy.run("outdated", "--json"))] == ["1"]
+    toy.run("update", "tools")
+    assert "version: 1," in toy.manifest.read_text()

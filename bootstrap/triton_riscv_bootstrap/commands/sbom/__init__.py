@@ -3,7 +3,8 @@ import json
 import sys
 from pathlib import Path
 
-from triton_riscv_bootstrap.commands import cyclonedx, options
+from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.commands.sbom import cyclonedx
 from triton_riscv_bootstrap.engine import plan
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store

@@ -3,7 +3,8 @@ import json
 from dataclasses import asdict
 
 from triton_riscv_bootstrap.building.workspace import Workspace
-from triton_riscv_bootstrap.commands import host_checks, options
+from triton_riscv_bootstrap.commands import options
+from triton_riscv_bootstrap.commands.doctor import host_checks
 from triton_riscv_bootstrap.errors import redact
 from triton_riscv_bootstrap.report import Reporter
 from triton_riscv_bootstrap.store import Store
