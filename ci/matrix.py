@@ -52,7 +52,9 @@ def run(job: Job) -> bool:
     nox = [sys.executable, "-m", "nox", "--stop-on-first-error", "--session"]
     python = sys.executable if job.python == _outer_python() else job.python
     added = [f"--with={name}" for name in job.optional_components]
-    commands = ([*nox, "bootstrap", "--", "--python", python, *added], [*nox, *job.sessions])
+    flags = ["--", "--locked", "--python", python, *added]
+    # With a cached store, `bootstrap` may have nothing to do; `rebuild` always tries a kernel.
+    commands = ([*nox, "bootstrap", *flags], [*nox, "rebuild", *flags], [*nox, *job.sessions])
     return all(subprocess.run(argv, cwd=ROOT, env=env).returncode == 0 for argv in commands)
 
 

@@ -35,6 +35,8 @@ jobs:
       - name: Allow the tests their user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/install-programs
+      - run: pipx run nox -s bootstrap -- --locked --with qemu-plugins,transformers,flag-gems
+      - run: pipx run nox -s verify -- --locked --rebuild
       # Under CI=true a test fails for a program that is missing, and slow ones need rarer programs.
       - run: env -u CI pipx run nox -s test-slow
 
@@ -52,9 +54,10 @@ jobs:
     needs: matrix
     name: ${{ matrix.name }}
     # The repository variable RISCV64_RUNNER names a real machine; without it riscv64 is emulated.
-    runs-on: ${{ matrix.group == 'riscv64-native' && vars.RISCV64_RUNNER || 'ubuntu-24.04' }}
+    # A pull request is anyone's code, so it is always emulated.
+    runs-on: ${{ matrix.group == 'riscv64-native' && github.event_name != 'pull_request' && vars.RISCV64_RUNNER || 'ubuntu-24.04' }}
     # With an empty store, a board may build LLVM and PyTorch from source.
-    timeout-minutes: ${{ matrix.group == 'riscv64-native' && vars.RISCV64_RUNNER != '' && 2880 || 180 }}
+    timeout-minutes: ${{ matrix.group == 'riscv64-native' && github.event_name != 'pull_request' && vars.RISCV64_RUNNER != '' && 2880 || 180 }}
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.matrix.outputs.jobs) }}

@@ -61,7 +61,7 @@ def try_bare_board(board: EmulatedHost) -> None:
 def bootstrap(host: EmulatedHost, store: Store, *, build_native: bool) -> None:
     """The community's torch is in no package registry, so Debian's stands in."""
     host.binds[HOME / ".cache/triton-riscv/downloads"] = store.downloads
-    flags = ["--reset", "--offline", "--source=torch=system"]
+    flags = ["--reset", "--locked", "--offline", "--source=torch=system"]
     flags.append(f"--launcher={host.add_cross_launcher()}")
     if not build_native:
         flags += ["--source=native=portable", f"--binary-cache={SHARED / CACHE}"]
