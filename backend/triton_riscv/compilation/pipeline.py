@@ -59,8 +59,8 @@ class Pipeline:
     fp_fusion: bool = True
     symbol: str | None = None
     """The entry's, in place of NAME_programs."""
-    source_root: Path | None = None
-    """Source files outside the project's folder are named from here, if it holds them."""
+    source_roots: tuple[Path | None, ...] = ()
+    """A source file is named from the first of these that holds it. By default, the project's."""
     check_bounds: bool = False
     """Whether the kernel takes one more argument, and checks each access against that table."""
     over_ssh: bool = False
@@ -109,7 +109,7 @@ class Pipeline:
         )
 
     def _options(self) -> list[str]:
-        lowering, roots = self.settings.lowering, (project_folder(), self.source_root)
+        lowering, roots = self.settings.lowering, self.source_roots or [project_folder()]
         options = [f"--lowering={lowering}", *self.target.flags()]
         options += [f"--source-root={root}" for root in roots if root]
         if self.symbol:

@@ -17,8 +17,11 @@ from ..compilation.stages import Stages
 from ..compiler import RiscvBackend
 from ..errors import InputError, SettingError
 from ..settings import current_settings
+from ..system.source_paths import project_folder
 from .elements import ELEMENTS, Element, element_named
 from .toolchain import Cpu
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -110,8 +113,14 @@ class Signature:
             },
         )
 
-    def compile(self, cpu: Cpu, symbol: str, *, check_bounds: bool = False) -> Compiled:
-        """Always RISC-V, whatever TRITON_RISCV_TARGET says."""
+    def compile(
+        self, cpu: Cpu, symbol: str, *, check_bounds: bool = False, in_project: bool = True
+    ) -> Compiled:
+        """Always RISC-V, whatever TRITON_RISCV_TARGET says.
+
+        Without `in_project`, the kernel's file is named from its own folder even if the project's
+        holds it, as it may hold a cache of generated kernels.
+        """
         function, settings = self.function, current_settings()
         target = GPUTarget("cpu", cpu.isa, 32)
         backend = RiscvBackend(target)
@@ -124,7 +133,8 @@ class Signature:
         module = source.make_ir(target, options, builders, backend.get_module_map(), context)
         folder = Path(function.fn.__code__.co_filename).parent
         fuse = options.enable_fp_fusion
-        pipeline = Pipeline(cpu.target, settings, fuse, symbol, folder, check_bounds)
+        roots = (_PACKAGE, project_folder() if in_project else None, folder, project_folder())
+        pipeline = Pipeline(cpu.target, settings, fuse, symbol, roots, check_bounds)
         compiled = Stages(pipeline).compile(module)
         sys.stderr.write(compiled.remarks)
         return compiled

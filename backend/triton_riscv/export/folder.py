@@ -85,7 +85,7 @@ def _compile_kernels(plan: Plan, name: str, cpu: Cpu, progress: Progress) -> lis
     kernels = []
     for index, kernel in enumerate(plan.kernels):
         progress(f"compiling kernels: {index + 1} of {len(plan.kernels)}")
-        kernels.append(kernel.compile(cpu, f"{name}_kernel{index}"))
+        kernels.append(kernel.compile(cpu, f"{name}_kernel{index}", in_project=False))
     return kernels
 
 

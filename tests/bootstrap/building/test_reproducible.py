@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support.commands import BOOTSTRAPPER, run
+from triton_riscv_bootstrap.project import ROOT
 
 HELPERS = """
 import triton
@@ -35,6 +36,16 @@ if __name__ == "__main__":
     compiled = kernel[(1,)](triton_riscv.from_numpy(x))
     assert x[0] == 64
     pathlib.Path("out", compiled.metadata.march or "host").write_bytes(compiled.asm["so"])
+"""
+EXPORT = """
+import os, sys
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
+import torch, triton_riscv
+from torch import nn
+
+torch.manual_seed(0)
+layers = nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Flatten(), nn.Linear(288, 16), nn.Softmax(-1)
+triton_riscv.export_model(nn.Sequential(*layers).eval(), (torch.randn(2, 3, 8, 8),), "model")
 """
 SHIPPED = {"kernel.elf", "libkernel.a", "libshared.so"}
 
@@ -70,6 +81,26 @@ def test_kernel_objects_do_not_depend_on_the_projects_folder(tmp_path):
 
     outside = [compile_kernels(tmp_path / name, project / ".venv") for name in ("a", "b/c")]
     assert all(outside[0][name] == outside[1][name] for name in SHIPPED)
+
+
+def test_an_export_does_not_depend_on_the_environment_or_the_cores(tmp_path):
+    made = []
+    for seed, environment in enumerate([tmp_path / "one/.venv", tmp_path / "zwei ü/env"], 1):
+        here = environment.parent
+        run(*BOOTSTRAPPER, "bootstrap", "--no-verify", cwd="/", TRITON_VENV=environment)
+        caches = {"TRITON_CACHE_DIR": here / "a", "TORCHINDUCTOR_CACHE_DIR": here / "b"}
+        run(
+            environment / "bin/python",
+            "-c",
+            EXPORT,
+            str(seed),
+            cwd=here,
+            PYTHONHASHSEED=seed,
+            **caches,
+        )
+        made.append(digests(here / "model"))
+    assert made[0] == made[1] and {"run", "libmodel.a", "weights.bin"} <= made[0].keys()
+    assert str(ROOT).encode() not in (here / "model/libmodel.a").read_bytes()
 
 
 @pytest.mark.slow

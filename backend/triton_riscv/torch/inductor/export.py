@@ -16,6 +16,7 @@ from torch._functorch._aot_autograd.schemas import GraphSignature
 from torch._higher_order_ops import triton_kernel_wrap
 from torch._inductor import compile_fx
 from torch._inductor.exc import LoweringException
+from torch._inductor.runtime.hints import DeviceProperties
 from torch._inductor.virtualized import V
 from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
@@ -51,6 +52,20 @@ def _register_constants(module: GraphModule) -> None:
             holder.register_buffer(name, vars(holder).pop(name))
 
 
+@contextlib.contextmanager
+def _on_no_particular_machine() -> Iterator[None]:
+    """Inductor names a kernel's file by a hash of its text, and the name stays in the line tables.
+
+    That text would describe this installation and its cores, of which an export needs neither.
+    """
+    device = DeviceProperties("cpu", index=None, multi_processor_count=1, cc="")
+    with (
+        mock.patch.object(DeviceProperties, "create", lambda _: device),
+        mock.patch("torch.utils._triton.triton_hash_with_backend", lambda: "export"),
+    ):
+        yield
+
+
 def export_with(exported: ExportedProgram, compile_aten: AtenCompiler) -> GraphModule:
     """Returns a graph of allocations, views and calls."""
     module = exported.module(check_guards=False)
@@ -69,6 +84,7 @@ def export_with(exported: ExportedProgram, compile_aten: AtenCompiler) -> GraphM
         torch._guards.compile_context(context),
         torch._dynamo.utils.get_metrics_context(),
         converting(),
+        _on_no_particular_machine(),
         mock.patch.object(compile_fx, "_unlift_graph", _unlift),
         # Inductor would keep a copy of each buffer, for runs that we never make.
         mock.patch.object(compile_fx, "clone_preserve_strides", lambda tensor: tensor),
