@@ -35,6 +35,12 @@ if __name__ == "__main__":
     sys.exit({{function}}())
 """
 
+# Python takes `..` in a path file by its spelling, which is wrong if `.venv` is reached by a link.
+_THROUGH_A_LINK = (
+    "import os, sys; os.path.islink(sys.prefix) and "
+    "sys.path.append(os.path.realpath(os.path.join(sys.prefix, {!a})))"
+)
+
 Contents = dict[str, str | Path]  # by relative path: a file's text, or a link's target
 
 
@@ -200,6 +206,8 @@ def _path_file(plan: list[Recipe], root: Path, site: Path) -> str:
                 lines.append(line)
             else:  # Python reads this file in the locale's encoding
                 lines.append(f"import sys; sys.path.append({str(path)!a})")
+            if moves_along:
+                lines.append(_THROUGH_A_LINK.format(os.path.relpath(path, root)))
     return "\n".join(lines) + "\n"
 
 

@@ -251,7 +251,7 @@ def test_an_endless_kernel_ends_with_python(tmp_path, ending):
     code = """
     import numpy as np
     from support.c_kernels import c_kernel
-    from triton_riscv.remote import emulator
+    from triton_riscv.remote.qemu import emulator
     from triton_riscv import from_numpy
 
     flag = from_numpy(np.zeros(1, np.int32))
