@@ -4,6 +4,7 @@ from pathlib import Path
 
 from triton_riscv_bootstrap import patching
 from triton_riscv_bootstrap.building import patches, trees
+from triton_riscv_bootstrap.building.component import SITE
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.engine import execute, plan
@@ -38,9 +39,12 @@ def try_patches(workspace: Workspace, name: str) -> None:
             with execute.working_on(recipe) as steps:
                 for file in recipe.files:
                     workspace.downloader.fetch(file, recipe.pin)
-                    package = Path(recipe.package_in_source).name
-                    steps.unpack(file, steps.scratch, only=[f"{package}/*"])
-                _try_on(Tree(steps.scratch / package, f"{recipe.package_in_source}/"), recipe)
+                    if file.filename.endswith(".whl"):
+                        steps.unpack(file, steps.scratch / SITE)
+                if tree := patches.installed_tree(recipe, steps.scratch):
+                    _try_on(tree, recipe)
+                else:
+                    raise recipe.failed_check(f"no wheel of it has {recipe.package_in_source}")
 
 
 def _try_on(tree: Tree, recipe: Recipe) -> None:

@@ -170,6 +170,17 @@ def test_a_patch_that_no_longer_applies_stops_it(toy, releases, name, text, kind
     assert toy.manifest.read_text() == releases.manifest("2.0")
 
 
+def test_patches_are_tried_on_one_wheel_among_several(toy, releases):
+    toy.server.add("/simple/extra/", b'<a href="../../extra-1-py3-none-any.whl">extra</a>')
+    toy.server.add("/extra-1-py3-none-any.whl", wheel("extra", "1"))
+    releases.edit('["greeting=={version}"]', '["greeting=={version}", extra==1]')
+    releases.edit("    source:\n", "    system:\n")
+    added = repositories.diff("python/greeting/ours.py", None, "pass\n")
+    repositories.write_files(toy.root, {"patches/greeting/0001-ours.patch": added})
+    releases.edit("    follows: {component: greeting, file: needs.json, key: compiler}\n", "")
+    assert "greeting (prebuilt): 0001-ours.patch applies" in toy.run("update", "greeting")
+
+
 def test_a_manifest_that_cannot_be_replaced_gets_its_lock_back(toy, releases, monkeypatch):
     from triton_riscv_bootstrap.commands import update
     from triton_riscv_bootstrap.model import lockfile, manifest
