@@ -49,6 +49,16 @@ def test_each_pair_of_small_sizes():
         check(ours, function, *counts)
 
 
+def test_a_max_pool_keeps_its_length_dynamic():
+    def function(x, y):
+        both = nn.MaxPool1d(2, 1, 1, return_indices=True)(x.T)
+        return nn.MaxPool1d(2, padding=1)(x.T), both, torch.max_pool1d(y.T, 2)
+
+    ours = exported(function, ({0: Dim.AUTO}, {0: Dim.AUTO}), examples=(6, 7))
+    for count in 4, 7, 12:
+        check(ours, function, count, count + 1)
+
+
 def test_sizes_that_follow_from_one_another_and_an_example_of_one():
     def function(x, y):
         return x.squeeze(0).softmax(0), y[1::2].squeeze(0)

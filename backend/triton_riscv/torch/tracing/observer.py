@@ -18,6 +18,10 @@ from ...model_ir.sizes import Condition
 from ..module_paths import ModulePaths
 
 _SQUEEZES = (torch.squeeze, torch.Tensor.squeeze, torch.Tensor.squeeze_, torch.squeeze_copy)
+_MAX_POOLS_1D = {
+    torch.max_pool1d: torch.max_pool1d_with_indices,
+    torch.nn.functional.max_pool1d: torch.nn.functional.max_pool1d_with_indices,
+}
 _RESIZES = (torch.Tensor.resize_, torch.Tensor.resize_as_)
 _SQUEEZE_OPERATORS = (torch.ops.aten.squeeze, torch.ops.aten.squeeze_, torch.ops.aten.squeeze_copy)
 
@@ -82,6 +86,9 @@ class Observer(TorchFunctionMode):  # type: ignore[misc]
         with self._paths.annotating():
             if function in _RESIZES or kwargs.get("out") is not None:
                 return _without_resizing(function, args, kwargs)
+            if function in _MAX_POOLS_1D:
+                # These would fix a dynamic length at the example's. We know of no upstream issue.
+                return _MAX_POOLS_1D[function](*args, **kwargs)[0]
             return function(*args, **kwargs)
 
 
