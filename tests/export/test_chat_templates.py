@@ -219,7 +219,7 @@ def check_random_templates(driver, first, sources, tokenizer):
         if answer.status in (Status.UNSUPPORTED, Status.TOO_LARGE):
             continue
         expected = in_transformers(tokenizer, request, chat_template=source)
-        if isinstance(expected, Exception):
+        if isinstance(expected, Exception) or "<generator object" in expected:
             is_right = answer.status == Status.FAILED
         else:
             is_right = answer.status == Status.OK and answer.text == expected

@@ -233,6 +233,10 @@ def _apply(
 def split_complex(module: GraphModule, context: Context) -> None:
     """Does nothing unless no complex tensor would be left but weights, which are folded."""
     graph, fixed = module.graph, context.constants.weights
+    # An export's trace has one for each `.to()`, and has checked it already.
+    for check in graph.find_nodes(op="call_function", target=aten._assert_tensor_metadata.default):
+        if _is_complex(check.args[0]):
+            graph.erase_node(check)
     weights = [node for node in graph.nodes if node in fixed and _is_complex(node)]
     concerned = [
         node
