@@ -130,6 +130,7 @@ class Bench:
         """Copies components from the project's manifest; returns the last."""
         ours = yaml.load(project.MANIFEST.read_bytes(), yaml.BaseLoader)["components"]
         for name in names:
+            ours[name].pop("follows", None)  # the one that it follows may not be taken
             self.components[name] = ours[name]
         return ours[names[-1]]
 
