@@ -1,14 +1,18 @@
-# A short run of recipes/llvm on real sources: all of the configuration, and one program.
-#   nox -s bootstrap -- --manifest ci/llvm-tarball.yaml --only llvm
+# The pinned LLVM from Debian's tarball, for a machine that cannot reach LLVM's repository.
+#   nox -s bootstrap -- --manifest ci/llvm-tarball.yaml
 format: 1
+
+debian:
+  suite: forky
+  mirrors:
+    - https://mirrors.kernel.org/debian
+    - https://ftp.fau.de/debian
+    - https://mirrors.tuna.tsinghua.edu.cn/debian
+  archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
 
 components:
   llvm:
-    version: 22.1.8
+    version: 21.1.8
     source:
-      debian-source: llvm-toolchain-22={version}
-      options:
-        projects: [mlir, clang, lld]
-        targets: [host, RISCV]
-        build-only: mlir-tblgen
-        defines: CMAKE_CXX_FLAGS_RELEASE=-O0 -DNDEBUG
+      debian-source: llvm-toolchain-21={version}
+      options: {projects: [mlir, clang, lld], targets: [host, RISCV]}

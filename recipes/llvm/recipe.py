@@ -72,7 +72,9 @@ class Source(LlvmProject, Llvm):
     def defines(self) -> dict[str, object]:
         shared = ("LLVM_BUILD_LLVM_DYLIB", "LLVM_LINK_LLVM_DYLIB", "MLIR_LINK_MLIR_DYLIB")
         # Our tools link libMLIR.so; Triton puts its LLVM inside libtriton.so.
-        return dict.fromkeys(shared, "OFF" if self._is_tritons else "ON") | super().defines()
+        linking = dict.fromkeys(shared, "OFF" if self._is_tritons else "ON")
+        # We only compile with clang, and its analyser is some hundreds of large files.
+        return linking | {"CLANG_ENABLE_STATIC_ANALYZER": "OFF"} | super().defines()
 
     @property
     def _is_tritons(self) -> bool:
