@@ -400,6 +400,28 @@ components:
       evidence: {riscv64: partly run, default: not run}
       options: {package: pydantic, imports: [pydantic, requests, rich, yaml]}
 
+  # For `nox -s wheel`.
+  wheel-tools:
+    version: "1"
+    recipe: wheels
+    optional: true
+    needs: licence-texts
+    use: &only-x86 {x86_64: prebuilt, default: none}
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      requirements: [auditwheel, conda-package-streaming, hatchling, patchelf, wheel]
+      options: {imports: [auditwheel, conda_package_streaming, hatchling, wheel]}
+
+  licence-texts:
+    version: "1"
+    recipe: files
+    optional: true
+    use: *only-x86
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian: [base-files, gcc-14-cross-base]
+      options: {only: [usr/share/common-licenses/*, usr/share/doc/*]}
+
   backend:
     version: 0.3.0
     needs: [bootstrap-packages, numpy]

@@ -1,4 +1,4 @@
-"""Reads the file in which bootstrap says where the tools are."""
+"""Reads the file in which bootstrap, or the platform wheel, says where the tools are."""
 
 import functools
 import json
@@ -14,12 +14,17 @@ from .staleness import StaleToolsWarning, complaints
 
 FORMAT = 1
 _BOOTSTRAP = "run `nox -s bootstrap` or `triton-riscv bootstrap`"
+_IN_WHEEL = Path(__file__).parents[1] / "triton_riscv_tools/tools.json"
 
 
 @dataclass(frozen=True)
 class Tools:
     file: Path
     entries: dict[str, Any]
+
+    @property
+    def is_from_wheel(self) -> bool:
+        return self.file == _IN_WHEEL
 
     def path(self, name: str) -> Path:
         """The file or folder under `name`, such as "compile", "llvm_bin" or "qemu"."""
@@ -49,17 +54,22 @@ class Tools:
 
 
 def installed_tools() -> Tools:
-    default = Path(sys.prefix, "share", "triton-riscv", "tools.json")
-    file = Path(os.environ.get("TRITON_RISCV_TOOLS") or default)
+    file = Path(os.environ.get("TRITON_RISCV_TOOLS") or _default_file())
     try:
         return _read(file, file.stat().st_mtime_ns)
     except (OSError, ValueError) as error:
         raise SettingError(f"cannot read the tools file {file}: {error}; {_BOOTSTRAP}") from None
 
 
+def _default_file() -> Path:
+    bootstrapped = Path(sys.prefix, "share", "triton-riscv", "tools.json")
+    return _IN_WHEEL if _IN_WHEEL.exists() and not bootstrapped.exists() else bootstrapped
+
+
 @functools.cache
 def _read(file: Path, modified: int) -> Tools:
-    entries = json.loads(file.read_bytes())
+    folder = json.dumps(str(file.absolute().parent))[1:-1]
+    entries = json.loads(file.read_bytes().replace(b'"$ORIGIN/', f'"{folder}/'.encode()))
     if not isinstance(entries, dict) or entries.get("format") != FORMAT:
         raise ValueError(f"it is not of format {FORMAT}")
     for complaint in complaints(file, entries):

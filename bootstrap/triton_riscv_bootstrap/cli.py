@@ -122,7 +122,7 @@ def _exit_now(status: int) -> NoReturn:
 
 def _hand_over(command: str, argv: list[str]) -> int:
     has_tools = "TRITON_RISCV_TOOLS" in os.environ or os.path.isdir(sys.prefix / project.SHARE)
-    if has_tools:
+    if has_tools or project.WHEEL_TOOLS.is_dir():
         return int(importlib.import_module(f"triton_riscv.commands.{command}").main(argv))
     environment = project.named_environment() or project.default_environment()
     if not (environment / project.SHARE).is_dir():

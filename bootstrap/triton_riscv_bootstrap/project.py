@@ -1,6 +1,5 @@
 """Where the project's own files are: in a checkout, or inside the installed wheel."""
 
-import importlib.metadata
 import os
 import sys
 import tomllib
@@ -13,6 +12,8 @@ ROOT = PACKAGE.parents[1] if IS_CHECKOUT else PACKAGE / "data"
 MANIFEST = ROOT / "toolchain.yaml"
 SHARE = Path("share/triton-riscv")  # our folder in a Python environment
 TOOLS = SHARE / "tools.json"
+WHEEL_TOOLS = PACKAGE.parent / "triton_riscv_tools"  # only the platform wheel has it
+EXTRA = "bootstrap"  # that wheel's extra for the bootstrapper's own packages
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,9 @@ class Distribution:
 
 
 def distribution() -> Distribution:
-    if IS_CHECKOUT:
-        project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-        groups = {"console_scripts": project["scripts"], **project["entry-points"]}
-        return Distribution(project["version"], project["dependencies"], groups)
-    installed = importlib.metadata.distribution("triton-riscv")
-    groups = {}
-    for point in installed.entry_points:
-        groups.setdefault(point.group, {})[point.name] = point.value
-    return Distribution(installed.version, installed.requires or [], groups)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    groups = {"console_scripts": project["scripts"], **project["entry-points"]}
+    return Distribution(project["version"], project["dependencies"], groups)
 
 
 def find(manifest: Path, relative: str) -> Path:

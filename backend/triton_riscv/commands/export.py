@@ -17,6 +17,7 @@ from ..deploy.toolchain import RiscvToolchain
 from ..errors import SettingError, TritonRiscvError
 from ..export.tasks.generation.model_path import check_format
 from ..kernels.weight_formats import WEIGHT_FORMATS
+from ..tools import installed_tools
 
 _CONTEXTS = range(4, (1 << 20) + 1)
 _SECONDS_BETWEEN_LOGGED_COUNTS = 30
@@ -81,9 +82,9 @@ class _Progress:
 def _export(options: argparse.Namespace) -> None:
     for package in ("torch", "transformers"):
         if not importlib.util.find_spec(package):
-            raise SettingError(
-                f"{package} is not installed; run `triton-riscv bootstrap --with {package}`"
-            )
+            is_from_wheel = installed_tools().is_from_wheel
+            install = "pip install" if is_from_wheel else "triton-riscv bootstrap --with"
+            raise SettingError(f"{package} is not installed; run `{install} {package}`")
     progress = _Progress()
     check_format(options.model)
     progress("importing torch and transformers")

@@ -1,11 +1,13 @@
 """The computer that an export is for, and the C compiler for it."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..compilation.target import HOST_IS_RISCV, Target
 from ..deploy.toolchain import Cpu, RiscvToolchain, run_tool, runtime_inputs
-from ..errors import InputError
+from ..errors import InputError, SettingError
+from ..system import programs
 from ..tools import installed_tools
 
 
@@ -25,6 +27,8 @@ class Machine:
             self.name, self.link_flags = str(self.cpu), ["-static"]
         else:
             self.cpu, cc = Cpu(Target(), "host"), [*tools.entries["host_cc"]]
+            if tools.is_from_wheel:
+                _check_host_c_library(cc)
             cc += ["-O2", "-fPIC", "-pthread", "-D_GNU_SOURCE", "-Qunused-arguments"]
             cc += [f"-I{runtime / 'include'}"]
             self.name, self.link_flags = "the CPU of the computer that exported it", []
@@ -46,3 +50,13 @@ class Machine:
         output.with_suffix(".c").write_text(source, "utf-8")
         run_tool(*self.cc, "-c", output.with_suffix(".c").name, folder=output.parent)
         return output
+
+
+def _check_host_c_library(cc: list[str]) -> None:
+    """The wheel has only RISC-V's."""
+    source = "#include <stdio.h>\nint main(void) { return 0; }\n"
+    if programs.run([*cc, "-xc", "-", "-o", os.devnull], text=source, check=False).returncode:
+        raise SettingError(
+            "an export for the host needs this computer's C headers and libraries; "
+            "run `apt install gcc libc6-dev`, or your system's like"
+        )

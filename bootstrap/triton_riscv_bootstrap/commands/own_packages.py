@@ -29,11 +29,16 @@ def diagnose(fault: Exception) -> BootstrapError | None:
     if gone := sorted(str(link.readlink()) for link in shared.glob("*") if not link.exists()):
         return BootstrapError(store_gone.cause(gone), store_gone.HINT)
     if faults := list(filter(None, map(_unmet, project.distribution().requirements))):
-        hint = "Install those versions there, or give triton-riscv an environment of its own, as"
+        hint = (
+            f"Run `pip install 'triton-riscv[{project.EXTRA}]'` there. Kernels need none of that."
+            if project.WHEEL_TOOLS.is_dir()
+            else "Install those versions there, or give triton-riscv an environment of its own, as "
+            "`nox -s bootstrap` and `pipx install` do."
+        )
         return BootstrapError(
             f"triton-riscv cannot run in {sys.prefix}: {'; '.join(faults)}\n"
             f"  {type(fault).__name__}: {fault}",
-            f"{hint} `nox -s bootstrap` and `pipx install` do.",
+            hint,
         )
     return None
 
