@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,8 @@ ROOT = Path(__file__).resolve().parent
 LANGUAGE_ROWS = {"decode", "prefill", "perplexity"}
 COUNTED_ROWS = {"field", "rva23", "rva23-half", "vlen128", "vlen1024", "peers", "traffic", "mca"}
 COUNTED_ROWS |= {"decode", "prefill", "resnet"}
+TORCH_TESTS = ["tests/torch_backend", "tests/export", "tests/backend/compat"]
+TORCH_TESTS += ["tests/kernels/test_inductor.py"]
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["bootstrap"]
 
@@ -222,11 +225,35 @@ def test_qemu(session: nox.Session) -> None:
     pytest(session, bootstrapped(session), "-m", "kernel and not slow", target="qemu")
 
 
+@nox.session(name="test-torch")
+def test_torch(session: nox.Session) -> None:
+    """Run the models' tests with PyPI's torch: `-- 2.14`, or `-- newest`. The rest is pytest's."""
+    version = session.posargs.pop(0) if session.posargs else ""
+    if not re.fullmatch(r"newest|\d+(\.\d+)+", version):
+        session.error("name a version of torch, as in `nox -s test-torch -- 2.14`, or `newest`")
+    environment = ROOT / f".nox/torch-{version}"
+    if not environment.exists():
+        session.run(sys.executable, "-m", "virtualenv", "--quiet", str(environment))
+    wanted = "torch" if version == "newest" else f"torch=={version}.*"
+    session.run(str(environment / "bin/pip"), "install", "--quiet", "--upgrade", wanted)
+    flags = ["--locked", "--source=torch=system", "--with=qemu-plugins,transformers"]
+    session.run(*command_line(session, "bootstrap", *flags), env={"TRITON_VENV": str(environment)})
+    pytest(session, environment, *TORCH_TESTS, target="native")
+
+
 @nox.session(name="test-native")
 def test_native(session: nox.Session) -> None:
     """Build an emulated riscv64 host, and bootstrap and run kernels inside it."""
     python = bootstrapped(session) / "bin/python"
     session.run(str(python), "-m", "ci.native", *session.posargs)
+
+
+@nox.session
+def wheel(session: nox.Session) -> None:
+    """Build the x86-64 wheel that has the whole toolchain inside, in dist/."""
+    command = [str(engine(session)), "-P", "-m", "ci.wheel", *session.posargs]
+    with session.chdir(session.invoked_from):
+        session.run(*command, env={"PYTHONPATH": str(ROOT)})
 
 
 @nox.session

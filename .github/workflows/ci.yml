@@ -40,6 +40,36 @@ jobs:
       # Under CI=true a test fails for a program that is missing, and slow ones need rarer programs.
       - run: env -u CI pipx run nox -s test-slow
 
+  # The models' tests with the torch that `pip install` gives, which is why no lock has it.
+  torch:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        version: ["2.14", "2.16", newest]
+    steps:
+      - uses: actions/checkout@v4
+      - run: .ci/install-programs
+      - run: pipx run nox -s test-torch -- ${{ matrix.version }}
+
+  wheel:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - name: Allow the tests their user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/install-programs
+      - run: pipx run nox -s wheel
+      - run: pipx run nox -s bootstrap -- --locked
+      - run: TEST_WHEEL=$(echo dist/*.whl) pipx run nox -s test -- -m slow tests/bootstrap/test_platform_wheel.py
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel
+          path: dist/*.whl
+
   # The same tests with other Pythons and vector lengths, and on riscv64.
   matrix:
     runs-on: ubuntu-24.04

@@ -6,7 +6,6 @@ import triton
 import triton.language as tl
 from torch import nn
 
-from support.children import run_script
 from support.lowered import Runner, lower
 from support.models import matches_eager, on_the_host, strictly
 
@@ -45,20 +44,6 @@ def test_strict_refuses_it(function, name):
 def test_a_bad_option_is_refused(options, message):
     with pytest.raises(RuntimeError, match=message):
         torch.compile(torch.sin, backend="triton_riscv", options=options)(torch.ones(2))
-
-
-def test_it_needs_no_import_and_refuses_an_untested_torch(tmp_path):
-    code = """
-    import torch
-    import torch._dynamo
-
-    torch.__version__ = "2.99.0"
-    try:
-        torch.compile(torch.sin, backend="triton_riscv")
-    except ValueError as error:
-        print(error)
-    """
-    assert "this is torch 2.99.0" in run_script(tmp_path, code).stdout
 
 
 def test_inductors_own_settings_do_not_reach_its_convolution_template():

@@ -4,6 +4,7 @@ Each of these imports only those below it.
 
 | Module | Job |
 |---|---|
+| `self_test` | Small models against eager torch |
 | `backend`, `progress` | `torch.compile` |
 | `tracing` | From a user's module to `torch.export`'s graphs, with its state and small sizes |
 | `importer` | From those graphs, through Inductor, to the model IR |
@@ -12,4 +13,5 @@ Each of these imports only those below it.
 | `decompositions` | Operators in terms of simpler ones |
 | `operators` | Our kernels as torch's operators |
 | `mapped`, `module_paths` | Tensors in files; which module made a node |
+| `untried` | Starts the self-test for a torch that we have not tested |
 """

@@ -2,7 +2,7 @@
 
 | Module | Job |
 |---|---|
-| `version` | Refuses a torch that we have not tested |
+| `version` | The tested releases of torch, and their differences |
 | `configuration` | Inductor's settings, block sizes and decompositions |
 | `compilation` | Runs Inductor on a graph, for `torch.compile` |
 | `export`, `converter`, `markers` | The same for an export, whose result is a graph of calls |
@@ -10,6 +10,4 @@
 | `workarounds`, `writes` | Corrections of torch's faults |
 """
 
-from .version import check_version
-
-check_version()  # before any private name is imported
+from . import version as version  # first, as it tries an unknown torch before we rely on that

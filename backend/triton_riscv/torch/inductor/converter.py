@@ -28,7 +28,7 @@ from ...errors import CompileError
 from ...model_ir.sizes import is_float
 from ..module_paths import module_of
 from ..operators import CALL_LAYER, OPERATORS
-from . import markers
+from . import markers, version
 
 
 class _Later(WrapperLine):  # type: ignore[misc]
@@ -117,16 +117,19 @@ class _Converter(wrapper_fxir.FxConverter):  # type: ignore[misc]
             self._mark(markers.require, (), self._spelt_out(holds))
         self._formulas[call.unbacked_offset_symbol] = call.base_offset + call.base_dim_stride * at
 
-    def _branch(self, call: ir.Conditional) -> None:
-        self._control(markers.branch, call, [call.predicate, *call.operands])
+    def _branch(self, call: ir.ExternKernel) -> None:
+        predicate, *ways = version.condition_of(call)
+        self._control(markers.branch, call, ways, [predicate, *call.operands])
 
     def _loop(self, call: ir.WhileLoop) -> None:
-        self._control(markers.loop, call, [*call.carried_inputs, *call.additional_inputs])
+        operands = [*call.carried_inputs, *call.additional_inputs]
+        self._control(markers.loop, call, [call.cond_subgraph, call.body_subgraph], operands)
 
     def _control(
         self,
         mark: Callable[..., object],
-        call: ir.Conditional | ir.WhileLoop,
+        call: ir.ExternKernel,
+        subgraphs: list[ir.Subgraph],
         operands: list[ir.IRNode],
     ) -> None:
         if call.unbacked_bindings:
@@ -138,7 +141,7 @@ class _Converter(wrapper_fxir.FxConverter):  # type: ignore[misc]
             layout = tuple(map(self._generate_sym_nodes, (out.get_size(), out.get_stride())))
             made = self.gm.graph.call_function(torch.empty_strided, layout, {"dtype": out.dtype})
             results[out.indices[0][1]] = made
-        graphs = [*map(self._get_subgm_attr, call.get_subgraphs())]
+        graphs = [*map(self._get_subgm_attr, subgraphs)]
         node = self.gm.graph.call_function(mark, (graphs, given, [*results.values()]))
         self._record_allocation(call, node)
 
@@ -172,7 +175,7 @@ _CONVERTED = {
     ir.DynamicScalar: _Converter._read,
     ir.DynamicSliceSize: _Converter._slice_length,
     ir.DynamicSelectStorageOffset: _Converter._offset,
-    ir.Conditional: _Converter._branch,
+    version.Branch: _Converter._branch,
     ir.WhileLoop: _Converter._loop,
     ir.UserDefinedTritonKernel: _Converter._launch,
 }

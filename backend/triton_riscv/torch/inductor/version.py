@@ -1,15 +1,39 @@
-"""The version of torch whose private interfaces we use."""
+"""The releases of torch that we have tested, and every difference between them."""
+
+from typing import NamedTuple
 
 import torch
+from torch._inductor import ir
 
-from ...errors import SettingError
+from ...errors import CompileError
+from ..untried import check_untried_torch
 
-_TESTED = "2.13"
+TESTED = ("2.13", "2.14")
+
+_MAJOR, _MINOR = map(int, torch.__version__.split(".")[:2])
+_IS_A_RELEASE = not any(mark in torch.__version__.partition("+")[0] for mark in ("a", "dev", "rc"))
+if not (f"{_MAJOR}.{_MINOR}" in TESTED and _IS_A_RELEASE):
+    check_untried_torch(TESTED)
 
 
-def check_version() -> None:
-    if torch.__version__.split(".")[:2] != _TESTED.split("."):
-        raise SettingError(
-            f"triton_riscv compiles models with torch {_TESTED} only, whose private interfaces it "
-            f"was tested with, but this is torch {torch.__version__}; run `triton-riscv bootstrap`"
-        )
+def _since(major: int, minor: int) -> bool:
+    return (major, minor) <= (_MAJOR, _MINOR)
+
+
+Branch = ir.Switch if _since(2, 14) else ir.Conditional
+"""Inductor's form of `torch.cond`."""
+
+
+class Condition(NamedTuple):
+    predicate: ir.IRNode
+    if_true: ir.Subgraph
+    if_false: ir.Subgraph
+
+
+def condition_of(call: ir.ExternKernel) -> Condition:
+    if not _since(2, 14):
+        return Condition(call.predicate, call.true_subgraph, call.false_subgraph)
+    if not call.is_cond:
+        raise CompileError("torch.switch cannot be exported; write it with torch.cond")
+    if_false, if_true = call.branches  # in the order of the selector's values
+    return Condition(call.selector, if_true, if_false)
