@@ -8,7 +8,9 @@ debian:
     - https://mirrors.kernel.org/debian
     - https://ftp.fau.de/debian
     - https://mirrors.tuna.tsinghua.edu.cn/debian
-  archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
+  archive:
+    - https://snapshot.debian.org/archive/debian/20261225T000000Z
+    - https://snapshot.debian.org/archive/debian/20270102T000000Z
 
 # What `bundle` chooses for another machine, so that it builds nothing.
 bundle:
@@ -286,11 +288,23 @@ components:
 
   torch:
     version: 2.13.0
-    needs: numpy
-    use: {riscv64: [prebuilt, source], default: prebuilt}
+    use: {riscv64: [portable, prebuilt, source], default: prebuilt}
+    portable:
+      unavailable: &only-debians-riscv64 this is Debian's build for riscv64
+      hosts:
+        riscv64:
+          unavailable: ""
+          evidence: partly run
+          recipe: debian-python
+          python: ">=3.14,<3.15"
+          version: 2.14.1
+          debian-suite: forky
+          debian-root: riscv64
+          debian: python3-torch={version}
+          options: {imports: torch, with-libraries: torch, links: torch/lib/libtorch_global_deps.so}
     prebuilt:
       evidence: {x86_64: run, default: not run}
-      needs: torch-dependencies
+      needs: [numpy, torch-dependencies]
       # The plain release is a CUDA build of several GB that pins a Triton of its own.
       wheels: ["torch=={version}+cpu"]
       index: https://download.pytorch.org/whl/cpu
@@ -305,14 +319,15 @@ components:
     source:
       recipe: torch-riscv
       evidence: not run
-      needs: [torch-dependencies, python-build-tools]
+      needs: [numpy, torch-dependencies, python-build-tools]
       git:
         url: https://github.com/pytorch/pytorch.git
         tag: v{version}
         commit: cf30153c4c131c8164ee7798e5022d810682e2cb
         submodules: true
     system:
-      evidence: {riscv64: partly run, default: not run}
+      evidence: {x86_64: run, riscv64: partly run, default: not run}
+      needs: numpy
       hosts:
         riscv64: {recipe: torch-riscv}
 
@@ -333,7 +348,24 @@ components:
     recipe: wheels
     optional: true
     needs: torch
-    use: {riscv64: system, default: prebuilt}
+    use: {riscv64: [portable, system], default: prebuilt}
+    portable:
+      unavailable: *only-debians-riscv64
+      hosts:
+        riscv64:
+          unavailable: ""
+          evidence: partly run
+          recipe: debian-python
+          python: ">=3.14,<3.15"
+          version: 5.12.1
+          debian-suite: forky
+          # Beside what torch and the bootstrapper have. The whole closure has git and torchvision.
+          debian:
+            ["python3-transformers={version}", python3-anyio, python3-click, python3-h11,
+             python3-httpcore, python3-httpx, python3-huggingface-hub, python3-regex,
+             python3-safetensors, python3-shellingham, python3-tokenizers, python3-tqdm,
+             python3-typer, libonig5]
+          options: {imports: [safetensors, tokenizers], with-libraries: tokenizers}
     prebuilt:
       evidence: {x86_64: run, default: not run}
       requirements: ["transformers=={version}", numpy==2.4.6]

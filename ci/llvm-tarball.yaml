@@ -8,7 +8,7 @@ debian:
     - https://mirrors.kernel.org/debian
     - https://ftp.fau.de/debian
     - https://mirrors.tuna.tsinghua.edu.cn/debian
-  archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
+  archive: https://snapshot.debian.org/archive/debian/20270102T000000Z
 
 components:
   llvm:

@@ -8,15 +8,18 @@ debian:
     - https://mirrors.kernel.org/debian
     - https://ftp.fau.de/debian
     - https://mirrors.tuna.tsinghua.edu.cn/debian
-  archive: https://snapshot.debian.org/archive/debian/20261225T000000Z
+  archive:
+    - https://snapshot.debian.org/archive/debian/20261225T000000Z
+    - https://snapshot.debian.org/archive/debian/20270102T000000Z
 
 components:
   riscv64-host:
-    version: trixie
+    version: forky
     recipe: root
     use: {x86_64: prebuilt, default: none}
     prebuilt:
       debian-root: riscv64
+      debian-suite: "{version}"
       debian:
         - base-files
         - coreutils
@@ -27,8 +30,8 @@ components:
         - python3-platformdirs
         - python3-pydantic
         - python3-pytest
+        - python3-requests
         - python3-rich
-        - python3-torch
         - python3-venv
         - clang-22
         - cmake

@@ -1,7 +1,8 @@
 """Bootstraps inside emulated riscv64 hosts, and runs kernels there from `@triton.jit`.
 
 The compiler is cross-built once, for a bundle. A bare board takes all of that bundle; a full Debian
-host takes the compiler alone, makes the rest as a board does, and runs the acceptance tests.
+host takes the compiler alone, makes the rest as a board does, and runs the acceptance tests and a
+small language model.
 """
 
 import argparse
@@ -22,8 +23,7 @@ from triton_riscv_bootstrap.store import Store
 SUBJECTS = ("basics", "arithmetic", "dot", "memory", "models", "reductions", "runtime", "shapes")
 ACCEPTANCE = [f"tests/kernels/test_{subject}.py" for subject in SUBJECTS]
 TESTS = {"vector": ACCEPTANCE, "scalar": ACCEPTANCE[:1]}  # by CPU
-PARTS = ("bare", *TESTS)
-PYTHON = "3.13"  # Debian's
+PARTS = ("bare", *TESTS, "models")
 SHARED = Path("/shared")  # inside, the folder with the bundle and the binary cache
 BUNDLE, CACHE = "bundle.tar", "cache"
 
@@ -43,11 +43,11 @@ def check(command: list[str], env: dict[str, str] | None = None) -> None:
         raise BootstrapError(f"this failed: {shlex.join(command)}", "Its output is above.")
 
 
-def make_bundle(shared: Path) -> None:
+def make_bundle(shared: Path, *choices: str) -> None:
+    """It also leaves the downloads in our store, and what it cross-built in the binary cache."""
     command = [sys.executable, "-m", "triton_riscv_bootstrap", "bundle", "--locked"]
-    command += ["--host=riscv64", f"--python={PYTHON}", "--without=torch"]
     cache = {"TRITON_RISCV_BINARY_CACHE": str(shared / CACHE)}
-    check([*command, f"--output={shared / BUNDLE}"], cache)
+    check([*command, "--host=riscv64", *choices, f"--output={shared / BUNDLE}"], cache)
 
 
 def try_bare_board(board: EmulatedHost) -> None:
@@ -59,9 +59,8 @@ def try_bare_board(board: EmulatedHost) -> None:
 
 
 def bootstrap(host: EmulatedHost, store: Store, *, build_native: bool) -> None:
-    """The community's torch is in no package registry, so Debian's stands in."""
     host.binds[HOME / ".cache/triton-riscv/downloads"] = store.downloads
-    flags = ["--reset", "--locked", "--offline", "--source=torch=system"]
+    flags = ["--reset", "--locked", "--offline", "--with=transformers"]
     flags.append(f"--launcher={host.add_cross_launcher()}")
     if not build_native:
         flags += ["--source=native=portable", f"--binary-cache={SHARED / CACHE}"]
@@ -90,19 +89,24 @@ def run(store: Store, reporter: Reporter, arguments: argparse.Namespace, extra: 
             host.add_cross_launcher()
             host.run(["/bin/sh"])
             return
-        reporter.say("Making a bundle for riscv64", "bold")
-        make_bundle(shared)
         if "bare" in parts:
             reporter.say("Bootstrapping a board that has only Python and NumPy", "bold")
-            try_bare_board(prepare("riscv64-bare"))
-        if chosen := [name for name in TESTS if name in parts]:
+            board = prepare("riscv64-bare")
+            make_bundle(shared, "--python=3.13", "--without=torch")  # trixie's Python
+            try_bare_board(board)
+        if set(parts) - {"bare"}:
             reporter.say("Bootstrapping a board that has Debian's LLVM", "bold")
             host = prepare("riscv64-host")
+            make_bundle(shared, "--python=3.14", "--with=transformers")  # forky's
             bootstrap(host, store, build_native=arguments.build_native)
-            for name in chosen:
+            for name in (name for name in TESTS if name in parts):
                 reporter.say(f"Running the kernels on the {name} CPU ({cpus()[name]})", "bold")
                 command = [".venv/bin/python", *pytest, "-p", "ci.native.expected", *TESTS[name]]
                 host.run(command, {"QEMU_CPU": cpus()[name], "EXPECTED_CPU": name})
+            if "models" in parts:
+                reporter.say("Compiling and exporting a small language model", "bold")
+                command = [".venv/bin/python", "-P", "ci/native/models.py"]
+                host.run(command, {"QEMU_CPU": cpus()["vector"]})
     reporter.say(f"Passed on the emulated riscv64 hosts: {', '.join(parts)}", "green")
 
 

@@ -42,15 +42,26 @@ def random_pattern(chance, depth=2):
     return "|".join("".join(item() for _ in range(chance.randint(1, 3))) for _ in choices)
 
 
+def _random_regex(chance):
+    from tokenizers import Regex
+
+    try:
+        return Regex(random_pattern(chance))
+    except Exception as error:  # the library cannot make a bare look-ahead optional
+        if "target of repeat operator is invalid" not in str(error):
+            raise
+        return _random_regex(chance)
+
+
 def _byte_level(chance):
-    from tokenizers import Regex, normalizers
+    from tokenizers import normalizers
     from tokenizers.pre_tokenizers import ByteLevel, Sequence, Split
 
     stages = [ByteLevel(add_prefix_space=chance.random() < 0.3, use_regex=chance.random() < 0.2)]
     if chance.random() < 0.8:
         drops_gaps = chance.random() < 0.3
         behavior = "removed" if drops_gaps else "isolated"
-        stages.insert(0, Split(Regex(random_pattern(chance)), behavior, invert=drops_gaps))
+        stages.insert(0, Split(_random_regex(chance), behavior, invert=drops_gaps))
     normalizer = chance.choice([None, normalizers.NFC()])
     made = small_tokenizer(None, normalizer, ignore_merges=chance.random() < 0.5)
     made.backend_tokenizer.pre_tokenizer = Sequence(stages)

@@ -10,7 +10,18 @@ from triton_riscv_bootstrap.fetch import addresses, apt_sources
 from triton_riscv_bootstrap.fetch.network import Network, Unavailable, every_source_failed
 from triton_riscv_bootstrap.model.host import DEBIAN_ARCHITECTURES
 from triton_riscv_bootstrap.model.lockfile import LockedFile
-from triton_riscv_bootstrap.model.manifest import Debian
+from triton_riscv_bootstrap.model.manifest import Debian, Manifest, Pin
+
+
+class DebianSuites:
+    def __init__(self, network: Network, manifest: Manifest) -> None:
+        self._network, self._manifest = network, manifest
+        self._indexes: dict[str, DebianIndex] = {}
+
+    def index_for(self, pin: Pin) -> "DebianIndex":
+        suite = self._manifest.debian_suite(pin)
+        settings = self._manifest.debian.model_copy(update={"suite": suite})
+        return self._indexes.setdefault(suite, DebianIndex(self._network, settings))
 
 
 class DebianIndex:

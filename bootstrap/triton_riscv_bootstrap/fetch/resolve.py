@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from triton_riscv_bootstrap import process
 from triton_riscv_bootstrap.errors import BootstrapError, CommandError
 from triton_riscv_bootstrap.fetch import addresses, conda, pip_settings, python_index
-from triton_riscv_bootstrap.fetch.debian import DebianIndex
+from triton_riscv_bootstrap.fetch.debian import DebianSuites
 from triton_riscv_bootstrap.fetch.download import Downloader
 from triton_riscv_bootstrap.fetch.network import Unavailable, every_source_failed
 from triton_riscv_bootstrap.model import lockfile, wheels
@@ -28,7 +28,7 @@ class Resolver:
         self.downloader = downloader
         self.network = downloader.network
         self.store = downloader.store
-        self.debian = DebianIndex(self.network, downloader.manifest.debian)
+        self.debian = DebianSuites(self.network, downloader.manifest)
         self._links: dict[str, list[python_index.Link]] = {}
         self._solutions: dict[tuple[str, ...], list[str]] = {}
 
@@ -40,10 +40,11 @@ class Resolver:
             self._add_files(entry, Requirement(package), hosts, [], pin)
         if pin.conda:
             entry.files += conda.solve(pin.conda, arch, self.store.caches / "conda")
-        specs = self.debian.closure(pin.debian, pin.debian_root) if pin.debian_root else pin.debian
-        entry.files += [self.debian.binary(spec, pin.debian_root or arch) for spec in specs]
+        debian = self.debian.index_for(pin)
+        specs = debian.closure(pin.debian, pin.debian_root) if pin.debian_root else pin.debian
+        entry.files += [debian.binary(spec, pin.debian_root or arch) for spec in specs]
         if pin.debian_source:
-            entry.files.append(self.debian.source(pin.debian_source))
+            entry.files.append(debian.source(pin.debian_source))
         if pin.archive and "archive" in request:
             entry.files.append(self.archive(pin.archive, pin))
         return entry

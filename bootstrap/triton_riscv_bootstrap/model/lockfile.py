@@ -166,7 +166,7 @@ def request_of(manifest: Manifest, pin: Pin) -> dict[str, Any]:
         "debian-source": pin.debian_source,
     }
     if pin.debian or pin.debian_source:
-        request["suite"] = manifest.debian.suite
+        request["suite"] = manifest.debian_suite(pin)
     if pin.archive and not pin.archive.sha256:
         # The path tells versions apart; the host and any credentials stay out.
         request["archive"] = urlsplit(pin.archive.url[0]).path

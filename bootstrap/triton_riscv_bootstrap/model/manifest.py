@@ -158,6 +158,7 @@ class Pin(_Model):
     debian: Annotated[list[DebianPackage], BeforeValidator(_as_list)] = []
     debian_root: Arch | None = None  # `debian` is for this architecture, with all that it needs
     debian_source: DebianPackage | None = None
+    debian_suite: Name | None = None  # in place of the manifest's
     archive: Archive | None = None
     git: Git | None = None
     folder: RelativePath | None = None
@@ -255,6 +256,9 @@ class Manifest(_Model):
     @property
     def error(self) -> Callable[[yaml_reader.Location, str], Exception]:
         return self._document.error
+
+    def debian_suite(self, pin: Pin) -> str:
+        return pin.debian_suite or self.debian.suite
 
 
 def for_host(table: dict[Any, Any], arch: str, fallback: Any) -> Any:

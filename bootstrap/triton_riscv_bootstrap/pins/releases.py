@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.fetch import conda, gitsource, python_index
-from triton_riscv_bootstrap.fetch.debian import DebianIndex
+from triton_riscv_bootstrap.fetch.debian import DebianSuites
 from triton_riscv_bootstrap.fetch.network import Unavailable, every_source_failed
 from triton_riscv_bootstrap.model import wheels
 from triton_riscv_bootstrap.model.manifest import Component, Git, Pin
@@ -49,7 +49,7 @@ class Releases:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._host = workspace, workspace.host
         self._network = workspace.downloader.network
-        self._debian = DebianIndex(self._network, workspace.manifest.debian)
+        self._debian = DebianSuites(self._network, workspace.manifest)
 
     def newest(self, component: Component) -> Newest | None:
         """By the first pin that can tell, this host's own choice first. None if no pin can."""
@@ -79,10 +79,12 @@ class Releases:
             versions = conda.versions(name, self._host.arch, cache, offline=self._workspace.offline)
             yield Offer(versions, versions)
         for name in _names(pin.debian, f"={version}"):
-            versions = self._debian.versions(name, pin.debian_root or self._host.arch)
+            versions = self._debian.index_for(pin).versions(
+                name, pin.debian_root or self._host.arch
+            )
             yield Offer(versions, versions)
         for name in _names([pin.debian_source or ""], f"={version}"):
-            versions = self._debian.versions(name, None)
+            versions = self._debian.index_for(pin).versions(name, None)
             yield Offer(versions, versions)
         if pin.git and pinned in pin.git.tag:
             before, _, after = pin.git.tag.partition(pinned)

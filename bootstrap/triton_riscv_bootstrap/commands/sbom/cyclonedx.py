@@ -26,7 +26,7 @@ def describe(workspace: Workspace, plan: list[Recipe]) -> Json:
         "version": project.distribution().version,
     }
     host = _properties({"host": workspace.host.arch, "python": workspace.host.python})
-    packages = {_reference(file): _package(file, workspace) for r in plan for file in _parts(r)}
+    packages = {_reference(file): _package(file, r) for r in plan for file in _parts(r)}
     needs = {_ROOT: [recipe.name for recipe in plan]}
     needs |= {r.name: [*r.needs, *dict.fromkeys(map(_reference, _parts(r)))] for r in plan}
     body = {
@@ -57,7 +57,7 @@ def _parts(recipe: Recipe) -> list[LockedFile]:
 
 
 def _component(recipe: Recipe) -> Json:
-    described = _package(recipe.files[0], recipe.workspace) if len(recipe.files) == 1 else {}
+    described = _package(recipe.files[0], recipe) if len(recipe.files) == 1 else {}
     described |= {
         "bom-ref": recipe.name,
         "type": "library",
@@ -110,13 +110,13 @@ def _reference(file: LockedFile) -> str:
     return f"sha256:{file.sha256}"
 
 
-def _package(file: LockedFile, workspace: Workspace) -> Json:
+def _package(file: LockedFile, recipe: Recipe) -> Json:
     return {
         "bom-ref": _reference(file),
         "type": "file" if file.registry == "archive" else "library",
         "name": file.filename if file.registry == "archive" else file.name,
         **({"version": file.version} if file.version else {}),
-        "purl": _package_url(file, workspace.manifest.debian.suite),
+        "purl": _package_url(file, recipe.workspace.manifest.debian_suite(recipe.pin)),
         "hashes": [{"alg": "SHA-256", "content": file.sha256}],
     }
 
