@@ -4,20 +4,15 @@ Options: `imports`; `with-libraries`, the packages whose extension modules need 
 `links`, those of the packages' links that they open. A bundle would hold a copy for each link.
 """
 
-import fnmatch
 import json
+import re
 from pathlib import Path
 
 from triton_riscv_bootstrap.building import base_recipes
 from triton_riscv_bootstrap.building.component import SITE
 from triton_riscv_bootstrap.building.steps import Steps
 
-_WANTED = ("lib*", "python3-*")
-_THE_SYSTEMS_OWN = ("libc6", "libc-*", "libpython*", "python3-minimal", "python3-numpy*")
-
-
-def _matches(name: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatch.fnmatch(name, pattern) for pattern in patterns)
+_THE_SYSTEMS_OWN = re.compile(r"libc6|libc-.*|libpython.*|python3(\..*|-minimal|-numpy.*)?")
 
 
 def _loader() -> str:
@@ -30,7 +25,7 @@ class Portable(base_recipes.Wheels):
 
     def build(self, steps: Steps) -> None:
         for file in self.files:
-            if _matches(file.name, _WANTED) and not _matches(file.name, _THE_SYSTEMS_OWN):
+            if not _THE_SYSTEMS_OWN.fullmatch(file.name):
                 steps.unpack(file, steps.scratch, only=["usr/*"])
         if steps.announce(f"move the packages, libraries and licences into {self.prefix}"):
             self._take_packages(steps, steps.scratch / "usr/lib/python3/dist-packages")

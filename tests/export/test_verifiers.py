@@ -61,6 +61,10 @@ def test_the_printer_shows_buffers_launches_and_loops():
             "ends at element 5 of a buffer",
         ),
         (lambda f: {"outputs": (tensor("constant"),)}, "buffer that lacks its 16 bytes"),
+        (
+            lambda f: {"outputs": (replace(f.outputs[0], shape=(2, 2), strides=(1, 2)),)},
+            "an output is not contiguous",
+        ),
         (lambda f: {"inputs": f.inputs * 2 + (tensor("input"),)}, "it must have 1 inputs"),
         (lambda f: {"segments": f.segments[::-1]}, "its segments are out of order"),
         (lambda f: {"segments": f.segments[1:]}, "segment 1 goes back too far"),

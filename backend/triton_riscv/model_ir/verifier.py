@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ..errors import CompileError
 from .ir import EntryPoint, Function, Launch, View
-from .sizes import extent, is_fixed
+from .sizes import Size, extent, is_fixed
 
 
 def verify_model(entry_points: Sequence[EntryPoint]) -> None:
@@ -22,6 +22,8 @@ def _faults(function: Function, input_count: int) -> Iterator[str]:
     inputs = {view.buffer for view in function.inputs}
     if len(inputs) != input_count or any(buffer.kind != "input" for buffer in inputs):
         yield f"it must have {input_count} inputs, each in an input buffer of its own"
+    if not all(map(_may_be_contiguous, function.outputs)):
+        yield "an output is not contiguous"
     uses = [("an output", view) for view in function.outputs]
     uses += [("a segment's number", each.source) for each in function.segments if each.source]
     for index, launch in enumerate(function.launches):
@@ -33,6 +35,16 @@ def _faults(function: Function, input_count: int) -> Iterator[str]:
             yield f"{label} is another function's input"
         yield from (f"{label} {fault}" for fault in _view_faults(view))
     yield from _segment_faults(function)
+
+
+def _may_be_contiguous(view: View) -> bool:
+    """As far as numbers tell. Two formulas may be equal without looking alike."""
+    expected: Size = 1
+    for size, stride in zip(view.shape[::-1], view.strides[::-1], strict=True):
+        if size != 1 and is_fixed(stride) and is_fixed(expected) and stride != expected:
+            return 0 in view.shape
+        expected *= size
+    return True
 
 
 def _launch_faults(launch: Launch) -> Iterator[str]:

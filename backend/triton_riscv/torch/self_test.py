@@ -63,7 +63,8 @@ class _Stateful(nn.Module):  # type: ignore[misc]
     def forward(self, x: Tensor) -> Tensor:
         y = self.linear(x) * self.total
         self.total += x.sum(0)
-        return torch.cond(x.sum() > 0, lambda y: y.sin(), lambda y: y.cos(), (y,)) + self.total
+        y = torch.cond(x.sum() > 0, lambda y: y.sin(), lambda y: y.cos(), (y,))
+        return (y + self.total).T
 
 
 def an_export() -> None:

@@ -39,5 +39,6 @@ def test_plain_python_is_left_alone():
     import torch
 
     assert not torch.cuda.is_available()
-    with pytest.raises(AssertionError, match="CUDA"):
+    refusal = (RuntimeError, "NVIDIA") if torch.version.cuda else (AssertionError, "CUDA")
+    with pytest.raises(refusal[0], match=refusal[1]):
         torch.zeros(1, device="cuda")

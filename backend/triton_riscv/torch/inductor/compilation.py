@@ -15,7 +15,7 @@ from torch.fx import GraphModule
 
 from ...kernels.tiles import inductor_blocks
 from ..decompositions.table import KEPT_WHOLE
-from . import workarounds
+from . import version, workarounds
 from .configuration import SETTINGS, Choices, decompositions
 from .writes import keep_old_values
 
@@ -49,6 +49,7 @@ def compile_with(
                     keep_old_values(each.graph)
                     workarounds.keep_roundings(each.graph)
                     each.recompile()
+            version.follow_present_strides(rewritten.graph)
             return compile_fx.compile_fx_inner(rewritten, values, **keywords)
 
         if not (keywords.get("is_backward") or V.aot_compilation is True):

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import torch
 from torch._inductor import ir
+from torch.fx import Graph
 
 from ...errors import CompileError
 from ..untried import check_untried_torch
 
-TESTED = ("2.13", "2.14")
+TESTED = ("2.13", "2.14", "2.16")
 
 _MAJOR, _MINOR = map(int, torch.__version__.split(".")[:2])
 _IS_A_RELEASE = not any(mark in torch.__version__.partition("+")[0] for mark in ("a", "dev", "rc"))
@@ -37,3 +38,8 @@ def condition_of(call: ir.ExternKernel) -> Condition:
         raise CompileError("torch.switch cannot be exported; write it with torch.cond")
     if_false, if_true = call.branches  # in the order of the selector's values
     return Condition(call.selector, if_true, if_false)
+
+
+def follow_present_strides(graph: Graph) -> None:
+    """Results keep the strides that our passes gave them. From 2.14 torch notes earlier ones."""
+    graph.output_node().meta.pop("original_output_strides", None)
