@@ -146,8 +146,10 @@ def bootstrapped(session: nox.Session, *flags: str) -> Path:
 
 def pytest(session: nox.Session, environment: Path, *arguments: str, target: str) -> None:
     command = [str(environment / "bin/python"), "-m", "pytest", "--numprocesses=logical"]
+    command.append("--dist=worksteal")  # keeps a file on one worker, which makes its fixtures once
     # The tests start many interpreters, each of which would compile all that it imports.
     env = {"TRITON_RISCV_TARGET": target, "PYTHONDONTWRITEBYTECODE": None}
+    env["OMP_WAIT_POLICY"] = "passive"  # each core has a worker, so torch's threads must not spin
     session.run(*command, *arguments, *session.posargs, env=env)
 
 
@@ -246,6 +248,13 @@ def test_native(session: nox.Session) -> None:
     """Build an emulated riscv64 host, and bootstrap and run kernels inside it."""
     python = bootstrapped(session) / "bin/python"
     session.run(str(python), "-m", "ci.native", *session.posargs)
+
+
+@nox.session(name="test-hosts")
+def test_hosts(session: nox.Session) -> None:
+    """Bootstrap and run kernels in another PC's Debian: `-- x86` or `-- aarch64`."""
+    python = bootstrapped(session) / "bin/python"
+    session.run(str(python), "-m", "ci.native.other_pcs", *session.posargs)
 
 
 @nox.session

@@ -67,7 +67,7 @@ components:
       options: {projects: [mlir, clang, lld], targets: [host, RISCV]}
     system:
       evidence: {riscv64: partly run, default: not run}
-      options: {versions: [22, 21]}
+      options: {versions: [22, 21, 23]}
 
   sysroot:
     version: "2.41"

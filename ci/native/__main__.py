@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ci.native.host import CHECKOUT, HOME, EmulatedHost, check_namespaces
+from ci.native.host import EmulatedHost, check_namespaces
 from triton_riscv.tools import installed_tools
 from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.errors import BootstrapError
@@ -58,16 +58,6 @@ def try_bare_board(board: EmulatedHost) -> None:
     board.run([".venv/bin/python", "-P", "ci/native/softmax.py"], {"QEMU_CPU": cpus()["vector"]})
 
 
-def bootstrap(host: EmulatedHost, store: Store, *, build_native: bool) -> None:
-    host.binds[HOME / ".cache/triton-riscv/downloads"] = store.downloads
-    flags = ["--reset", "--locked", "--offline", "--with=transformers"]
-    flags.append(f"--launcher={host.add_cross_launcher()}")
-    if not build_native:
-        flags += ["--source=native=portable", f"--binary-cache={SHARED / CACHE}"]
-    command = ["python3", "-m", "triton_riscv_bootstrap", "bootstrap", *flags]
-    host.run(command, {"PYTHONPATH": str(CHECKOUT / "bootstrap")})
-
-
 def run(store: Store, reporter: Reporter, arguments: argparse.Namespace, extra: list[str]) -> None:
     pytest = ["-m", "pytest", "-q", *extra]
     if platform.machine() == "riscv64":
@@ -98,7 +88,9 @@ def run(store: Store, reporter: Reporter, arguments: argparse.Namespace, extra: 
             reporter.say("Bootstrapping a board that has Debian's LLVM", "bold")
             host = prepare("riscv64-host")
             make_bundle(shared, "--python=3.14", "--with=transformers")  # forky's
-            bootstrap(host, store, build_native=arguments.build_native)
+            cross_built = ["--source=native=portable", f"--binary-cache={SHARED / CACHE}"]
+            flags = [] if arguments.build_native else cross_built
+            host.bootstrap(store, "--with=transformers", *flags)
             for name in (name for name in TESTS if name in parts):
                 reporter.say(f"Running the kernels on the {name} CPU ({cpus()[name]})", "bold")
                 command = [".venv/bin/python", *pytest, "-p", "ci.native.expected", *TESTS[name]]

@@ -6,8 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-# A 64-bit little-endian ELF header, executable or position-independent, for machine 243.
-_MAGIC = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00\xf3\x00"
+# A 64-bit little-endian ELF header, executable or position-independent, up to the machine's number.
+_HEADER = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00"
+_MACHINES = {"riscv64": r"\xf3\x00", "aarch64": r"\xb7\x00"}
 _MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
 
 
@@ -22,7 +23,7 @@ def main() -> None:
     mount("-t", "tmpfs", "none", root)
     for name in ("tmp", "binfmt"):
         (root / name).mkdir()
-    for name in ("bin", "lib", "sbin"):
+    for name in ("bin", "lib", "lib64", "sbin"):
         (root / name).symlink_to(f"usr/{name}")
     shutil.copytree(host["etc"], root / "etc", symlinks=True)
     (root / "etc/passwd").write_text(f"user:x:0:0::{host['env']['HOME']}:/bin/sh\n")
@@ -36,8 +37,10 @@ def main() -> None:
     (root / "etc/ssl/certs/ca-certificates.crt").write_bytes(bundle)
 
     # With the flag F the kernel opens QEMU now, so the new root need not hold it.
-    mount("-t", "binfmt_misc", "none", root / "binfmt")
-    (root / "binfmt/register").write_text(f"|riscv64|M||{_MAGIC}|{_MASK}|{host['qemu']}|PF")
+    if machine := _MACHINES.get(host["arch"]):
+        mount("-t", "binfmt_misc", "none", root / "binfmt")
+        rule = f"|{host['arch']}|M||{_HEADER}{machine}|{_MASK}|{host['qemu']}|PF"
+        (root / "binfmt/register").write_text(rule)
 
     os.chroot(root)
     os.chdir(host["folder"])

@@ -1,7 +1,7 @@
-"""The emulated host: Debian's riscv64 files as the root of a private namespace.
+"""The emulated host: Debian's files for some architecture as the root of a private namespace.
 
 It needs no root, and changes nothing outside the store: its mounts, and the rule that hands
-riscv64 programs to QEMU, exist only in that namespace. It has no network.
+foreign programs to QEMU, exist only in that namespace. It has no network.
 """
 
 import json
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from triton_riscv_bootstrap import files, process, project
+from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.engine import execute, plan
 from triton_riscv_bootstrap.errors import BootstrapError
@@ -33,6 +34,7 @@ _NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount", "--net"]
 
 @dataclass(frozen=True)
 class EmulatedHost:
+    arch: str
     system: Path  # Debian's files, a result in the store
     folder: Path  # what lasts between runs: the home folder, with its own checkout and store
     qemu: Path
@@ -41,16 +43,13 @@ class EmulatedHost:
 
     @classmethod
     def prepare(cls, name: str, store: Store, reporter: Reporter, tools: Mapping[str, Any]) -> Self:
-        """`name` is a component of ci/riscv64-host.yaml."""
-        pins = manifest.load(project.ROOT / "ci/riscv64-host.yaml")
-        here = Path(sys.prefix)
-        workspace = Workspace(pins, store, choose_host(None, None, here), reporter, here)
-        with store.in_use(reporter):
-            recipes = plan.make(workspace, only=name)
-            execute.run(workspace, recipes, {})
-        reporter.close()
+        """`name` is a component of ci/hosts.yaml."""
+        root, qemu = _install(name, store, reporter), Path(tools["qemu"])
+        assert root.pin.debian_root
+        if root.pin.debian_root == "aarch64":
+            qemu = _install("qemu-aarch64", store, reporter).result / "usr/bin/qemu-aarch64"
         llvm = Path(tools["llvm_bin"]).resolve().parent
-        host = cls(recipes[-1].result, store.builds / name, Path(tools["qemu"]), llvm)
+        host = cls(root.pin.debian_root, root.result, store.builds / name, qemu, llvm)
         host._copy_checkout()
         return host
 
@@ -74,7 +73,7 @@ class EmulatedHost:
     def add_cross_launcher(self) -> Path:
         """A compiler launcher that, like distcc, gives each job to a faster compiler: ours.
 
-        Configuring, TableGen and linking stay with the host's own riscv64 programs.
+        Configuring, TableGen and linking stay with the host's own programs.
         """
         cross = self.folder / "cross"
         (cross / "lib").mkdir(parents=True, exist_ok=True)
@@ -86,16 +85,26 @@ class EmulatedHost:
         loader = next(library.name for library in libraries if library.name.startswith("ld-"))
         (cross / "lib" / loader).chmod(0o755)
         start = f"{_CROSS}/lib/{loader} --library-path {_CROSS}/llvm/lib:{_CROSS}/lib"
-        flags = "-no-canonical-prefixes --no-default-config --target=riscv64-linux-gnu"
+        flags = f"-no-canonical-prefixes --no-default-config --target={self.arch}-linux-gnu"
         script = "#!/bin/sh\nname=${1##*/}\nshift\n"
         script += f'exec {start} {_CROSS}/llvm/bin/"$name" {flags} "$@"\n'
         files.write_atomically(cross / "bin/launcher", script, executable=True)
         self.binds.update({_CROSS: cross, _CROSS / "llvm": self.llvm})
         return _CROSS / "bin/launcher"
 
+    def bootstrap(self, store: Store, *flags: str) -> None:
+        """With this machine's downloads, which must have what the host needs."""
+        self.binds[HOME / ".cache/triton-riscv/downloads"] = store.downloads
+        command = ["python3", "-m", "triton_riscv_bootstrap", "bootstrap"]
+        command += ["--reset", "--locked", "--offline", *flags]
+        if self.arch != "x86_64":
+            command.append(f"--launcher={self.add_cross_launcher()}")
+        self.run(command, {"PYTHONPATH": str(CHECKOUT / "bootstrap")})
+
     def run(self, command: list[str], variables: Mapping[str, str] | None = None) -> None:
         description = {
             "root": str(self.folder / "root"),
+            "arch": self.arch,
             "qemu": str(self.qemu),
             "etc": str(self.system / "etc"),
             "binds": {
@@ -116,8 +125,18 @@ class EmulatedHost:
             raise BootstrapError(
                 f"this failed in the emulated host: {shlex.join(command)}",
                 f"Its output is above, and {HOME} there is {self.folder / 'home'} here. "
-                "`nox -s test-native -- --shell` opens a shell in it.",
+                "The session's flag --shell opens a shell in it.",
             )
+
+
+def _install(name: str, store: Store, reporter: Reporter) -> Recipe:
+    pins, here = manifest.load(project.ROOT / "ci/hosts.yaml"), Path(sys.prefix)
+    workspace = Workspace(pins, store, choose_host(None, None, here), reporter, here)
+    with store.in_use(reporter):
+        recipes = plan.make(workspace, only=name)
+        execute.run(workspace, recipes, {})
+    reporter.close()
+    return recipes[-1]
 
 
 def check_namespaces() -> None:

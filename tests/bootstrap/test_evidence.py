@@ -40,22 +40,16 @@ def test_the_matrix_covers_both_hosts_with_sessions_that_exist():
         assert f"def {session.replace('-', '_')}(session" in noxfile
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
-def test_every_job_is_locked(python, tmp_path):
+def locked_jobs():
     """3.12 is the runner's own, with which it checks and enters the emulated host."""
     groups = tomllib.loads((project.ROOT / "ci/matrix.toml").read_text("utf-8"))
-    assert {each for group in groups.values() for each in group["python"]} <= {"3.11", "3.13"}
-    hosts = ["x86_64", *(["riscv64"] if python in groups["riscv64-native"]["python"] else [])]
-    for host in hosts:
-        added = groups["x86-cross"]["with"] if host == "x86_64" else []
-        flags = [f"--host={host}", f"--python={python}", *(f"--with={name}" for name in added)]
-        run(
-            *BOOTSTRAPPER,
-            "bootstrap",
-            "--dry-run",
-            "--locked",
-            "--offline",
-            *flags,
-            cwd=tmp_path,
-            TRITON_VENV=tmp_path / "venv",
-        )
+    cross, native = groups["x86-cross"], groups["riscv64-native"]
+    yield from (("x86_64", python, cross["with"]) for python in [*cross["python"], "3.12"])
+    yield from (("riscv64", python, ["transformers"]) for python in native["python"])
+
+
+@pytest.mark.parametrize(("host", "python", "added"), list(locked_jobs()))
+def test_every_job_is_locked(host, python, added, tmp_path):
+    flags = [f"--host={host}", f"--python={python}", *(f"--with={name}" for name in added)]
+    plan = ("bootstrap", "--dry-run", "--locked", "--offline", *flags)
+    run(*BOOTSTRAPPER, *plan, cwd=tmp_path, TRITON_VENV=tmp_path / "venv")

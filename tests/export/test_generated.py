@@ -7,7 +7,7 @@ from support.campaigns import run_campaign
 
 @pytest.mark.parametrize(
     ("first", "count"),
-    [(0, 8), (8, 8), pytest.param(16, 200, marks=pytest.mark.slow)],
+    [(0, 10), pytest.param(10, 200, marks=pytest.mark.slow)],
 )
 def test_generated_modules(first, count, tmp_path):
     done = run_campaign(

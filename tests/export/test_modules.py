@@ -249,7 +249,7 @@ def test_a_tensor_with_no_dimensions_and_other_views_of_bits():
 
 
 def test_a_spectrum_times_complex_weights():
-    module = Calling(lambda x, y: (torch.fft.rfft(x) * module.gains + y).abs())
+    module = Calling(lambda x, y: (torch.fft.rfft(x) * module.gains.to(x.device) + y).abs())
     module.gains = nn.Buffer(torch.tensor([2, 1 - 3j]))
     inputs = torch.from_numpy(X), torch.tensor([0.5, 2])
     runs_like(export_model(module, inputs, "out", host=True), module, *inputs)

@@ -12,7 +12,8 @@ import pytest
 
 from support.children import TESTS, run_script
 
-ACCEPTANCE = ("arithmetic", "basics", "dot", "memory", "models", "reductions", "runtime", "shapes")
+ACCEPTANCE = ("basics", "dot", "memory", "models", "reductions", "shapes")
+LONGER = ("kernels/test_arithmetic.py", "kernels/test_runtime.py", "kernels/test_inductor.py")
 SUITES = [
     *(f"kernels/test_{name}.py" for name in ACCEPTANCE),
     *(f"language/test_{name}.py" for name in ("atomics", "control", "library", "operations")),
@@ -22,7 +23,7 @@ SUITES = [
     "inspection/test_explore.py::test_each_pass_is_a_pair_under_one_function",
     *(
         pytest.param(name, marks=pytest.mark.slow)
-        for name in ("kernels/test_inductor.py", "language/test_dots.py", "math", "deploy")
+        for name in (*LONGER, "language/test_dots.py", "math", "deploy")
     ),
 ]
 HEADER = """

@@ -46,6 +46,18 @@ def test_a_bad_option_is_refused(options, message):
         torch.compile(torch.sin, backend="triton_riscv", options=options)(torch.ones(2))
 
 
+def test_two_loops_stay_apart_if_an_index_mixes_them():
+    def look_up(table):
+        i, j = torch.arange(16), torch.arange(9)[:, None]
+        places = (i * j + 3) % 16, i * j % 16, (i % 4 + j % 2) // 4, torch.minimum(i % 4, j)
+        return [table[each] for each in (*places, (i + 16 * j) % 5)]
+
+    table = torch.arange(16.0)
+    torch.testing.assert_close(
+        torch.compile(look_up, backend="triton_riscv")(table), look_up(table)
+    )
+
+
 def test_inductors_own_settings_do_not_reach_its_convolution_template():
     """On a CPU that template drops the bias."""
     model, x = nn.Conv2d(4, 6, 3).eval(), torch.randn(1, 4, 7, 7)

@@ -46,7 +46,8 @@ def gradients() -> None:
 def roundings_and_writes_to_inputs() -> None:
     def update(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
         x.add_(1)
-        return (y * 1001).half().float(), y * 0, x
+        places = torch.arange(3)[:, None] * torch.arange(3) % 3
+        return (y * 1001).half().float(), y * 0, y[places], x
 
     compiled = _compiled(update)
     for other in Tensor.clone, Tensor.detach:  # apart, and then in the same memory

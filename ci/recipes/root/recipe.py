@@ -9,7 +9,7 @@ class Prebuilt(Recipe):
         for file in self.files:
             steps.unpack(file, self.prefix, only=["usr/*", "etc/*"])
         # The scripts would choose these with update-alternatives.
-        libraries = self.prefix / "usr/lib/riscv64-linux-gnu"
+        libraries = self.prefix / f"usr/lib/{self.pin.debian_root}-linux-gnu"
         for name in ("blas", "lapack"):
             steps.link(libraries / f"lib{name}.so.3", libraries / name / f"lib{name}.so.3")
 

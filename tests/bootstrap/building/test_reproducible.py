@@ -72,6 +72,7 @@ def compile_kernels(folder, environment):
     return digests(folder / "out")
 
 
+@pytest.mark.slow
 def test_kernel_objects_do_not_depend_on_the_projects_folder(tmp_path):
     made = []
     for project in (tmp_path / "one", tmp_path / "elsewhere/zwei ü"):

@@ -23,6 +23,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.proxy_tensor import _ModuleNotInstalledAsSubmoduleError
 from triton import JITFunction
 
+from . import version
 from .compilation import AtenCompiler, compile_with
 from .converter import converting
 
@@ -84,6 +85,7 @@ def export_with(exported: ExportedProgram, compile_aten: AtenCompiler) -> GraphM
         torch._guards.compile_context(context),
         torch._dynamo.utils.get_metrics_context(),
         converting(),
+        version.leaving_sizes_free(),
         _on_no_particular_machine(),
         mock.patch.object(compile_fx, "_unlift_graph", _unlift),
         # Inductor would keep a copy of each buffer, for runs that we never make.

@@ -1,10 +1,14 @@
 """The releases of torch that we have tested, and every difference between them."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
+from unittest import mock
 
 import torch
+from torch._functorch._aot_autograd import collect_metadata_analysis
 from torch._inductor import ir
 from torch.fx import Graph
+from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from ...errors import CompileError
 from ..untried import check_untried_torch
@@ -43,3 +47,18 @@ def condition_of(call: ir.ExternKernel) -> Condition:
 def follow_present_strides(graph: Graph) -> None:
     """Results keep the strides that our passes gave them. From 2.14 torch notes earlier ones."""
     graph.output_node().meta.pop("original_output_strides", None)
+
+
+def leaving_sizes_free() -> AbstractContextManager[object]:
+    """For an export. 2.16 asks whether a result is shaped like the tensor that it is a view of.
+
+    If the example's sizes happen to be equal, that would fix them. It came with pytorch#191449.
+    """
+    compare = getattr(collect_metadata_analysis, "has_same_metadata", None)
+    if compare is None:
+        return nullcontext()
+
+    def is_always_alike(view: torch.Tensor, base: torch.Tensor) -> bool:
+        return bool(statically_known_true(sym_eq(view.shape, base.shape)) and compare(view, base))
+
+    return mock.patch.object(collect_metadata_analysis, "has_same_metadata", is_always_alike)

@@ -26,6 +26,7 @@ from torch._inductor import ir, lowering
 from torch._inductor.codegen.common import CSEVariable
 from torch._inductor.codegen.triton import TritonKernelOverrides
 from torch._inductor.graph import GraphLowering
+from torch._inductor.sizevars import SizeVarAllocator
 from torch._inductor.virtualized import V
 from torch.fx import Graph
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
@@ -51,13 +52,33 @@ def applied() -> Iterator[None]:
 
 @contextlib.contextmanager
 def generating() -> Iterator[None]:
-    """For the time in which a graph's code is generated. No issue is known for either."""
+    """For the time in which a graph's code is generated. No issue is known for these."""
     with (
         # As for a GPU, Inductor would pass a CPU tensor with no dimensions as the number in it.
         mock.patch.object(GraphLowering, "is_unspec_arg", lambda *_: False),
         mock.patch.object(ir.Layout, "_stride_expr_ge_or_false", staticmethod(_is_larger_stride)),
+        mock.patch.object(SizeVarAllocator, "_simplify_loops_impl", _merge_loops),
     ):
         yield
+
+
+def _merge_loops(
+    sizes: SizeVarAllocator, indices: Sequence[sympy.Symbol], extents: Sequence[sympy.Expr],
+    formulas: Sequence[sympy.Basic],
+    merge: Callable[..., object] = SizeVarAllocator._simplify_loops_impl,
+) -> object:  # fmt: skip
+    """Inductor tests two loops only at multiples of an extent, where `(i * j + 3) % 16` is
+    constant, and would merge them. So each operand of what is not a sum must pass that test too.
+    """
+    operands = [
+        operand
+        for formula in formulas
+        for part in sympy.preorder_traversal(sympy.sympify(formula))
+        if not part.is_Add and len(part.free_symbols & set(indices)) > 1
+        for operand in part.args
+        if operand.has(*indices)
+    ]
+    return merge(sizes, indices, extents, [*formulas, *dict.fromkeys(operands)])
 
 
 def _is_larger_stride(
