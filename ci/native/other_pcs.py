@@ -52,7 +52,7 @@ def download(host: EmulatedHost, pc: Pc, choices: list[str]) -> None:
 def run(store: Store, reporter: Reporter, arguments: argparse.Namespace, extra: list[str]) -> None:
     check_namespaces()
     pc, name = PCS[arguments.pc], f"{arguments.pc}-host"
-    with store.lock(name, reporter):
+    with store.lock(f"inside-{name}", reporter):
         host = EmulatedHost.prepare(name, store, reporter, installed_tools().entries)
         if arguments.shell:
             host.run(["/bin/sh"])
