@@ -66,7 +66,7 @@ components:
         commit: 2078da43e25a4623cab2d0d60decddf709aaea28
       options: {projects: [mlir, clang, lld], targets: [host, RISCV]}
     system:
-      evidence: {riscv64: partly run, default: not run}
+      evidence: {x86_64: run, riscv64: partly run, default: not run}
       options: {versions: [22, 21, 23]}
 
   sysroot:
@@ -83,7 +83,7 @@ components:
         - libgcc-s1-riscv64-cross
       options: {gcc: 14}
     system:
-      evidence: {riscv64: partly run, default: not run}
+      evidence: {x86_64: run, riscv64: partly run, default: not run}
 
   qemu:
     version: 10.0.13
@@ -108,7 +108,7 @@ components:
           - --disable-debug-info
           - --disable-install-blobs
     system:
-      evidence: not run
+      evidence: {x86_64: run, default: not run}
 
   qemu-plugins:
     version: 10.0.13
@@ -196,7 +196,7 @@ components:
       options:
         patches: []  # opt-in patches to apply, such as 0003
     system:
-      evidence: not run
+      evidence: {x86_64: run, default: not run}
 
   llvm-triton:
     version: b010a18d2b64
@@ -237,7 +237,7 @@ components:
       evidence: {x86_64: run, default: not run}
       debian-source: nlohmann-json3={version}
     system:
-      evidence: not run
+      evidence: {x86_64: run, default: not run}
 
   # What Triton's and PyTorch's builds ask for.
   python-build-tools:
@@ -371,7 +371,7 @@ components:
       requirements: ["transformers=={version}", numpy==2.4.6]
       options: {imports: [transformers, safetensors, tokenizers]}
     system:
-      evidence: not run
+      evidence: {x86_64: run, default: not run}
       options: {imports: transformers}
 
   # Without its own pins of NumPy, PyYAML and packaging: it works with the environment's.
@@ -393,7 +393,7 @@ components:
       wheels: ["numpy=={version}"]
       options: {imports: numpy}
     system:
-      evidence: {riscv64: partly run, default: not run}
+      evidence: {x86_64: run, riscv64: partly run, default: not run}
       options: {imports: numpy}
 
   pytest:
@@ -412,7 +412,7 @@ components:
         - expecttest  # torch's own operator samples import it
       options: {imports: [pytest, xdist, pytest_timeout, lit, expecttest]}
     system:
-      evidence: {riscv64: partly run, default: not run}
+      evidence: {x86_64: run, riscv64: partly run, default: not run}
       options: {package: pytest, imports: pytest}
 
   bootstrap-packages:
@@ -429,7 +429,7 @@ components:
         imports: [gitdb, packaging.requirements, packaging.utils, pip, platformdirs, pydantic.main,
                   pydantic.type_adapter, pydantic.types, requests, rich.progress, yaml]
     system:
-      evidence: {riscv64: partly run, default: not run}
+      evidence: {x86_64: run, riscv64: partly run, default: not run}
       options: {package: pydantic, imports: [pydantic, requests, rich, yaml]}
 
   # For `nox -s wheel`.

@@ -1,4 +1,5 @@
 // LLVM's back end and assembler.
+#include "Emit/LlvmReleases.h"
 #include "triton-riscv/Emit/Emit.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -31,11 +32,9 @@ Expected<std::string> mlir::trv::emitAssembly(Module &module, const Machine &mac
 
 Expected<std::string> mlir::trv::assemble(MemoryBufferRef assembly, const Machine &machine) {
   TargetMachine &backEnd = *machine.backEnd;
-  const MCTargetOptions &options = backEnd.Options.MCOptions;
   SourceMgr sources;
   sources.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(assembly), SMLoc());
-  MCContext context(backEnd.getTargetTriple(), backEnd.getMCAsmInfo(), backEnd.getMCRegisterInfo(),
-                    backEnd.getMCSubtargetInfo(), &sources, &options);
+  MCContext context = createContext(backEnd, sources);
   std::unique_ptr<MCObjectFileInfo> sections(
       backEnd.getTarget().createMCObjectFileInfo(context, /*PIC=*/true));
   context.setObjectFileInfo(sections.get());
@@ -46,9 +45,8 @@ Expected<std::string> mlir::trv::assemble(MemoryBufferRef assembly, const Machin
   if (!streamer)
     return streamer.takeError();
   std::unique_ptr<MCAsmParser> parser(
-      createMCAsmParser(sources, context, **streamer, *backEnd.getMCAsmInfo()));
-  std::unique_ptr<MCTargetAsmParser> instructions(backEnd.getTarget().createMCAsmParser(
-      *backEnd.getMCSubtargetInfo(), *parser, *backEnd.getMCInstrInfo(), options));
+      createMCAsmParser(sources, context, **streamer, referent(backEnd.getMCAsmInfo())));
+  std::unique_ptr<MCTargetAsmParser> instructions(createInstructionParser(backEnd, *parser));
   parser->setTargetParser(*instructions);
   if (parser->Run(/*NoInitialTextSection=*/false))
     return createStringError("cannot assemble " + assembly.getBufferIdentifier() + " for " +

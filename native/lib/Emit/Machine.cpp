@@ -1,6 +1,7 @@
 // From an ISA string, a CPU name or the host to LLVM's back end and our passes' Target.
 #include "triton-riscv/Emit/Machine.h"
 
+#include "Emit/LlvmReleases.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -15,6 +16,8 @@
 using namespace llvm;
 using mlir::trv::Machine;
 using mlir::trv::MachineRequest;
+using mlir::trv::nameOf;
+using mlir::trv::referent;
 
 using Features = std::vector<std::string>;
 
@@ -109,7 +112,8 @@ static Error appendFeatures(Features &features, StringRef mattr, const MCSubtarg
   SplitString(mattr, words, ", ");
   for (StringRef word : words) {
     StringRef name = word.ltrim("+-");
-    if (none_of(known.getAllProcessorFeatures(), [&](auto &entry) { return name == entry.Key; }))
+    if (none_of(known.getAllProcessorFeatures(),
+                [&](auto &entry) { return name == nameOf(entry); }))
       return refuse("unknown CPU feature '" + word + "'");
     features.push_back((word.front() == '-' ? "-" : "+") + name.str());
   }
@@ -190,7 +194,7 @@ Expected<Machine> Machine::create(const MachineRequest &request) {
   Features features;
   // A first machine only to ask which names exist: LLVM would warn of a wrong one and go on.
   std::shared_ptr<TargetMachine> generic = build(cpu, {});
-  const MCSubtargetInfo &known = *generic->getMCSubtargetInfo();
+  const MCSubtargetInfo &known = referent(generic->getMCSubtargetInfo());
   if (request.host) {
     features = hostFeatures();
     if (!triple.isRISCV())
@@ -213,7 +217,7 @@ Expected<Machine> Machine::create(const MachineRequest &request) {
     return error;
 
   machine.backEnd = build(cpu, features);
-  const MCSubtargetInfo &chosen = *machine.backEnd->getMCSubtargetInfo();
+  const MCSubtargetInfo &chosen = referent(machine.backEnd->getMCSubtargetInfo());
   machine.target = describeForPasses(chosen);
   if (triple.isRISCV()) {
     machine.minimumVlen = findMinimumVlen(chosen);
@@ -227,9 +231,9 @@ Expected<Machine> Machine::create(const MachineRequest &request) {
 /// The ISA string with all that the CPU's name and the added features imply.
 static std::string spellIsa(const MCSubtargetInfo &cpu) {
   Features enabled;
-  for (const SubtargetFeatureKV &feature : cpu.getEnabledProcessorFeatures())
-    if (RISCVISAInfo::isSupportedExtensionFeature(feature.Key))
-      enabled.push_back("+" + std::string(feature.Key));
+  for (const auto &feature : cpu.getEnabledProcessorFeatures())
+    if (StringRef name = nameOf(referent(feature)); RISCVISAInfo::isSupportedExtensionFeature(name))
+      enabled.push_back("+" + name.str());
   auto isa = expectedToOptional(RISCVISAInfo::parseFeatures(64, enabled));
   if (!isa)
     return "";
@@ -247,7 +251,7 @@ std::string Machine::toJson() const {
                       {"vector_bits", target.vectorBits},
                       {"half", target.half}};
   if (backEnd->getTargetTriple().isRISCV()) {
-    fields["isa"] = spellIsa(*backEnd->getMCSubtargetInfo());
+    fields["isa"] = spellIsa(referent(backEnd->getMCSubtargetInfo()));
     fields["abi"] = backEnd->Options.MCOptions.ABIName;
     fields["minimum_vlen"] = minimumVlen;
   }
