@@ -4,7 +4,6 @@ Each of these imports only those below it.
 
 | Module | Job |
 |---|---|
-| `self_test` | Small models against eager torch |
 | `backend`, `progress` | `torch.compile` |
 | `tracing` | From a user's module to `torch.export`'s graphs, with its state and small sizes |
 | `importer` | From those graphs, through Inductor, to the model IR |

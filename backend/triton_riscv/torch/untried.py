@@ -21,7 +21,7 @@ sys.path[:], sys.{_IS_THE_SELF_TEST} = sys.argv[1:], True
 for name in [*os.environ]:  # the verdict is kept, so it must not depend on this run's settings
     if name.startswith("TRITON_RISCV_") and name != "TRITON_RISCV_TOOLS":
         del os.environ[name]
-runpy.run_module("triton_riscv.torch.self_test", run_name="__main__")
+runpy.run_module("triton_riscv.commands.torch_self_test", run_name="__main__")
 """
 
 
@@ -45,6 +45,6 @@ def check_untried_torch(tested: Sequence[str]) -> None:
 def _key() -> str:
     build = [torch.__version__, torch.version.git_version, torch.__file__]
     digest = hashlib.sha256(repr([build, installed_tools().fingerprint()]).encode())
-    for file in sorted(Path(__file__).parent.rglob("*.py")):
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(file.read_bytes())
     return digest.hexdigest()

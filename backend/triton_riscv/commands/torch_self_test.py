@@ -1,4 +1,4 @@
-"""Compares a few small models with eager torch: `python -m triton_riscv.torch.self_test`.
+"""Compares a few small models with eager torch. `torch/untried.py` runs this as a program.
 
 Each case passes through places where we depend on torch's private interfaces.
 """
