@@ -174,8 +174,11 @@ def test_a_warning_does_not_fail_tritons_build_and_the_users_flags_stay(bench):
 def test_a_boards_torch_is_locked(bench, python):
     flags = ["--dry-run", "--host", "riscv64", "--python", python, "--only", "torch", "--locked"]
     command = [*bench.command("bootstrap")[:-2], *flags]
-    plan = subprocess.check_output(command, env=bench.env, text=True)
-    assert f"fetch torch-2.13.0+cpu-cp{python.replace('.', '')}-" in plan
+    wheel = f"fetch torch-2.13.0+cpu-cp{python.replace('.', '')}-"
+    by_default = subprocess.check_output(command, env=bench.env, text=True)
+    assert ("python3-torch_2.14.1" if python == "3.14" else wheel) in by_default
+    command += ["--source", "torch=prebuilt"]
+    assert wheel in subprocess.check_output(command, env=bench.env, text=True)
 
 
 def test_a_source_that_a_host_lacks_is_refused_with_the_reason(bench):
