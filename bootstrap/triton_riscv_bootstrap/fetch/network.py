@@ -28,13 +28,9 @@ _TRANSIENT = {408, 425, 429, 500, 502, 503, 504}
 class Unavailable(Exception):
     """One source cannot give the file; another may."""
 
-    is_absent = False
-
 
 class Absent(Unavailable):
     """The source answers, and says that it has no such file."""
-
-    is_absent = True
 
 
 class Retry(Unavailable):

@@ -12,7 +12,7 @@ from triton_riscv_bootstrap.building.workspace import Workspace
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.fetch import conda, gitsource, python_index
 from triton_riscv_bootstrap.fetch.debian import DebianSuites
-from triton_riscv_bootstrap.fetch.network import Unavailable, every_source_failed
+from triton_riscv_bootstrap.fetch.network import Absent, Unavailable, every_source_failed
 from triton_riscv_bootstrap.model import wheels
 from triton_riscv_bootstrap.model.manifest import Component, Git, Pin
 
@@ -105,7 +105,7 @@ class Releases:
                 links = python_index.links(self._network, page)
             except Unavailable as failure:
                 failures.append(f"{page}: {failure}")
-                offer.unreached.extend([] if failure.is_absent else [page])
+                offer.unreached.extend([] if isinstance(failure, Absent) else [page])
                 continue
             for link in links:
                 if link.is_yanked or not (v := wheels.version_in(link.filename, Requirement(name))):
