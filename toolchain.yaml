@@ -66,7 +66,7 @@ components:
         commit: 2078da43e25a4623cab2d0d60decddf709aaea28
       options: {projects: [mlir, clang, lld], targets: [host, RISCV]}
     system:
-      evidence: {x86_64: run, riscv64: partly run, default: not run}
+      evidence: {x86_64: run, default: partly run}
       options: {versions: [22, 21, 23]}
 
   sysroot:
@@ -74,7 +74,7 @@ components:
     needs: llvm
     use: {riscv64: system, default: prebuilt}
     prebuilt:
-      evidence: {x86_64: run, default: not run}
+      evidence: {x86_64: run, aarch64: partly run, default: not run}
       debian:
         - libc6-riscv64-cross={version}
         - libc6-dev-riscv64-cross={version}
@@ -90,7 +90,7 @@ components:
     needs: sysroot
     use: {riscv64: none, default: prebuilt}
     prebuilt:
-      evidence: {x86_64: run, default: not run}
+      evidence: {x86_64: run, aarch64: partly run, default: not run}
       debian: qemu-user={version}
     source: &qemu-source
       evidence: {x86_64: run, default: not run}
@@ -159,7 +159,7 @@ components:
       hosts: &cross-built
         riscv64: {unavailable: "", evidence: partly run, needs: llvm-portable}
     source:
-      evidence: &x86-and-emulated {x86_64: run, riscv64: partly run, default: not run}
+      evidence: &x86-and-emulated {x86_64: run, default: partly run}
       needs: llvm
       folder: native
       ignore: test/*
@@ -181,10 +181,10 @@ components:
     use: {riscv64: portable, default: prebuilt}
     own-tree: {TRITON_DIR: source}
     prebuilt:
-      evidence: {x86_64: run, default: not run}
+      evidence: {x86_64: run, aarch64: partly run, default: not run}
       wheels: ["triton=={version}"]
     portable:  # only the wheel's Python; backend/triton_riscv/frontend stands in for its library
-      evidence: *x86-and-emulated
+      evidence: {x86_64: run, riscv64: partly run, default: not run}
       wheels: ["triton=={version}"]
       wheels-for: x86_64
     source:
@@ -326,7 +326,7 @@ components:
         commit: cf30153c4c131c8164ee7798e5022d810682e2cb
         submodules: true
     system:
-      evidence: {x86_64: run, riscv64: partly run, default: not run}
+      evidence: {x86_64: run, default: partly run}
       needs: numpy
       hosts:
         riscv64: {recipe: torch-riscv}
@@ -389,7 +389,7 @@ components:
     recipe: wheels
     use: {riscv64: system, default: prebuilt}
     prebuilt:
-      evidence: {x86_64: run, default: not run}
+      evidence: {x86_64: run, aarch64: partly run, default: not run}
       wheels: ["numpy=={version}"]
       options: {imports: numpy}
     system:

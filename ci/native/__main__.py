@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ci.native.host import EmulatedHost, check_namespaces
+from ci.native.host import EmulatedHost, check_namespaces, run_session
 from triton_riscv.tools import installed_tools
 from triton_riscv_bootstrap import files, project
 from triton_riscv_bootstrap.errors import BootstrapError
@@ -110,14 +110,7 @@ def main() -> int:
     add("--shell", action="store_true", help="open a shell in the host instead")
     add("--only", action="append", choices=PARTS, help="run this part; may be repeated")
     add("--build-native", action="store_true", help="let the host build the compiler too")
-    store = Store()
-    reporter = Reporter(store.logs)
-    try:
-        run(store, reporter, *parser.parse_known_args())
-    except BootstrapError as error:
-        reporter.failure(error)
-        return 1
-    return 0
+    return run_session(run, parser)
 
 
 if __name__ == "__main__":

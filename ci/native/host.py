@@ -4,6 +4,7 @@ It needs no root, and changes nothing outside the store: its mounts, and the rul
 foreign programs to QEMU, exist only in that namespace. It has no network.
 """
 
+import argparse
 import json
 import os
 import re
@@ -11,7 +12,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -149,3 +150,18 @@ def check_namespaces() -> None:
             "It takes Linux 6.7 or later, util-linux, and unprivileged user namespaces (on Ubuntu, "
             "kernel.apparmor_restrict_unprivileged_userns=0).",
         ) from error
+
+
+def run_session(
+    run: Callable[[Store, Reporter, argparse.Namespace, list[str]], None],
+    parser: argparse.ArgumentParser,
+) -> int:
+    """Gives `run` the flags that the parser knows, and the rest. Returns the exit status."""
+    store = Store()
+    reporter = Reporter(store.logs)
+    try:
+        run(store, reporter, *parser.parse_known_args())
+    except BootstrapError as error:
+        reporter.failure(error)
+        return 1
+    return 0

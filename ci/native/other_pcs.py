@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass
 
 from ci.native.__main__ import ACCEPTANCE
-from ci.native.host import EmulatedHost, check_namespaces
+from ci.native.host import EmulatedHost, check_namespaces, run_session
 from triton_riscv.tools import installed_tools
 from triton_riscv_bootstrap.errors import BootstrapError
 from triton_riscv_bootstrap.report import Reporter
@@ -75,14 +75,7 @@ def main() -> int:
     )
     parser.add_argument("pc", choices=PCS)
     parser.add_argument("--shell", action="store_true", help="open a shell in the host instead")
-    store = Store()
-    reporter = Reporter(store.logs)
-    try:
-        run(store, reporter, *parser.parse_known_args())
-    except BootstrapError as error:
-        reporter.failure(error)
-        return 1
-    return 0
+    return run_session(run, parser)
 
 
 if __name__ == "__main__":
