@@ -369,7 +369,7 @@ components:
           options: {imports: [safetensors, tokenizers], with-libraries: tokenizers}
     prebuilt:
       evidence: {x86_64: run, default: not run}
-      requirements: ["transformers=={version}", numpy==2.4.6]
+      requirements: ["transformers=={version}", numpy==2.4.6, gguf==0.19.0]
       options: {imports: [transformers, safetensors, tokenizers]}
     system:
       evidence: {x86_64: run, default: not run}

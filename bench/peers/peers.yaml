@@ -58,7 +58,7 @@ components:
     version: 0.7.0
     recipe: peer
     optional: true
-    needs: [llama-cpp-host, ggml-source, gguf]
+    needs: [llama-cpp-host, ggml-source, llama-source]
     use: *on-a-pc
     prebuilt:
       debian-root: riscv64
@@ -86,14 +86,25 @@ components:
       debian-source: ggml={version}
       options: {strip: 1, has: src/ggml-cpu/CMakeLists.txt}
 
-  gguf:
+  # For its converter, which Debian does not install.
+  llama-source:
     version: 0.7.0
     recipe: peer
     optional: true
+    needs: sentencepiece
     use: *on-a-pc
     prebuilt:
-      debian: python3-gguf={version}
-      options: {only: usr/*, has: usr/lib/python3/dist-packages/gguf/__init__.py}
+      debian-source: llama.cpp={version}
+      options: {strip: 1, has: convert_hf_to_gguf.py}
+
+  sentencepiece:
+    version: 0.2.1
+    recipe: wheels
+    optional: true
+    use: *on-a-pc
+    prebuilt:
+      wheels: ["sentencepiece=={version}"]
+      options: {imports: sentencepiece}
 
   # Only for the photographs that it ships, and Pillow to read them.
   photographs:

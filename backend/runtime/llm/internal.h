@@ -3,18 +3,15 @@
 #define TRITON_RISCV_LLM_INTERNAL_H
 
 #include "chat.h"
-#include "model/plan.h"
-#include "sampling.h"
+#include "network.h"
+#include "sampling/sampler.h"
 #include "stopping_criteria.h"
-
-/* The plan's functions. Both take tokens and their positions, and give the last one's logits.
- * With LongRoPE they also take the whole text's length. */
-enum { PREFILL, DECODE };
 
 struct triton_riscv_llm_tables {
   const struct plan *plan;
-  int batch;               /* The most tokens in one pass. */
-  int refills_cache_after; /* A text that outgrows this length is fed again. 0 means never. */
+  const struct network_tables *network;
+  const struct network_tables *draft; /* Or NULL. */
+  float draft_cost;                   /* Of its pass, as a share of the model's. */
   struct span end_tokens;
   struct logits_processors processors;
   struct stopping_criteria stopping;
@@ -24,11 +21,10 @@ struct triton_riscv_llm_tables {
 
 struct triton_riscv_session {
   const triton_riscv_llm *llm;
-  triton_riscv_model *model;
-  struct sampler sampler;
+  struct network network, draft; /* They have one model, with the weights and state of both. */
+  struct scores scores;
   struct list tokenized; /* What the caller was last given. */
   uint32_t *text;        /* With room for the context and one token more. */
-  size_t cached;         /* So many of the text's tokens are in the KV cache. */
   _Atomic bool is_stopped;
   char error[2048];
 };

@@ -10,7 +10,11 @@ triton_riscv_session *triton_riscv_session_new(const triton_riscv_llm *llm) {
     return NULL;
   session->llm = llm;
   session->text = calloc(llm->context + 1, sizeof *session->text);
-  if (make_sampler(&session->sampler, llm->vocabulary) && session->text)
+  const struct triton_riscv_llm_tables *tables = llm->tables;
+  int count = llm->vocabulary;
+  if (session->text && make_scores(&session->scores, count) &&
+      make_network(&session->network, tables->plan, tables->network, count) &&
+      (!tables->draft || make_network(&session->draft, tables->plan, tables->draft, count)))
     return session;
   triton_riscv_session_free(session);
   return NULL;
@@ -21,8 +25,9 @@ triton_riscv_llm_status triton_riscv_session_load(triton_riscv_session *session,
   triton_riscv_model *model = triton_riscv_model_open(session->llm->tables->plan, weights);
   if (!model)
     return session_fail(session, TRITON_RISCV_LLM_MODEL_FAILED, "%s", triton_riscv_model_error());
-  triton_riscv_model_close(session->model);
-  session->model = model;
+  triton_riscv_model_close(session->network.model);
+  session->network.model = model;
+  session->draft.model = model;
   triton_riscv_session_reset(session);
   return TRITON_RISCV_LLM_OK;
 }
@@ -30,8 +35,10 @@ triton_riscv_llm_status triton_riscv_session_load(triton_riscv_session *session,
 void triton_riscv_session_free(triton_riscv_session *session) {
   if (!session)
     return;
-  triton_riscv_model_close(session->model);
-  free_sampler(&session->sampler);
+  triton_riscv_model_close(session->network.model);
+  free_network(&session->network);
+  free_network(&session->draft);
+  free_scores(&session->scores);
   free(session->tokenized.at);
   free(session->text);
   free(session);
@@ -42,13 +49,16 @@ const char *triton_riscv_session_error(const triton_riscv_session *session) {
 }
 
 triton_riscv_model *triton_riscv_session_model(const triton_riscv_session *session) {
-  return session->model;
+  return session->network.model;
 }
 
 void triton_riscv_session_stop(triton_riscv_session *session) { session->is_stopped = true; }
 
 /* Attention reads no position after a token's own, so the old keys and values need no erasing. */
-void triton_riscv_session_reset(triton_riscv_session *session) { session->cached = 0; }
+void triton_riscv_session_reset(triton_riscv_session *session) {
+  session->network.cached = 0;
+  session->draft.cached = 0;
+}
 
 triton_riscv_llm_status session_fail(triton_riscv_session *session, triton_riscv_llm_status status,
                                      const char *format, ...) {

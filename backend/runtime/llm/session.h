@@ -77,6 +77,8 @@ triton_riscv_llm_status triton_riscv_session_check_text(triton_riscv_session *se
 triton_riscv_llm_status triton_riscv_session_check_prompt(triton_riscv_session *session,
                                                           triton_riscv_tokens prompt);
 
+enum { TRITON_RISCV_MOST_GUESSES = 7 };
+
 typedef struct {
   int max_tokens;     /* The most to add. -1 is the model's own limit, or else 128. */
   double temperature; /* 0 takes the likeliest token. */
@@ -84,9 +86,10 @@ typedef struct {
   double top_p;
   uint64_t seed;
   bool ignore_eos;
+  int speculate; /* The most tokens to guess ahead. It changes only the speed. */
 } triton_riscv_generation_config;
 
-/* Greedy, up to the model's own limit. */
+/* Greedy, up to the model's own limit, with speculation. */
 triton_riscv_generation_config triton_riscv_default_generation_config(void);
 
 typedef enum {
@@ -101,6 +104,8 @@ typedef struct {
   size_t cached_tokens; /* Of the prompt's, those that were in the KV cache already. */
   size_t new_tokens;
   double prompt_seconds, decoding_seconds;
+  /* After the prompt, how many passes through the model checked no guess, one guess, and so on. */
+  size_t passes[TRITON_RISCV_MOST_GUESSES + 1];
 } triton_riscv_generation_result;
 
 /* `text` has the whole characters that this token completes, and may be empty. */

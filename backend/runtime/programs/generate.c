@@ -22,6 +22,7 @@ static const char USAGE[] =
     "  --top-k K         sample from the K likeliest tokens\n"
     "  --top-p P         sample from the fewest tokens that have the probability P\n"
     "  --seed N          for sampling (default: a new one each time)\n"
+    "  --speculate N     the most tokens to guess ahead; 0 turns it off (default: 7)\n"
     "  --ignore-eos      go on after the model has ended its text\n"
     "  --print text|ids  default: ids after --ids, and otherwise text\n"
     "  --tokenize        only print the prompt's tokens\n"
@@ -63,6 +64,7 @@ static bool take_option(struct options *options, int letter) {
   case 'K': config->top_k = whole_number("--top-k", optarg, 1, INT32_MAX); break;
   case 'P': config->top_p = real_number("--top-p", optarg, false, 1); break;
   case 'S': config->seed = whole_number("--seed", optarg, 0, INT64_MAX); break;
+  case 'g': config->speculate = whole_number("--speculate", optarg, 0, INT32_MAX); break;
   case 'e': config->ignore_eos = true; break;
   case 'o': options->print = optarg; break;
   case 'z': options->only_tokenizes = true; break;
@@ -77,16 +79,13 @@ static bool take_option(struct options *options, int letter) {
 
 static struct options parse_options(int argc, char **argv) {
   static const struct option known[] = {
-      {"prompt", 1, NULL, 'p'},      {"prompt-file", 1, NULL, 'f'},
-      {"ids", 1, NULL, 'i'},         {"system", 1, NULL, 'y'},
-      {"chat", 0, NULL, 'c'},        {"tokens", 1, NULL, 'n'},
-      {"temperature", 1, NULL, 'T'}, {"top-k", 1, NULL, 'K'},
-      {"top-p", 1, NULL, 'P'},       {"seed", 1, NULL, 'S'},
-      {"ignore-eos", 0, NULL, 'e'},  {"print", 1, NULL, 'o'},
-      {"tokenize", 0, NULL, 'z'},    {"score", 0, NULL, 's'},
-      {"threads", 1, NULL, 't'},     {"weights", 1, NULL, 'w'},
-      {"sanitize", 0, NULL, 'a'},    {"profile", 0, NULL, 'r'},
-      {"help", 0, NULL, 'h'},        {NULL, 0, NULL, 0}};
+      {"prompt", 1, NULL, 'p'},      {"prompt-file", 1, NULL, 'f'}, {"ids", 1, NULL, 'i'},
+      {"system", 1, NULL, 'y'},      {"chat", 0, NULL, 'c'},        {"tokens", 1, NULL, 'n'},
+      {"temperature", 1, NULL, 'T'}, {"top-k", 1, NULL, 'K'},       {"top-p", 1, NULL, 'P'},
+      {"seed", 1, NULL, 'S'},        {"ignore-eos", 0, NULL, 'e'},  {"print", 1, NULL, 'o'},
+      {"tokenize", 0, NULL, 'z'},    {"score", 0, NULL, 's'},       {"threads", 1, NULL, 't'},
+      {"weights", 1, NULL, 'w'},     {"sanitize", 0, NULL, 'a'},    {"profile", 0, NULL, 'r'},
+      {"speculate", 1, NULL, 'g'},   {"help", 0, NULL, 'h'},        {NULL, 0, NULL, 0}};
   struct options options = {.config = triton_riscv_default_generation_config()};
   options.config.seed = (uint64_t)time(NULL) << 22 | getpid();
   for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
@@ -147,6 +146,19 @@ static void report_speed(const char *what, size_t tokens, double time) {
             tokens == 1 ? "" : "s", time, tokens / time);
 }
 
+static void report_passes(const triton_riscv_generation_result *result) {
+  size_t passes = 0;
+  for (int guesses = 0; guesses <= TRITON_RISCV_MOST_GUESSES; guesses++)
+    passes += result->passes[guesses];
+  if (!passes)
+    return;
+  fprintf(stderr, "passes: %zu, with %.2f tokens each; by guesses from 0:", passes,
+          (double)(result->new_tokens - 1) / (double)passes);
+  for (int guesses = 0; guesses <= TRITON_RISCV_MOST_GUESSES; guesses++)
+    fprintf(stderr, " %zu", result->passes[guesses]);
+  fputc('\n', stderr);
+}
+
 static void generate(triton_riscv_session *session, triton_riscv_tokens prompt,
                      const struct options *options) {
   triton_riscv_token_callback *print = strcmp(options->print, "text") ? print_id : print_text;
@@ -163,6 +175,7 @@ static void generate(triton_riscv_session *session, triton_riscv_tokens prompt,
     return;
   report_speed("prompt", prompt.count, result.prompt_seconds);
   report_speed("decoding", result.new_tokens - 1, result.decoding_seconds);
+  report_passes(&result);
 }
 
 int main(int argc, char **argv) {

@@ -14,13 +14,14 @@ from pathlib import Path
 from triton.errors import TritonError
 
 from ..deploy.toolchain import RiscvToolchain
-from ..errors import SettingError, TritonRiscvError
+from ..errors import InputError, SettingError, TritonRiscvError
 from ..export.tasks.generation.model_path import check_format
 from ..kernels.weight_formats import WEIGHT_FORMATS
 from ..tools import installed_tools
 
 _CONTEXTS = range(4, (1 << 20) + 1)
 _SECONDS_BETWEEN_LOGGED_COUNTS = 30
+_MOST_TEXT_BYTES = 1 << 24
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -31,14 +32,27 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("model", metavar="MODEL", help="its name on Hugging Face, or its folder")
+    add("model", metavar="MODEL", help="its name on Hugging Face, its folder, or a GGUF file")
     add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="where the files go")
     add(
         "--weights",
         choices=WEIGHT_FORMATS,
-        default="f32",
-        help="how they are stored (default: f32)",
+        help="how they are stored (default: f32, or what suits a GGUF file)",
     )
+    calibration = parser.add_mutually_exclusive_group().add_argument
+    calibration(
+        "--no-calibration",
+        action="store_true",
+        help="round int4 weights plainly: minutes sooner, but larger and less accurate",
+    )
+    calibration(
+        "--calibration-text",
+        type=Path,
+        metavar="FILE",
+        help="calibrate int4 weights on this UTF-8 text (default: on text that the model writes)",
+    )
+    add("--kv-cache", choices=("f32", "int8"), default="f32", help="its type (default: f32)")
+    add("--draft", metavar="MODEL", help="a smaller model of the family, to guess tokens ahead")
     add(
         "--context",
         type=int,
@@ -52,7 +66,21 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     options = parser.parse_args(argv)
     if options.context is not None and options.context not in _CONTEXTS:
         parser.error(f"--context must be from {_CONTEXTS[0]} to {_CONTEXTS[-1]}")
+    if options.calibration_text and options.weights != "int4":
+        parser.error("--calibration-text needs --weights int4")
     return options
+
+
+def _read_calibration_text(path: Path) -> str:
+    if path.stat().st_size > _MOST_TEXT_BYTES:
+        raise InputError(f"{path} has over {_MOST_TEXT_BYTES} bytes; some 40,000 are enough")
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8, at byte {error.start}; save it as that") from None
+    if "\0" in text:
+        raise InputError(f"{path} has zero bytes, as UTF-16 has; save it as UTF-8")
+    return text
 
 
 class _Progress:
@@ -87,31 +115,35 @@ def _export(options: argparse.Namespace) -> None:
             raise SettingError(f"{package} is not installed; run `{install} {package}`")
     progress = _Progress()
     check_format(options.model)
+    if options.draft is not None:
+        check_format(options.draft)
+    text = options.calibration_text and _read_calibration_text(options.calibration_text)
     progress("importing torch and transformers")
     from transformers.utils.logging import disable_progress_bar
 
-    from ..export.tasks.generation.source import load_config
+    from ..export.tasks.generation.source import open_source
 
     if not sys.stderr.isatty():
         disable_progress_bar()
-    config = load_config(options.model)
+    source = open_source(options.model)
+    draft = None if options.draft is None else open_source(options.draft)
     # After the refusals, as importing Inductor takes seconds.
     from ..export.machine import Machine
     from ..export.tasks.generation.export import export_language_model
+    from ..export.tasks.generation.network import Options
 
     toolchain = None
     if options.march is not None or options.mcpu is not None:
         toolchain = replace(RiscvToolchain.from_env(), march=options.march or "", llc_features=None)
     machine = Machine(toolchain, options.mcpu, host=options.host)
-    export_language_model(
-        options.model,
-        config,
-        options.output,
-        machine,
-        progress,
-        weight_format=WEIGHT_FORMATS[options.weights],
+    wanted = Options(
+        weights=options.weights,
         context=options.context,
+        kv_cache=options.kv_cache,
+        calibrates=not options.no_calibration,
+        calibration_text=text,
     )
+    export_language_model(source, options.output, machine, progress, wanted, draft)
     program = shlex.quote(f"{options.output}/generate")
     progress(f"done; try: {'' if options.host else 'triton-riscv run '}{program} --help")
 

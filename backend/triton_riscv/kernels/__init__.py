@@ -2,7 +2,7 @@
 
 | Operation | Modules |
 |---|---|
-| Matrix multiplication | `matrix_multiplication`, `int4_matmul`, `float16_rows`, `integer_rows` |
+| Matrix multiplication | `matrix_multiplication`, `block_matmul`, `float16_rows`, `integer_rows` |
 | Convolution | `convolutions`, `winograd_transforms` |
 | Others | `flash_attention`, `sorting`, `copying` |
 | Weights | `packing`, `weight_formats` |

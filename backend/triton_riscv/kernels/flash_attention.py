@@ -4,22 +4,39 @@ import triton
 import triton.language as tl
 
 from .epilogue import lanes, multiply, program, zero_sums
-from .operands import Tensor, blocks, check, check_floats, check_integers, empty, launch, strides
-from .tiles import PANEL, covering, row_block
+from .operands import (
+    Extent,
+    Tensor,
+    blocks,
+    check,
+    check_floats,
+    check_integers,
+    empty,
+    launch,
+    strides,
+)
+from .tiles import PANEL, covering, row_block, rows_are_apart
 
 _LARGEST_HEAD = 4096
-_BY_BATCH_AND_HEAD = [f"{name}_{axis}" for name in "qkvmo" for axis in ("batch", "head")]
+_BY_BATCH_AND_HEAD = [f"{name}_{axis}" for name in "qkvmos" for axis in ("batch", "head")]
 
 
 @triton.jit(
-    do_not_specialize=["rows", "keys", "sharing", "position_row", *_BY_BATCH_AND_HEAD],
+    do_not_specialize=[
+        "rows",
+        "keys",
+        "sharing",
+        "position_batch",
+        "position_row",
+        *_BY_BATCH_AND_HEAD,
+    ],
     do_not_specialize_on_alignment=["q_row", "k_row", "k_step", "v_row", "m_row", "o_row"],
 )
 def attention_kernel(
-    out, q, k, v, mask, positions, rows, keys, sharing,
+    out, q, k, v, k_scales, v_scales, mask, positions, rows, keys, sharing,
     q_batch, q_head, q_row, q_step, k_batch, k_head, k_row, k_step,
     v_batch, v_head, v_row, v_step, m_batch, m_head, m_row, m_step,
-    o_batch, o_head, o_row, position_row,
+    o_batch, o_head, o_row, s_batch, s_head, position_batch, position_row,
     SCALE: tl.constexpr, CAUSAL: tl.constexpr, WINDOW: tl.constexpr,
     DEPTH: tl.constexpr, WIDTH: tl.constexpr,
     BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_D: tl.constexpr, BLOCK_V: tl.constexpr,
@@ -29,10 +46,12 @@ def attention_kernel(
     q += batch * q_batch + head * q_head + row[:, None] * q_row + d[None, :] * q_step
     k += batch * k_batch + head // sharing * k_head + d[:, None] * k_step
     v += batch * v_batch + head // sharing * v_head + column[None, :] * v_step
+    in_scales = batch * s_batch + head // sharing * s_head
 
     # Each row sees the keys up to its `last`, and the block those from `begin` to before `end`.
     if positions is not None:
-        last = tl.load(positions + row * position_row, live, 0).to(tl.int32)
+        last = tl.load(positions + batch * position_batch + row * position_row, live, 0)
+        last = last.to(tl.int32)
     elif CAUSAL:
         last = row.to(tl.int32)
     else:
@@ -50,6 +69,8 @@ def attention_kernel(
         queries = tl.load(q, live[:, None] & (d < DEPTH)[None, :], 0)
         right = tl.load(k + at[None, :] * k_row, (d < DEPTH)[:, None] & present[None, :], 0)
         scores = multiply(queries, right, zero_sums(out, BLOCK_M, BLOCK_N)) * SCALE
+        if k_scales is not None:
+            scores *= tl.load(k_scales + in_scales + at, present, 0)[None, :]
         seen = key[None, :] <= tl.minimum(last, end - 1)[:, None]
         if WINDOW:
             seen &= key[None, :] > (last - WINDOW)[:, None]
@@ -67,7 +88,11 @@ def attention_kernel(
         weights, fade = tl.exp(scores - base[:, None]), tl.exp(peak - base)
         total, peak = total * fade + tl.sum(weights, 1), higher
         values = tl.load(v + at[:, None] * v_row, present[:, None] & (column < WIDTH)[None, :], 0)
-        sums = multiply(weights.to(queries.dtype), values, sums * fade[:, None])
+        if v_scales is None:
+            weights = weights.to(queries.dtype)
+        else:
+            weights *= tl.load(v_scales + in_scales + at, present, 0)[None, :]
+        sums = multiply(weights, values, sums * fade[:, None])
 
     out += batch * o_batch + head * o_head + row[:, None] * o_row + column[None, :]
     share = 1 / tl.where(total == 0, 1, total)
@@ -84,6 +109,8 @@ def attention(
     positions: Tensor | None = None,
     window: int = 0,
     scale: float | None = None,
+    k_scales: Tensor | None = None,
+    v_scales: Tensor | None = None,
 ) -> Tensor:
     """Returns `softmax(q @ k.T * scale + mask) @ v`, each [batch, heads, tokens, features].
 
@@ -91,6 +118,8 @@ def attention(
     `positions[t]`, and then only the last `window` of them if that is not 0. Later keys are never
     read, so `k` and `v` may be a cache that is partly filled. A mask of booleans says which keys
     are seen. A row that sees no key gives zeros.
+
+    `k` and `v` may both be int8. Then each key and each value has a scale, [batch, heads, tokens].
     """
     check("q", q, [None] * 4, dense=False)
     batch, heads, rows, depth = q.shape
@@ -99,7 +128,15 @@ def attention(
     _, shared_heads, keys, width = v.shape
     check("mask", mask, (batch, heads, rows, keys), dense=False)
     check("positions", positions, (rows,), dense=False)
-    check_floats(q=q, k=k, v=v)
+    check("k_scales", k_scales, k.shape[:3])
+    check("v_scales", v_scales, k.shape[:3])
+    if k_scales is not None and v_scales is not None:
+        check_floats(q=q, k_scales=k_scales, v_scales=v_scales)
+        check_integers(k=k, v=v)
+    elif k_scales is None and v_scales is None:
+        check_floats(q=q, k=k, v=v)
+    else:
+        raise ValueError("give both k_scales and v_scales, or neither")
     check_integers(positions=positions)
     depth, width = int(depth), int(width)
     if heads % shared_heads:
@@ -112,22 +149,30 @@ def attention(
     # Tokens come before heads in memory, as the projection that follows wants them.
     out = empty(q, batch, rows, heads, width).swapaxes(1, 2)
     steps = {"q": strides(q), "m": (0,) * 4 if mask is None else strides(mask), "o": strides(out)}
+    shared = {"k": strides(k), "v": strides(v), "s": (shared_heads * keys, keys)}
     sharing, position_row = heads // shared_heads, 0 if positions is None else strides(positions)[0]
+    position_batch: Extent = 0
+    if not isinstance(rows, int) and rows_are_apart() and batch == 1 and not causal:
+        # Each token becomes an entry of the batch, with one row.
+        steps = {name: (row, h, 0, last) for name, (_, h, row, last) in steps.items()}
+        shared = {name: (0, *rest) for name, (_, *rest) in shared.items()}
+        batch, rows, position_batch = rows, 1, position_row
     if isinstance(rows, int) and rows == 1 and not causal:
         # The heads that share keys become the rows of one program, which reads those keys once.
         steps = {name: (b, h * sharing, h, last) for name, (b, h, _, last) in steps.items()}
         rows, heads, sharing, position_row = sharing, shared_heads, 1, 0
     named = {
         f"{name}_{axis}": step
-        for name, four in (steps | {"k": strides(k), "v": strides(v)}).items()
-        for axis, step in zip(("batch", "head", "row", "step"), four, strict=True)
+        for name, by_axis in (steps | shared).items()
+        for axis, step in zip(("batch", "head", "row", "step"), by_axis, strict=False)
     }
     del named["o_step"]
     block = row_block(rows)
     launch(
         attention_kernel, (blocks(rows, block), heads, batch), **named,
-        out=out, q=q, k=k, v=v, mask=mask, positions=positions,
-        rows=rows, keys=keys, sharing=sharing, position_row=position_row,
+        out=out, q=q, k=k, v=v, k_scales=k_scales, v_scales=v_scales, mask=mask,
+        positions=positions, rows=rows, keys=keys, sharing=sharing,
+        position_batch=position_batch, position_row=position_row,
         SCALE=depth**-0.5 if scale is None else float(scale), CAUSAL=causal, WINDOW=window,
         DEPTH=depth, WIDTH=width, BLOCK_M=block, BLOCK_N=PANEL,
         BLOCK_D=covering(depth, _LARGEST_HEAD), BLOCK_V=covering(width, _LARGEST_HEAD),

@@ -5,9 +5,9 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from .block_matmul import block_matmul_kernel, block_row_kernel, quantise_rows_kernel
 from .epilogue import epilogue_arguments, finish, in_panels, lanes, multiply, program, zero_sums
 from .float16_rows import UNSCALED, rows_left, scale_rows
-from .int4_matmul import int4_matmul_kernel, int4_row_kernel, quantise_rows_kernel
 from .integer_rows import LONGEST_ROW
 from .operands import (
     Extent,
@@ -165,8 +165,8 @@ def matmul(
         "a_row": a_row,
         "a_step": a_step,
     }
-    if isinstance(b, Packed) and b.offsets is not None:
-        _int4_matmul(b, depth, grid, shared, step if integers else None)
+    if isinstance(b, Packed) and b.column_scales is not None:
+        _block_matmul(b, depth, grid, shared, step if integers else None)
         return out
     right = _right_arguments(b, batch, depth, block)
     if integers:
@@ -176,10 +176,18 @@ def matmul(
     return out
 
 
+def _is_rounded_once(b: Tensor | Packed) -> bool:
+    """GGUF's blocks, whose weights have more digits than a byte or float16 and must keep them."""
+    if not isinstance(b, Packed) or b.column_scales is None or b.scales is None:
+        return False
+    return b.offsets is None and element(b.scales) == "float16"
+
+
 def _suits_integers(a: Tensor, b: Tensor | Packed) -> bool:
     """A few rows wait for their weights, whatever multiplies them."""
     *_, rows, depth = a.shape
     has_bytes = isinstance(b, Packed) and element(b.values).endswith("int8")
+    has_bytes = has_bytes and not _is_rounded_once(b)
     is_short = isinstance(depth, int) and depth <= LONGEST_ROW
     return has_bytes and is_short and row_block(rows) > FEW_ROWS and element(a) != "float64"
 
@@ -209,14 +217,15 @@ def integer_matmul(a: Tensor, b: Tensor) -> Tensor:
     return out
 
 
-def _int4_matmul(
+def _block_matmul(
     b: Packed, depth: Extent, grid: tuple[Extent, ...], shared: dict[str, Any], step: int | None
 ) -> None:
     """With a `step` along the sum, it is in integers."""
     if depth % GROUP:
-        raise ValueError(f"a has {depth} columns, but four bits need a multiple of {GROUP}")
+        raise ValueError(f"a has {depth} columns, but scales for groups need a multiple of {GROUP}")
     groups, panels, batch = depth // GROUP, blocks(b.columns, PANEL), grid[2:]
-    check("b's values", b.values, (panels, depth // 2, PANEL))
+    in_bytes = element(b.values) == "int8"
+    check("b's values", b.values, (panels, depth if in_bytes else depth // 2, PANEL))
     check("b's scales", b.scales, (panels, groups, PANEL))
     check("b's offsets", b.offsets, (panels, groups, PANEL))
     check("b's column_scales", b.column_scales, (panels, 1, PANEL))
@@ -224,8 +233,8 @@ def _int4_matmul(
     sizes = {"groups": groups, "GROUP": GROUP}
     a, rows = shared["a"], shared["rows"]
     if shared["BLOCK_M"] > FEW_ROWS or element(a) == "float64":
-        left = scale_rows(a, integers=step is not None)
-        launch(int4_matmul_kernel, grid, **shared, **left, **weights, **sizes, BLOCK_K=step)
+        left = UNSCALED if _is_rounded_once(b) else scale_rows(a, integers=step is not None)
+        launch(block_matmul_kernel, grid, **shared, **left, **weights, **sizes, BLOCK_K=step)
         return
     rounded = {
         "rounded": empty(a, *batch, rows, depth, dtype="int8"),
@@ -237,7 +246,7 @@ def _int4_matmul(
         **rounded, **left, **sizes, rows=rows, BLOCK_M=ROWS,
     )  # fmt: skip
     del shared["BLOCK_M"]
-    launch(int4_row_kernel, (rows, panels, *batch), **shared, **rounded, **weights, **sizes)
+    launch(block_row_kernel, (rows, panels, *batch), **shared, **rounded, **weights, **sizes)
 
 
 def grouped_matmul(a: Tensor, b: Tensor | Packed, ends: Tensor) -> Tensor:

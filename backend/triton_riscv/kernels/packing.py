@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .operands import Array, Tensor, blocks
-from .tiles import PANEL
+from .tiles import GROUP, PANEL
 from .winograd_transforms import transform
 
 
 class Packed(NamedTuple):
     """A weight is its value, or `value * scale` if there are scales.
 
-    With four bits it is `((value - 8) * scale + offset) * column_scale`.
+    With `column_scales` there is a scale for each group of 32 rows, and a weight is
+    `(value * scale + offset) * column_scale`. A value of four bits is stored with 8 added.
     """
 
     columns: int
@@ -26,11 +27,11 @@ class Packed(NamedTuple):
     There, row `r` of a group's 16 holds the group's rows `r` (low bits) and `r + 16` (high bits).
     """
     scales: Tensor | None = None
-    """With 8 or 16 bits [panels, 1, 64] float32, and with 4 [panels, depth / 32, 64] float16."""
+    """[panels, 1, 64] float32, or for groups [panels, depth / 32, 64] float16 or int8."""
     offsets: Tensor | None = None
-    """Like `scales`, for four bits only."""
+    """Like float16 `scales`, for four bits only."""
     column_scales: Tensor | None = None
-    """[panels, 1, 64] float32, for four bits only. It is 1 where float16 holds a column's range."""
+    """[panels, 1, 64] float32."""
     taps: Tensor | None = None
     """[outputs, 3, 3, inputs], for Winograd's convolution only: the weights as they were."""
 
@@ -46,6 +47,15 @@ def cut_into_panels(matrix: Array) -> Array:
 def pack(matrix: Array) -> Packed:
     """Packs [..., depth, columns] for `matmul`, with no change of value."""
     return Packed(matrix.shape[-1], cut_into_panels(matrix))
+
+
+def pack_groups(values: Array, scales: Array, column_scales: Array, *, bits: int) -> Packed:
+    """Packs int8 `values` [depth, columns] that fit in 4 or 8 bits, with a scale for each group."""
+    if bits == 4:
+        low, high = np.split((values + 8).view(np.uint8).reshape(-1, GROUP, values.shape[1]), 2, 1)
+        values = (low | high << 4).reshape(-1, values.shape[1])
+    arrays = cut_into_panels(values), cut_into_panels(scales)
+    return Packed(len(column_scales), *arrays, column_scales=cut_into_panels(column_scales[None]))
 
 
 def least_peak(dtype: str) -> float:

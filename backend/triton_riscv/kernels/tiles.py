@@ -13,7 +13,7 @@ from .operands import Extent
 PANEL = 64
 """Columns of a result that one program computes, and of a panel of packed weights."""
 GROUP = 32
-"""Four-bit weights of a column that share a scale."""
+"""Weights of a column that share a scale."""
 ROWS = 64
 FEW_ROWS = 4
 DEPTH = 64
@@ -24,6 +24,8 @@ _PROGRAMS_FOR_A_CORE = 4  # with fewer, some cores would long be idle at the end
 _LARGER_BLOCKS, _LONGEST_SIDE = ((128, 64), (128, 128), (256, 128)), 256
 _PACKED_DEPTH = 256  # as the compiler packs for a matrix unit
 _target: ContextVar[Target | None] = ContextVar("target", default=None)
+_rows_are_apart: ContextVar[bool] = ContextVar("rows_are_apart", default=False)
+rows_are_apart = _rows_are_apart.get
 
 
 @contextmanager
@@ -36,6 +38,19 @@ def chosen_for(target: Target) -> Iterator[None]:
         _target.reset(token)
 
 
+@contextmanager
+def rows_apart() -> Iterator[None]:
+    """Meanwhile, rows of an unknown number are few, and each has programs of its own.
+
+    So a row's results are the same bits however many others there are.
+    """
+    token = _rows_are_apart.set(True)
+    try:
+        yield
+    finally:
+        _rows_are_apart.reset(token)
+
+
 def covering(size: int, most: int) -> int:
     """The least power of two that covers `size`, but no more than `most`."""
     return min(1 << max(size - 1, 0).bit_length(), most)
@@ -43,7 +58,9 @@ def covering(size: int, most: int) -> int:
 
 def row_block(rows: Extent) -> int:
     """Four classes, so that a model whose rows vary compiles few kernels."""
-    return next((n for n in (1, FEW_ROWS, 16) if isinstance(rows, int) and rows <= n), ROWS)
+    if not isinstance(rows, int):
+        return 1 if rows_are_apart() else ROWS
+    return next((n for n in (1, FEW_ROWS, 16) if rows <= n), ROWS)
 
 
 def product_rows(rows: Extent, panels: Extent) -> int:

@@ -47,11 +47,11 @@ def release_pages() -> None:
     _c_library.malloc_trim(0)
 
 
-def untouched_zeros(*shape: int) -> Tensor:
-    """Floats that take no memory until they are written."""
-    size = torch.Size(shape).numel() * torch.float32.itemsize
+def untouched_zeros(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+    """They take no memory until they are written."""
+    size = torch.Size(shape).numel() * dtype.itemsize
     zeros = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
-    return torch.frombuffer(zeros, dtype=torch.float32).view(shape)
+    return torch.frombuffer(zeros, dtype=dtype).view(shape)
 
 
 def flat_view(tensor: Tensor) -> Tensor:

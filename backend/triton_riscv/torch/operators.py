@@ -187,13 +187,16 @@ def _attention(
 
 
 @_launching(
-    "cached_attention(Tensor q, Tensor k, Tensor v, Tensor positions, float scale, int window=0)",
+    "cached_attention(Tensor q, Tensor k, Tensor v, Tensor positions, float scale, int window=0, "
+    "Tensor? k_scales=None, Tensor? v_scales=None)",
     strided=(0, 1, 2, 3),
 )
 def _cached_attention(
-    q: Tensor, k: Tensor, v: Tensor, positions: Tensor, scale: float, window: int = 0
-) -> Tensor:
-    return kernels.attention(q, k, v, positions=positions, scale=scale, window=window)
+    q: Tensor, k: Tensor, v: Tensor, positions: Tensor, scale: float, window: int = 0,
+    k_scales: Tensor | None = None, v_scales: Tensor | None = None,
+) -> Tensor:  # fmt: skip
+    scales: dict[str, Any] = {"k_scales": k_scales, "v_scales": v_scales}
+    return kernels.attention(q, k, v, positions=positions, scale=scale, window=window, **scales)
 
 
 _launching("sorted_places(Tensor x, SymInt kept, bool descending)")(sorting.sorted_places)
@@ -288,6 +291,18 @@ torch.library.register_fake(
     lambda x, *_: torch.empty_like(x, dtype=torch.float32),
     lib=_library,
 )
+
+_library.define(
+    "quantised_linear(Tensor a, int columns, Tensor values, Tensor? scales, Tensor? column_scales)"
+    " -> Tensor"
+)
+torch.library.register_fake(
+    "triton_riscv::quantised_linear",
+    lambda a, columns, *_: a.new_empty((a.shape[0], columns)),
+    lib=_library,
+)
+QUANTISED_LINEAR = ours.quantised_linear.default
+"""A product with weights that were packed before tracing. It becomes a `packed_matmul`."""
 
 _library.define("repeated_layer(int index, Tensor[] inputs) -> Tensor")
 torch.library.register_fake(

@@ -32,15 +32,17 @@ class WeightPool:
         tensors: Mapping[str, Tensor] | None = None,
         spill: Spill | None = None,
         on_folded: Callable[[int], None] = lambda size: None,
+        origins: Mapping[int, Origin] | None = None,
     ) -> None:
         """`tensors` are the module's, by their paths. `spill` takes the folded constants, and
-        `on_folded` hears how many bytes they have so far.
+        `on_folded` hears how many bytes they have so far. `origins` describe, by their addresses,
+        the tensors that were packed before tracing.
         """
         named = reversed(list((tensors or {}).items()))
         self._paths = {
             each.data_ptr(): path for path, each in named if each.layout == torch.strided
         }
-        self._spill, self._on_folded = spill, on_folded
+        self._spill, self._on_folded, self._origins = spill, on_folded, origins or {}
         self._cache = FoldCache(frozen=True)
         self._folded_bytes = 0
         self._tensors: dict[object, Tensor] = {}
@@ -101,6 +103,8 @@ class WeightPool:
         return self.view(other).buffer
 
     def _origin(self, tensor: Tensor) -> Origin:
+        if known := self._origins.get(tensor.data_ptr()):
+            return known
         folded = self._folds.get(id(tensor))
         sources = folded.weights if folded else [tensor]
         names = tuple(self._paths.get(each.data_ptr(), "(literal)") for each in sources)

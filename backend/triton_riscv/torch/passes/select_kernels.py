@@ -12,11 +12,12 @@ from torch.fx import Graph, GraphModule, Node, map_arg
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ...kernels.operands import Extent
+from ...kernels.packing import Packed
 from ...kernels.tiles import FEW_ROWS
 from ..decompositions.attention import attention_scores
 from ..decompositions.table import KEPT_WHOLE
 from ..inductor import graphs
-from ..operators import Window, ours
+from ..operators import QUANTISED_LINEAR, Window, ours
 from .context import Context
 from .inlining import inline
 from .quantisation import UNQUANTISED, choose_format, choose_plain_format, is_output_layer
@@ -104,6 +105,8 @@ class _Selector:
                     yield Replacement(node, lowerings.grouped_matmul, operands)
             elif node.target in _MATMULS and _has_floats(node):
                 yield self._matmul(node)
+            elif node.target is QUANTISED_LINEAR:
+                yield self._quantised_linear(node)
             elif node.target is aten.convolution.default and _has_floats(node):
                 yield from self._convolution(node)
             elif node.target is aten.convolution_backward.default and _has_floats(node):
@@ -173,6 +176,18 @@ class _Selector:
             return result if shape is None else result.reshape(shape)
 
         return Replacement(epilogue.last, lower, (epilogue.shape, a, b, epilogue.operands()), node)
+
+    def _quantised_linear(self, node: Node) -> Replacement:
+        epilogue = find_epilogue(node, -1, self._taken)
+        a, columns, values, scales, column_scales = node.args
+        packed = Packed(columns, values, scales, column_scales=column_scales)
+
+        def lower(shape: list[Extent] | None, a: Tensor, packed: Packed, fused: Fused) -> Tensor:
+            result = lowerings.packed_matmul(a, packed, fused)
+            return result if shape is None else result.reshape(shape)
+
+        operands = (epilogue.shape, a, packed, epilogue.operands())
+        return Replacement(epilogue.last, lower, operands, node)
 
     def _convolution(self, node: Node) -> Iterator[Replacement]:
         x, weight, bias, stride, padding, dilation, transposed, extra, groups = node.args

@@ -15,11 +15,11 @@ import transformers
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.nn.utils.parametrize import register_parametrization
-from transformers import PreTrainedConfig, PreTrainedModel, modeling_utils
+from transformers import PreTrainedModel, modeling_utils
 
 from ....errors import InputError
 from ....torch.mapped import Spill, map_file, release_pages
-from .source import load
+from .source import Source, load
 
 _MAPPED_DTYPES = {"BF16": torch.bfloat16, "F16": torch.float16, "F32": torch.float32}
 _NARROW_DTYPES = (torch.bfloat16, torch.float16)
@@ -27,15 +27,18 @@ _LENGTH_BYTES = 8  # a safetensors file starts with the length of its header
 _safe_open = modeling_utils.safe_open
 
 
-def load_model(source: str, config: PreTrainedConfig, spill: Spill) -> PreTrainedModel:
+def load_model(source: Source, spill: Spill) -> PreTrainedModel:
     options = {"dtype": torch.float32, "output_loading_info": True}
     # Dequantising does arithmetic on what it reads, and needs that in float32.
-    is_quantized = getattr(config, "quantization_config", None) is not None
+    is_quantized = getattr(source.config, "quantization_config", None) is not None
     with _loading_mapped(_safe_open if is_quantized else _MappedFile, spill):
-        model, report = load(transformers.AutoModelForCausalLM, source, **options)
+        if source.gguf:
+            model, report = source.gguf.load_model(spill)
+        else:
+            model, report = load(transformers.AutoModelForCausalLM, source.name, **options)
     if report["missing_keys"]:  # they would be random
         missing = min(report["missing_keys"])
-        raise InputError(f"{source} is not a whole causal language model: it lacks {missing}")
+        raise InputError(f"{source.name} is not a whole causal language model: it lacks {missing}")
     model.eval().requires_grad_(False)
     _widen(model, spill)
     return model

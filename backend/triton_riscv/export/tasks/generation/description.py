@@ -1,6 +1,7 @@
 """Describes a language model to backend/runtime/llm, as its `triton_riscv_llm`."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from transformers import GenerationConfig, PreTrainedTokenizerBase
 
@@ -17,6 +18,28 @@ PROGRAMS = RUN | {"generate": ("programs/generate.c", "programs/prompt.c")}
 _DECLARATION = f"extern const triton_riscv_llm {LIBRARY}_llm;\n"
 
 
+class Network(NamedTuple):
+    """As `struct network_tables`."""
+
+    context: int
+    batch: int
+    step: int
+    first_function: int = 0
+    hidden: int = 0
+    refills_cache_after: int = 0
+    switch_lengths: tuple[int, ...] = ()
+
+    def in_c(self, tables: Tables) -> str:
+        fields = self._asdict() | {"switch_lengths": tables.span(self.switch_lengths)}
+        return f"&(const struct network_tables){c_struct(fields)}"
+
+
+class Draft(NamedTuple):
+    network: Network
+    cost: float
+    """Of its pass, as a share of the model's."""
+
+
 def generation_task(
     name: str,
     tokenizer: PreTrainedTokenizerBase | None,
@@ -24,25 +47,25 @@ def generation_task(
     progress: Progress,
     *,
     vocabulary: int,
-    context: int,
-    batch: int,
+    network: Network,
+    draft: Draft | None = None,
     generation_config: GenerationConfig | None = None,
-    refills_cache_after: int = 0,
 ) -> Task:
     tables, settings = Tables(), settings_of(generation_config)
     public: dict[str, object] = {
         "name": c_string(name),
         "vocabulary": vocabulary,
-        "context": context,
+        "context": network.context,
     }
     inner: dict[str, object] = {
         "plan": f"&{LIBRARY}_plan",
-        "batch": batch,
-        "refills_cache_after": refills_cache_after,
+        "network": network.in_c(tables),
         "end_tokens": tables.span(sorted(set(end_tokens))),
         "processors": c_logits_processors(settings, tables, vocabulary),
         "stopping": c_stopping_criteria(settings, tables, vocabulary, tokenizer),
     }
+    if draft:
+        inner |= {"draft": draft.network.in_c(tables), "draft_cost": f"{draft.cost:.4f}F"}
     try:
         if tokenizer is None:
             raise UnsupportedError("it came with no tokeniser")
@@ -58,7 +81,7 @@ def generation_task(
     public["tables"] = f"&(const struct triton_riscv_llm_tables){c_struct(inner)}"
     return Task(
         programs=PROGRAMS,
-        library_files=("text/**/*.c", "llm/*.c"),
+        library_files=("text/**/*.c", "llm/**/*.c"),
         headers=("llm/session.h",),
         declarations=f"\n/* For triton_riscv_session_new. */\n{_DECLARATION}",
         tables=(

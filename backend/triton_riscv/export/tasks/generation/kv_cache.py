@@ -44,7 +44,7 @@ def at_place(*place: Tensor) -> Iterator[None]:
 class CachedModel(torch.nn.Module):  # type: ignore[misc]
     """Takes tokens and their positions, and gives the logits that follow the last of them.
 
-    The cache is float32 in every format, as a key or a value may be too large for float16.
+    The cache is float32 or int8, as a key or a value may be too large for float16.
     """
 
     def __init__(self, model: PreTrainedModel, context: int) -> None:
@@ -53,6 +53,8 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         self.model, self.context = model, context
         self.windows: dict[nn.Module, int] = {}
         """For each module that attends, how many keys a token sees. 0 means all before it."""
+        self.output_layer: nn.Module = nn.Identity()
+        """It takes the place of the model's own, if that was taken out."""
         self._masks = MaskSurvey(context)
         self._slots = 0
         self._own_implementation = model.config._attn_implementation
@@ -72,8 +74,12 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
             return self.logits(ids, positions)
 
     def logits(self, ids: Tensor, positions: Tensor) -> Tensor:
+        return self.output_layer(self.outputs(ids, positions, kept=1)[-1])
+
+    def outputs(self, ids: Tensor, positions: Tensor, *, kept: int = 0) -> Tensor:
+        """What the model itself gives, for each token or for the last few."""
         inputs = {"input_ids": ids[None], "position_ids": positions[None]}
-        return self.model(**inputs, use_cache=False, logits_to_keep=1).logits[0, -1]
+        return self.model(**inputs, use_cache=False, logits_to_keep=kept).logits[0]
 
     def survey(self, ids: Tensor, length: int) -> None:
         """Feeds the start of a text, and so finds each layer's cache, window and rotations."""
@@ -90,11 +96,11 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         finally:
             self._install(_IMPLEMENTATION)
 
-    def make_whole_cache(self) -> None:
+    def make_whole_cache(self, dtype: torch.dtype) -> None:
         """Gives each layer an empty cache for the context. Until then it holds a few tokens."""
         self._slots = self.context
         for module in self.windows:
-            self._add_cache(module, module.cached_keys.transpose(2, 3), module.cached_values)
+            self._add_cache(module, module.cached_keys.transpose(2, 3), module.cached_values, dtype)
 
     def longest_short_texts(self) -> set[int]:
         """In a text that is longer than one of these, all positions are rotated differently."""
@@ -125,14 +131,19 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
     ) -> tuple[Tensor, None]:
         if module not in self.windows:
             self.windows[module] = self._window(module, attention_mask, options)
-            self._add_cache(module, key, value)
+            self._add_cache(module, key, value, torch.float32)
         scale = options.get("scaling") or query.shape[-1] ** -0.5
         slots, window = current_place()[0], self.windows[module]
         keys, values = module.cached_keys, module.cached_values
+        scales = []
+        if keys.dtype == torch.int8:
+            scales = [module.key_scales, module.value_scales]
+            key = _to_bytes(key, module.key_scales, slots)
+            value = _to_bytes(value, module.value_scales, slots)
         keys.index_copy_(3, slots, key.transpose(2, 3))
         values.index_copy_(2, slots, value)
         attention = torch.ops.triton_riscv.cached_attention
-        mixed = attention(query, keys.transpose(2, 3), values, slots, scale, window)
+        mixed = attention(query, keys.transpose(2, 3), values, slots, scale, window, *scales)
         return mixed.transpose(1, 2), None
 
     def _window(self, module: nn.Module, mask: Tensor, options: dict[str, object]) -> int:
@@ -145,10 +156,36 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         except UnsupportedMaskError as feature:
             raise InputError(f"cannot export {type(module).__name__}: it has {feature}") from None
 
-    def _add_cache(self, module: nn.Module, key: Tensor, value: Tensor) -> None:
+    def _add_cache(self, module: nn.Module, key: Tensor, value: Tensor, dtype: torch.dtype) -> None:
         """Keys are stored transposed, so that scores are computed along the context."""
-        length = self._slots + _KEY_PADDING
-        keys = untouched_zeros(1, key.shape[1], key.shape[3], length)
-        values = untouched_zeros(1, value.shape[1], length, value.shape[3])
+        length, heads = self._slots + _KEY_PADDING, key.shape[1]
+        keys = untouched_zeros(1, heads, key.shape[3], length, dtype=dtype)
+        values = untouched_zeros(1, heads, length, value.shape[3], dtype=dtype)
         module.register_buffer("cached_keys", keys)
         module.register_buffer("cached_values", values)
+        if dtype == torch.int8:
+            module.register_buffer("key_scales", untouched_zeros(1, heads, length))
+            module.register_buffer("value_scales", untouched_zeros(1, heads, length))
+
+
+def _to_bytes(heads: Tensor, scales: Tensor, slots: Tensor) -> Tensor:
+    """Rounds each head of each token with a scale of its own, and stores those."""
+    limit = torch.iinfo(torch.int8).max
+    steps = (heads.abs().amax(3) / limit).clamp(min=torch.finfo(torch.float32).tiny)
+    scales.index_copy_(2, slots, steps)
+    return (heads / steps[..., None]).round().to(torch.int8)
+
+
+class Step(torch.nn.Module):  # type: ignore[misc]
+    """The logits after each token; or their upper bounds, and the output layer's inputs."""
+
+    def __init__(self, cached: CachedModel) -> None:
+        super().__init__()
+        self.cached = cached
+
+    def forward(self, ids: Tensor, positions: Tensor, *length: Tensor) -> tuple[Tensor, ...]:
+        with at_place(positions, *length):
+            outputs = self.cached.outputs(ids, positions)
+        if isinstance(layer := self.cached.output_layer, nn.Identity):
+            return (outputs,)
+        return layer.upper_bounds(outputs), outputs

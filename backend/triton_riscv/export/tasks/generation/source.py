@@ -1,19 +1,62 @@
 """Reads a model's small files. What they rule out is refused before any weight is fetched."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import transformers
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 from transformers.models.auto import modeling_auto
 
-from ....errors import InputError
+from ....errors import InputError, SettingError
 from .generation_config import settings_of
-from .model_path import ANY_MODULE
+from .model_path import ANY_MODULE, is_gguf
+
+if TYPE_CHECKING:
+    from .gguf_file import GgufFile
 
 _LAYER_TYPES = {"full_attention", "sliding_attention", "chunked_attention"}
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.json", "tokenizer.model")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """On Hugging Face, or a path."""
+    config: PreTrainedConfig
+    gguf: "GgufFile | None" = None
+
+    @property
+    def positions(self) -> int | None:
+        most: int | None = getattr(self.config.get_text_config(), "max_position_embeddings", None)
+        return most if most and most > 0 else None
+
+    @property
+    def default_weights(self) -> str:
+        return self.gguf.default_weights if self.gguf else "f32"
+
+    def load_tokenizer(self) -> PreTrainedTokenizerBase | None:
+        if self.gguf:
+            return self.gguf.load_tokenizer()
+        path = Path(self.name)
+        if path.is_dir() and not any((path / file).exists() for file in _TOKENIZER_FILES):
+            return None
+        return load(transformers.AutoTokenizer, self.name)
+
+
+def open_source(name: str) -> Source:
+    if not is_gguf(name):
+        return Source(name, _load_config(name))
+    try:
+        from .gguf_file import GgufFile
+    except ImportError as error:
+        raise SettingError(
+            f"reading {name} needs the package gguf, and transformers as pinned ({error}); run "
+            "`triton-riscv bootstrap --with transformers`, or `pip install -U gguf transformers`"
+        ) from None
+    file = GgufFile(name)
+    return Source(name, file.config, file)
 
 
 def load(kind: Any, source: str, **options: Any) -> Any:
@@ -24,7 +67,7 @@ def load(kind: Any, source: str, **options: Any) -> Any:
         raise InputError(f"cannot load {source}: {error}") from None
 
 
-def load_config(source: str) -> PreTrainedConfig:
+def _load_config(source: str) -> PreTrainedConfig:
     """That of a causal language model, whose generation_config.json `generate` can follow."""
     config = load(transformers.AutoConfig, source)
     if what := _other_kind(config):
@@ -40,12 +83,6 @@ def load_config(source: str) -> PreTrainedConfig:
         )
     _check_generation_config(source)
     return config
-
-
-def load_tokenizer(source: str) -> PreTrainedTokenizerBase | None:
-    if Path(source).is_dir() and not any(Path(source, file).exists() for file in _TOKENIZER_FILES):
-        return None
-    return load(transformers.AutoTokenizer, source)
 
 
 def _other_kind(config: PreTrainedConfig) -> str | None:

@@ -1,4 +1,4 @@
-"""Traces a cached model for a prompt and for one token. Layers that are alike are lowered once.
+"""Traces a cached model for a prompt and for a few tokens. Alike layers are lowered once.
 
 torch takes seconds to lower a layer, so a whole model would take minutes.
 """
@@ -20,13 +20,20 @@ from ....torch.importer.repeated_layers import RepeatedLayer, kind_of, tensors_o
 from ....torch.operators import CALL_LAYER
 from ....torch.tracing.observer import Observer
 from ...folder import Progress
-from .kv_cache import CachedModel, at_place, current_place
+from .kv_cache import CachedModel, Step, at_place, current_place
 from .limits import ContextLimitError, longest_that_holds
+
+STEP = 8
+"""The most tokens in one pass of decoding: the text's last, and the guesses."""
 
 
 class Traced(NamedTuple):
+    """llm/network.h says what each function does."""
+
     prefill: ExportedProgram
     decode: ExportedProgram
+    step: ExportedProgram
+    refine: ExportedProgram | None
     layers: list[RepeatedLayer]
     input_names: tuple[str, ...]
     batch: int
@@ -65,29 +72,45 @@ class _Layer(torch.nn.Module):  # type: ignore[misc]
             return self.layer(*args, **kwargs)
 
 
-def trace(cached: CachedModel, batch: int, progress: Progress) -> Traced:
-    layers = _separable_layers(cached)
-    cached.make_whole_cache()
+def trace(cached: CachedModel, layers: list[nn.Module], batch: int, progress: Progress) -> Traced:
+    """`layers` are the model's `separable_layers`."""
+    context, step = cached.context, min(STEP, batch)
     length = {"length": _Input((1,), torch.int64)} if cached.longest_short_texts() else {}
-    whole = []
-    calls: list[_Layer] = []
-    for tokens in 1, None:
-        progress("tracing one token" if tokens else "tracing a prompt")
+    whole: list[ExportedProgram] = []
+    calls: list[list[_Layer]] = []
+    for what, module, tokens, most in (
+        ("one token", cached, 1, batch),
+        ("a few tokens", Step(cached), None, step),
+        ("a prompt", cached, None, batch),
+    ):
+        progress(f"tracing {what}")
         inputs = dict.fromkeys(("ids", "positions"), _Input((tokens,), torch.int64)) | length
-        with _calling_apart(layers, len(calls)) as seen:
-            whole.append(_export(cached, cached.model, [*inputs.values()], batch, cached.context))
-        calls += seen
-    for_token: list[RepeatedLayer] = []
+        with _calling_apart(layers, sum(map(len, calls))) as seen:
+            whole.append(_export(module, cached.model, [*inputs.values()], most, context))
+        calls.append(seen)
+    for_step: list[RepeatedLayer] = []
     for_prompt: list[RepeatedLayer] = []
-    kinds: dict[str, tuple[ExportedProgram, ExportedProgram]] = {}
-    for index, (one, many) in enumerate(zip(calls, calls[len(calls) // 2 :], strict=False)):
-        progress(f"tracing layers: {index + 1} of {len(calls) // 2}")
-        exported = _export(one, one.layer, one.inputs, batch, cached.context)
+    kinds: dict[str, list[ExportedProgram]] = {}
+    for index, (one, few, many) in enumerate(zip(*calls, strict=True)):
+        progress(f"tracing layers: {index + 1} of {len(calls[0])}")
+        exported = _export(one, one.layer, one.inputs, batch, context)
         if (kind := kind_of(exported)) not in kinds:
-            kinds[kind] = exported, _export(many, many.layer, many.inputs, batch, cached.context)
-        for repeated, first in zip((for_token, for_prompt), kinds[kind], strict=True):
+            both = (few, step), (many, batch)
+            kinds[kind] = [_export(each, each.layer, each.inputs, n, context) for each, n in both]
+        for repeated, first in zip((for_step, for_prompt), kinds[kind], strict=True):
             repeated.append(RepeatedLayer(first, tensors_of(exported)))
-    return Traced(whole[1], whole[0], for_token + for_prompt, tuple(inputs), batch)
+    decode, few_tokens, prefill = whole
+    all_layers = for_step + for_step + for_prompt  # one token is a step too
+    refine = _trace_refining(cached.output_layer)
+    return Traced(prefill, decode, few_tokens, refine, all_layers, tuple(inputs), batch)
+
+
+def _trace_refining(layer: nn.Module) -> ExportedProgram | None:
+    if isinstance(layer, nn.Identity):
+        return None
+    examples = torch.zeros(layer.depth), torch.zeros(2, dtype=torch.int64)
+    tokens = torch.export.Dim("tokens", max=layer.vocabulary)
+    return torch.export.export(layer, examples, dynamic_shapes=(None, {0: tokens}))
 
 
 def _describe(tensor: Tensor) -> _Input:
@@ -139,7 +162,7 @@ def _check_branch(relation: sympy.Basic, batch: int, context: int) -> None:
             raise ContextLimitError(limit, "its code takes another path for a longer prompt")
 
 
-def _separable_layers(cached: CachedModel) -> list[nn.Module]:
+def separable_layers(cached: CachedModel) -> list[nn.Module]:
     """All, if each gives a tensor like its first argument and can share nothing else. Or none."""
     layers = [each for each in cached.modules() if isinstance(each, GradientCheckpointingLayer)]
     verdicts = []

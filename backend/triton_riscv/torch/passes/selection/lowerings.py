@@ -9,7 +9,7 @@ from torch import Tensor
 from ....kernels.packing import Packed
 from ....kernels.tiles import PANEL, ROWS, UNROLLED_TAPS, may_have_matrix_unit
 from ....kernels.weight_formats import WEIGHT_FORMATS
-from ...operators import Window, ours
+from ...operators import Finish, Window, ours
 from ..quantisation import UNQUANTISED
 from .epilogues import ADD, Fused
 
@@ -20,19 +20,27 @@ _SHORT_RUN = 16
 
 def matmul(a: Tensor, b: Tensor, weight_format: str | None, fused: Fused) -> Tensor:
     """`b` has a format if it is a constant."""
-    if fused.residual is not None:
-        fused = fused._replace(residual=fused.residual.reshape(*a.shape[:-1], b.shape[-1]))
-    finish = fused.finish()
     if weight_format is not None:
-        packed = _packed(b, weight_format)
-        arrays = packed.values, packed.scales, packed.offsets, packed.column_scales
-        return ours.packed_matmul(a, packed.columns, *arrays, may_have_matrix_unit(), *finish)
+        return packed_matmul(a, _packed(b, weight_format), fused)
+    finish = _finish(fused, a, b.shape[-1])
     # Putting `b` in row order pays only if several programs read each element.
     rows = a.shape[-2]
     in_place = (isinstance(rows, int) and rows <= ROWS) or any(
         isinstance(step, int) and step == 0 for step in b.stride()
     )
     return (ours.strided_matmul if in_place else ours.matmul)(a, b, *finish)
+
+
+def packed_matmul(a: Tensor, b: Packed, fused: Fused) -> Tensor:
+    arrays = b.values, b.scales, b.offsets, b.column_scales
+    finish = _finish(fused, a, b.columns)
+    return ours.packed_matmul(a, b.columns, *arrays, may_have_matrix_unit(), *finish)
+
+
+def _finish(fused: Fused, a: Tensor, columns: int) -> Finish:
+    if fused.residual is not None:
+        fused = fused._replace(residual=fused.residual.reshape(*a.shape[:-1], columns))
+    return fused.finish()
 
 
 def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor, constant: bool) -> Tensor:

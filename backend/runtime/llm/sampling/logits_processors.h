@@ -40,4 +40,9 @@ struct logits_processors {
 void process_logits(const struct logits_processors *processors, float *logits, bool *flags,
                     int count, struct sequence sequence);
 
+/* Whether a higher logit never gives a lower result. */
+static inline bool keeps_upper_bounds(const struct logits_processors *processors) {
+  return !processors->remove_invalid_values && !processors->decay_factor;
+}
+
 #endif

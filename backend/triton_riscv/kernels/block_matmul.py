@@ -1,4 +1,4 @@
-"""The kernels of products whose weights have four bits. `Packed` has the format."""
+"""The kernels of products whose weights have a scale for each group. `Packed` has the formats."""
 
 import triton
 import triton.language as tl
@@ -11,32 +11,29 @@ _PANEL = tl.constexpr(PANEL)
 
 
 @triton.jit
-def _column_scales(column_scales, column, live):
-    factors = tl.full(column.shape, 1, tl.float32)
-    if column_scales is not None:
-        factors = tl.load(column_scales + column, live)
-    return factors
-
-
-@triton.jit
 def _sum_products(
     sums, a, live_rows, a_step, values, scales, offsets, column_scales, column, live_columns,
     groups, GROUP: tl.constexpr,
 ):  # fmt: skip
     """Dequantises a panel as it goes. `a` points at the start of each row."""
-    HALF: tl.constexpr = GROUP // 2
+    IN_BYTES: tl.constexpr = values.dtype.element_ty == tl.int8
+    ROWS: tl.constexpr = GROUP if IN_BYTES else GROUP // 2
     IN_HALVES: tl.constexpr = a.dtype.element_ty == tl.float16
+    IS_WIDE: tl.constexpr = offsets is None and scales.dtype.element_ty == tl.float16
+    TYPE: tl.constexpr = tl.float32 if IS_WIDE else tl.float16
     k, in_lines = lanes(GROUP), in_panels(program(1), groups * _PANEL, column.shape[0])
-    values += in_panels(program(1), groups * HALF * _PANEL, column.shape[0])[None, :]
+    values += in_panels(program(1), groups * ROWS * _PANEL, column.shape[0])[None, :]
     for group in range(tl.cast(groups, tl.int64)):
-        pairs = tl.load(values + (group * HALF + k % HALF)[:, None] * _PANEL, live_columns[None, :])
-        value = (pairs >> (k // HALF * 4).to(tl.uint8)[:, None] & 15).to(tl.int8) - 8
+        value = tl.load(values + (group * ROWS + k % ROWS)[:, None] * _PANEL, live_columns[None, :])
+        if not IN_BYTES:
+            value = (value >> (k // ROWS * 4).to(tl.uint8)[:, None] & 15).to(tl.int8) - 8
         at = in_lines + group * _PANEL
-        step, offset = tl.load(scales + at, live_columns), tl.load(offsets + at, live_columns)
+        right = value.to(TYPE) * tl.load(scales + at, live_columns).to(TYPE)[None, :]
+        if offsets is not None:
+            right += tl.load(offsets + at, live_columns)[None, :]
         left = tl.load(a[:, None] + (group * GROUP + k)[None, :] * a_step, live_rows[:, None], 0)
-        right = value.to(tl.float16) * step[None, :] + offset[None, :]
         if not IN_HALVES:  # unscaled sums of a wider type could overflow
-            factors = _column_scales(column_scales, column, live_columns)
+            factors = tl.load(column_scales + column, live_columns)
             right = right.to(sums.dtype) * factors[None, :]
         sums = multiply(left, right, sums)
     return sums
@@ -56,8 +53,10 @@ def _sum_integers(
     peak = tl.full(column.shape, 2.0**-24, tl.float32)
     for group in range(tl.cast(groups, tl.int64)):
         step = tl.load(scales + in_lines + group * _PANEL, live_columns, 0).to(tl.float32)
-        offset = tl.load(offsets + in_lines + group * _PANEL, live_columns, 0).to(tl.float32)
-        peak = tl.maximum(peak, tl.abs(offset - 0.5 * step) + 7.5 * tl.abs(step))
+        middle = -0.5 * step
+        if offsets is not None:
+            middle += tl.load(offsets + in_lines + group * _PANEL, live_columns, 0).to(tl.float32)
+        peak = tl.maximum(peak, tl.abs(middle) + 7.5 * tl.abs(step))
     in_256ths = (127 * 256 / peak)[None, :]
 
     values += in_panels(program(1), groups * HALF * _PANEL, column.shape[0])[None, None, None, :]
@@ -68,7 +67,9 @@ def _sum_integers(
         live = (some < groups)[:, None] & live_columns[None, :]
         at = in_lines[None, :] + some[:, None] * _PANEL
         steps = tl.load(scales + at, live, 0).to(tl.float32) * in_256ths
-        lowest = tl.load(offsets + at, live, 0).to(tl.float32) * in_256ths - 8 * steps
+        lowest = -8 * steps
+        if offsets is not None:
+            lowest += tl.load(offsets + at, live, 0).to(tl.float32) * in_256ths
         slope = nearest_integer(steps).to(tl.int16)[:, None, None, :]
         start = nearest_integer(lowest + 128).to(tl.int16)[:, None, None, :]
         row = (some[:, None] * HALF + lanes(HALF)[None, :])[:, None, :, None]
@@ -85,7 +86,7 @@ def _sum_integers(
     do_not_specialize=["rows", "columns", "groups", "a_batch"],
     do_not_specialize_on_alignment=["a_row", "a_step"],
 )
-def int4_matmul_kernel(
+def block_matmul_kernel(
     out, a, narrowed, units, values, scales, offsets, column_scales, bias, scale, shift, residual,
     rows, columns, groups, a_batch, a_row, a_step, ACTIVATION: tl.constexpr,
     BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr, GROUP: tl.constexpr,
@@ -107,7 +108,7 @@ def int4_matmul_kernel(
                     zero_sums(out, BLOCK_M, BLOCK_N), starts, live_rows, 1,
                     values, scales, offsets, column_scales, column, live_columns, groups, GROUP,
                 )  # fmt: skip
-            factors = _column_scales(column_scales, column, live_columns)
+            factors = tl.load(column_scales + column, live_columns)
             finish(
                 scaled * unit[:, None] * factors[None, :], out, bias, residual, line * columns,
                 live_rows & (unit > 0), column, live_columns, ACTIVATION, scale, shift,
@@ -124,7 +125,7 @@ def int4_matmul_kernel(
         values, scales, offsets, column_scales, column, live_columns, groups, GROUP,
     )  # fmt: skip
     if a.dtype.element_ty == tl.float16:
-        sums *= _column_scales(column_scales, column, live_columns)[None, :]
+        sums *= tl.load(column_scales + column, live_columns)[None, :]
     finish(
         sums, out, bias, residual, line * columns, kept_rows, column, live_columns,
         ACTIVATION, scale, shift,
@@ -160,13 +161,14 @@ def quantise_rows_kernel(
     do_not_specialize=["rows", "columns", "groups", "a_batch"],
     do_not_specialize_on_alignment=["a_row", "a_step"],
 )
-def int4_row_kernel(
+def block_row_kernel(
     out, a, rounded, group_totals, values, scales, offsets, column_scales,
     bias, scale, shift, residual, rows, columns, groups, a_batch, a_row, a_step,
     ACTIVATION: tl.constexpr, BLOCK_N: tl.constexpr, GROUP: tl.constexpr,
 ):  # fmt: skip
-    """A group's sums fit in 16 bits, of which a vector holds twice as many as of floats."""
-    HALF: tl.constexpr = GROUP // 2
+    """A group's sums of four bits fit in 16, of which a vector holds twice as many as of floats."""
+    IN_BYTES: tl.constexpr = values.dtype.element_ty == tl.int8
+    ROWS: tl.constexpr = GROUP if IN_BYTES else GROUP // 2
     UNROLLED: tl.constexpr = 8
     row, n = program(2) * rows + program(0), lanes(BLOCK_N)
     group_totals += 2 * row * groups
@@ -174,16 +176,26 @@ def int4_row_kernel(
     for group in range(tl.cast(groups, tl.int64)):
         at = (program(1) * groups + group) * BLOCK_N
         unit, total = tl.load(group_totals + group), tl.load(group_totals + groups + group)
-        part = tl.zeros((BLOCK_N,), tl.int16) + (total * -8).to(tl.int16)
-        for first in range(0, tl.cast(HALF, tl.int64), UNROLLED):
+        if IN_BYTES:
+            part = tl.zeros((BLOCK_N,), tl.int32)
+        else:
+            part = tl.zeros((BLOCK_N,), tl.int16) + (total * -8).to(tl.int16)
+        for first in range(0, tl.cast(ROWS, tl.int64), UNROLLED):
             left = rounded + (row * groups + group) * GROUP + first
-            right = values + at * HALF + first * BLOCK_N
+            right = values + at * ROWS + first * BLOCK_N
             for k in tl.static_range(UNROLLED):
-                pair = tl.load(right + k * BLOCK_N + n)
-                low = tl.load(left + k).to(tl.int16) * (pair & 15).to(tl.int16)
-                part += low + tl.load(left + (HALF + k)).to(tl.int16) * (pair >> 4).to(tl.int16)
-        step, offset = tl.load(scales + at + n), tl.load(offsets + at + n)
-        sums += (part.to(tl.float32) * step + total * offset.to(tl.float32)) * unit
+                byte, factor = tl.load(right + k * BLOCK_N + n), tl.load(left + k).to(tl.int16)
+                if IN_BYTES:
+                    part += (factor * byte.to(tl.int16)).to(tl.int32)
+                else:
+                    high = tl.load(left + (ROWS + k)).to(tl.int16) * (byte >> 4).to(tl.int16)
+                    part += factor * (byte & 15).to(tl.int16) + high
+        scaled = part.to(tl.float32) * tl.load(scales + at + n).to(tl.float32)
+        if offsets is not None:
+            scaled += total * tl.load(offsets + at + n).to(tl.float32)
+        else:
+            unit += total * 0  # which is NaN if the group could not be rounded
+        sums += scaled * unit
 
     line, live, column = row + lanes(1), lanes(1) == 0, program(1) * BLOCK_N + n
     result = sums[None, :]
@@ -195,7 +207,7 @@ def int4_row_kernel(
             a_step, values, scales, offsets, column_scales, column, column < columns, groups, GROUP,
         )  # fmt: skip
     if in_range or IN_HALVES:
-        result *= _column_scales(column_scales, column, column < columns)[None, :]
+        result *= tl.load(column_scales + column, column < columns)[None, :]
     finish(
         result, out, bias, residual, line * columns, live, column, column < columns,
         ACTIVATION, scale, shift,
