@@ -28,7 +28,7 @@ from .cases import (
     Case,
 )
 from .machine import VLEN
-from .models import language, prompts, resnet, vision
+from .models import generation, language, prompts, quality, resnet, vision
 from .peers.libraries import against_libraries
 from .results import Table
 from .trust.llama_rates import against_published_rates
@@ -38,7 +38,7 @@ BOARD_ROWS = ("yardstick", "variants", "threads")
 # Each takes minutes, so is asked for by name.
 MODEL_ROWS = (
     *("decode", "prefill", "perplexity", "resnet", "trust-llama", "trust-matrix"),
-    *("prompt", "prompt-larger", "divergence", "vision", "fidelity"),
+    *("prompt", "prompt-larger", "divergence", "vision", "fidelity", "generation", "quality"),
 )
 
 Run = Callable[[list[Case], CVersions], list[Table]]
@@ -161,13 +161,22 @@ def all_rows(weights: Sequence[str] = (), models: Path = Path()) -> dict[str, Ro
             "the same for 0.5 billion parameters, with the matrix unit and without",
             partial(prompts.of_a_larger_model, models),
         ),
+        "generation": of_models(
+            "its tokens a second in int4 on all cores, with speculation, over llama.cpp's",
+            partial(generation.against_llama, models),
+        ),
+        "quality": of_models(
+            "KL divergence of SmolLM2 and GPT-2 in int4, beside llama.cpp's formats",
+            partial(quality.against_llama, models),
+            counts=False,
+        ),
         "perplexity": of_models(
             "SmolLM2's perplexity, over llama.cpp's",
             partial(language.perplexity, weights, models),
             counts=False,
         ),
         "divergence": of_models(
-            "its KL divergence from f32", partial(prompts.divergence, weights), counts=False
+            "its KL divergence from f32 in int8", partial(prompts.divergence, weights), counts=False
         ),
         "vision": of_models(
             "cycles of ResNet-18 and MobileNetV2 in int8, over f32's",

@@ -42,13 +42,23 @@ def check_choice(whose: str, token: int, scores: Array) -> None:
         raise BenchError(f"{whose} chose the token {token}, which eager torch ranks {rank}")
 
 
-def exported(models: Path, weights: str, *, host: bool = False) -> Path:
-    folder = models / f"smol-{weights}{'-host' if host else ''}"
+def exported(models: Path, weights: str, *, host: bool = False, model: str = MODEL) -> Path:
+    folder = models / f"{model.partition('/')[2]}-{weights}{'-host' if host else ''}"
     if not (folder / "generate").exists():
-        export = [sys.executable, "-m", "triton_riscv_bootstrap", "export", MODEL, "-o", folder]
+        export = [sys.executable, "-m", "triton_riscv_bootstrap", "export", model, "-o", folder]
         with settings(mcpu=modelled_mcpu()):
             execute(*export, "--weights", weights, *(["--host"] if host else []))
     return folder / "generate"
+
+
+def passes_program(folder: Path, *, host: bool) -> Path:
+    """passes.c, with that export's library."""
+    from triton_riscv.export.machine import Machine
+
+    machine, program = Machine(None, None, host=host), folder.with_name(f"{folder.name}-passes")
+    inputs = Path(__file__).with_name("passes.c"), f"-I{folder}", folder / "libmodel.a"
+    execute(*machine.cc, *inputs, *machine.link_flags, "-lm", "-o", program)
+    return program
 
 
 def _generate(models: Path, weights: str, length: int, *, host: bool = False) -> list[object]:

@@ -33,8 +33,7 @@ def _per_token(program: Path, threads: int) -> tuple[int, int]:
 
 def _ours(models: Path, weights: str, threads: int) -> int:
     cycles, token = _per_token(exported(models, weights), threads)
-    # Many tokens are about as likely here, and four bits alone change their order.
-    check_choice("generate", token, _scores(weights, integers=False)[PROMPT - 1].numpy())
+    check_choice("generate", token, text()[1][PROMPT - 1])
     return cycles
 
 
@@ -133,7 +132,7 @@ def divergence(formats: Sequence[str]) -> list[Table]:
     title = f"SmolLM2-135M: mean KL divergence from f32 over {len(text()[0])} tokens, in millinats"
     table = Table(title, ("in integers", "in floats"))
     for weights in formats:
-        if WEIGHT_FORMATS[weights].bits <= 8:
+        if weights == "int8":  # int4 is calibrated as a whole, and has the row `quality`
             table.measure(weights, both, weights)
     if int8 := table.figures.get("int8"):
         table.add_goal("int8, in nats,", int8.measured / 1000, _MOST_DIVERGENCE)

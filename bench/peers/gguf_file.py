@@ -1,7 +1,4 @@
-"""A Llama-style model from Hugging Face as llama.cpp's F16 file.
-
-It has no tokeniser, since both sides are given the same ids. Debian does not ship the converter.
-"""
+"""A Llama-style model with no tokeniser, which llama.cpp's converter refuses, as its F16 file."""
 
 import importlib
 import sys
@@ -15,12 +12,6 @@ from ..problem import Array
 def _pair_up(weight: Array, heads: int) -> Array:
     """Hugging Face rotates a head's two halves against each other, and ggml its neighbours."""
     return weight.reshape(heads, 2, -1, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)
-
-
-def write_gguf(name: str, path: Path, package: Path) -> None:
-    from transformers import AutoModelForCausalLM
-
-    write_model(AutoModelForCausalLM.from_pretrained(name, dtype="float32"), path, package)
 
 
 def write_model(model: Any, path: Path, package: Path) -> None:

@@ -1,9 +1,11 @@
-/* llama BACKENDS MODEL quantise OUTPUT q8_0|q4_0
+/* llama BACKENDS MODEL logits ID...           writes the logits that follow each, as floats
  * llama BACKENDS MODEL score ID...            prints the log-probability of each but the first
  * llama BACKENDS MODEL continue TOKENS ID...  prints so many of the likeliest that follow
  * llama BACKENDS MODEL count THREADS CONTEXT ID...
  *                                             laps: start-up, the prompt, a token, one at CONTEXT;
  *                                             prints the likeliest after the second and the last
+ * llama BACKENDS MODEL passes THREADS TOKENS ID...
+ *                                             laps: the prompt; twice one token; twice TOKENS
  *
  * BACKENDS is the folder that has ggml's kernels. Settings are llama.cpp's defaults.
  */
@@ -18,13 +20,6 @@ enum { LONGEST = 512 };
 static void log_errors(enum ggml_log_level level, const char *text, void *data) {
   if (level == GGML_LOG_LEVEL_ERROR)
     fputs(text, stderr);
-}
-
-static void quantise(const char *model, const char *output, const char *format) {
-  llama_model_quantize_params settings = llama_model_quantize_default_params();
-  settings.nthread = 1;
-  settings.ftype = strcmp(format, "q8_0") ? LLAMA_FTYPE_MOSTLY_Q4_0 : LLAMA_FTYPE_MOSTLY_Q8_0;
-  REQUIRE(!llama_model_quantize(model, output, &settings));
 }
 
 static struct llama_context *open_model(const char *path, int threads) {
@@ -50,12 +45,22 @@ static int likeliest(struct llama_context *context) {
   return best;
 }
 
-static void score(struct llama_context *context, llama_token *ids, int length) {
-  int words = vocabulary(context);
+static void decode_each(struct llama_context *context, llama_token *ids, int length) {
   struct llama_batch batch = llama_batch_get_one(ids, length);
   int8_t everywhere[LONGEST];
   batch.logits = memset(everywhere, 1, sizeof everywhere);
   REQUIRE(!llama_decode(context, batch));
+}
+
+static void write_logits(struct llama_context *context, llama_token *ids, int length) {
+  decode_each(context, ids, length);
+  for (int i = 0; i < length; i++)
+    REQUIRE(fwrite(llama_get_logits_ith(context, i), sizeof(float), vocabulary(context), stdout));
+}
+
+static void score(struct llama_context *context, llama_token *ids, int length) {
+  int words = vocabulary(context);
+  decode_each(context, ids, length);
   for (int i = 1; i < length; i++) {
     const float *logits = llama_get_logits_ith(context, i - 1);
     double odds = 0;
@@ -87,6 +92,17 @@ static void count(struct llama_context *context, int size, llama_token *ids, int
   printf("%d %d\n", after_prompt, likeliest(context));
 }
 
+/* Each pass runs twice, as the first builds a graph that the second uses again. */
+static void passes(struct llama_context *context, int most, llama_token *ids, int length) {
+  REQUIRE(!llama_decode(context, llama_batch_get_one(ids, length)));
+  lap();
+  for (int i = 0; i < 4; i++) {
+    decode_each(context, ids, i < 2 ? 1 : most);
+    lap();
+    REQUIRE(llama_memory_seq_rm(llama_get_memory(context), 0, length, -1));
+  }
+}
+
 int main(int argc, char **argv) {
   REQUIRE(argc >= 6 && argc - 4 <= LONGEST);
   llama_log_set(log_errors, NULL);
@@ -95,8 +111,10 @@ int main(int argc, char **argv) {
   llama_token numbers[LONGEST];
   for (int i = 4; i < argc; i++)
     numbers[i - 4] = atoi(argv[i]);
-  if (!strcmp(argv[3], "quantise"))
-    quantise(argv[2], argv[4], argv[5]);
+  if (!strcmp(argv[3], "logits"))
+    write_logits(open_model(argv[2], 2), numbers, argc - 4);
+  else if (!strcmp(argv[3], "passes"))
+    passes(open_model(argv[2], numbers[0]), numbers[1], numbers + 2, argc - 6);
   else if (!strcmp(argv[3], "score"))
     score(open_model(argv[2], 1), numbers, argc - 4);
   else if (!strcmp(argv[3], "continue"))

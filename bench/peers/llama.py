@@ -6,6 +6,7 @@ Its counts take minutes, so each is kept in the store, by all that it depends on
 import functools
 import hashlib
 import json
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from triton_riscv_bootstrap.store import Store
 
 from ..counting import Count, count_program
 from ..machine import execute, llvm, modelled_core
-from .gguf_file import write_gguf
+from ..results import BenchError
+from .llama_tools import convert, quantise, run_program
 from .roots import SOURCES, Root, install
 
 FORMATS = {"f16": "f16", "int8": "q8_0", "int4": "q4_0"}  # by the name of ours
@@ -38,6 +40,7 @@ _SPACEMIT_SETTINGS = _GGML_SETTINGS | {
     "CMAKE_CXX_FLAGS_RELEASE": "-O3 -DNDEBUG -Xclang -std=gnu++20",
 }
 _A60 = "0xA03C"  # its name for a K1's core with the unit
+LOOKUP_GUESSES = 3  # its default
 _LIBRARIES = ("-lllama", "-lggml")
 
 
@@ -62,7 +65,8 @@ class Llama:
         sources = [(SOURCES / n).read_bytes() for n in ("driver.h", "gguf_file.py", "llama.c")]
         # The folder of a component is named by its key, which covers those that it needs.
         tools = self._board.folder.name, llvm("clang").parts[-3]
-        self._folder = Store().caches / "llama" / _digest(model, tools, _GGML_SETTINGS, sources)
+        self._builds = Store().caches / "llama" / _digest(tools, _GGML_SETTINGS)
+        self._folder = self._builds / _digest(model, sources)
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def count(self, weights: str, ids: Sequence[int], context: int, threads: int = 1) -> Counts:
@@ -78,17 +82,27 @@ class Llama:
         write: Callable[[], None] = lambda: None,
     ) -> Counts:
         """`write` makes the file, if it has to be run."""
-        simulator = plugin_file().read_bytes(), modelled_core().figures
-        run_of = file.name, ids, context, threads, self._matrix_unit
-        kept = self._folder / f"count-{_digest(run_of, simulator)}.json"
-        if not kept.exists():
-            write()
-            command = [*self._on_board, file, "count", threads, context, *ids]
-            run = count_program(command, modelled_core())
-            likeliest = list(map(int, run.output.split()))
-            kept.write_text(json.dumps([run.laps[1], run.laps[3], likeliest]))
-        prompt, token, likeliest = json.loads(kept.read_bytes())
-        return Counts(Count(*prompt), Count(*token), likeliest)
+        laps, output = self._run(file, ("count", threads, context, *ids), write)
+        return Counts(laps[1], laps[3], list(map(int, output.split())))
+
+    def count_passes(self, weights: str, ids: Sequence[int], threads: int) -> tuple[Count, Count]:
+        """After the prompt `ids`, a pass with no guess, and one with `LOOKUP_GUESSES`."""
+        laps, _ = self._run(self._file(weights), ("passes", threads, LOOKUP_GUESSES + 1, *ids))
+        return laps[2], laps[4]
+
+    def lookup(self, weights: str, prompt: str, tokens: int) -> tuple[int, ...]:
+        """Its lookup decoding on this computer: the tokens written, guessed, and guessed right."""
+        flags = "--temp", 0, "--predict", tokens, "--ctx-size", 512, "--threads", 2, "--no-escape"
+        log = run_program(
+            "llama-lookup", "--model", self._file(weights), *flags, "--prompt", prompt
+        )
+        found = dict(re.findall(r"\b(n_\w+) += (\d+)", log))
+        if int(found["n_draft"]) != LOOKUP_GUESSES:
+            raise BenchError(f"llama-lookup now guesses {found['n_draft']} tokens")
+        return tuple(int(found[name]) for name in ("n_predict", "n_drafted", "n_accept"))
+
+    def logits_command(self, weights: str) -> list[object]:
+        return [*self._on_pc, self._file(weights), "logits"]
 
     def score(self, weights: str, ids: Sequence[int]) -> str:
         """A line "ID LOG_PROBABILITY" for each but the first."""
@@ -100,18 +114,31 @@ class Llama:
         return list(map(int, output.split()))
 
     def quantise(self, source: Path, output: Path, weights: str) -> None:
-        execute(*self._on_pc, source, "quantise", output, FORMATS[weights])
+        quantise(source, output, FORMATS.get(weights, weights))
 
     @property
     def gguf_package(self) -> Path:
         return self._components["gguf"]
 
+    def _run(
+        self, file: Path, words: tuple[object, ...], write: Callable[[], None] = lambda: None
+    ) -> tuple[list[Count], str]:
+        simulator = plugin_file().read_bytes(), modelled_core().figures
+        kept = self._folder / f"run-{_digest(file.name, words, self._matrix_unit, simulator)}.json"
+        if not kept.exists():
+            write()
+            run = count_program([*self._on_board, file, *words], modelled_core())
+            kept.write_text(json.dumps([run.laps, run.output]))
+        laps, output = json.loads(kept.read_bytes())
+        return [Count(*lap) for lap in laps], output
+
     def _file(self, weights: str) -> Path:
-        path = self._folder / f"{FORMATS[weights]}.gguf"
+        """`weights` is our name of a format, or its own."""
+        path = self._folder / f"{FORMATS.get(weights, weights)}.gguf"
         if not path.exists():
             partial = path.with_suffix(".partial")
             if weights == "f16":
-                write_gguf(self._model, partial, self.gguf_package)
+                convert(self._model, partial)
             else:
                 self.quantise(self._file("f16"), partial, weights)
             partial.rename(path)
@@ -132,7 +159,7 @@ class Llama:
         name, own, flags = "ggml", _GGML_SETTINGS, []
         if self._matrix_unit:
             name, own, flags = "ggml-spacemit", _SPACEMIT_SETTINGS, [f"-include{SOURCES}/vmadot.h"]
-        folder, source = self._folder / name, self._components["ggml-source"]
+        folder, source = self._builds / name, self._components["ggml-source"]
         if not (folder / "bin/libggml-cpu.so").exists():  # Ninja would compile its C++ again
             self._board.build_project(source, folder, "ggml-cpu", own, *flags)
         return folder / "bin"

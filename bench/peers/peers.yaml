@@ -58,14 +58,14 @@ components:
     version: 0.7.0
     recipe: peer
     optional: true
-    needs: [llama-cpp-host, ggml-source, llama-source]
+    needs: [llama-cpp-host, ggml-source, gguf, sentencepiece]
     use: *on-a-pc
     prebuilt:
       debian-root: riscv64
       debian: ["libllama-dev={version}", libstdc++-15-dev]
       options: {only: usr/*, has: usr/include/llama.h}
 
-  # The same release for the PC, to quantise and to measure perplexity.
+  # The same release for the PC, to convert, to quantise and to measure quality.
   llama-cpp-host:
     version: 0.7.0
     recipe: peer
@@ -73,7 +73,7 @@ components:
     use: *on-a-pc
     prebuilt:
       debian-root: x86_64
-      debian: ["libllama-dev={version}", libc6-dev, libgcc-15-dev]
+      debian: ["libllama-dev={version}", "llama.cpp-examples={version}", libc6-dev, libgcc-15-dev]
       options: {only: usr/*, has: usr/include/llama.h}
 
   # Debian's vector build of ggml lacks Zvfh, so the benchmark builds a fairer one.
@@ -86,17 +86,16 @@ components:
       debian-source: ggml={version}
       options: {strip: 1, has: src/ggml-cpu/CMakeLists.txt}
 
-  # For its converter, which Debian does not install.
-  llama-source:
+  gguf:
     version: 0.7.0
     recipe: peer
     optional: true
-    needs: sentencepiece
     use: *on-a-pc
     prebuilt:
-      debian-source: llama.cpp={version}
-      options: {strip: 1, has: convert_hf_to_gguf.py}
+      debian: python3-gguf={version}
+      options: {only: usr/*, has: usr/lib/python3/dist-packages/gguf/__init__.py}
 
+  # llama.cpp's converter imports it.
   sentencepiece:
     version: 0.2.1
     recipe: wheels
@@ -105,6 +104,16 @@ components:
     prebuilt:
       wheels: ["sentencepiece=={version}"]
       options: {imports: sentencepiece}
+
+  # English that no calibration has seen, to measure a language model's quality on.
+  public-text:
+    version: "13.1"
+    recipe: peer
+    optional: true
+    use: *on-a-pc
+    prebuilt:
+      debian: debian-faq={version}
+      options: {only: usr/*, has: usr/share/doc/debian/FAQ/debian-faq.en.txt.gz}
 
   # Only for the photographs that it ships, and Pillow to read them.
   photographs:

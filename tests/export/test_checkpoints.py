@@ -48,6 +48,7 @@ def test_a_spilled_tensor_keeps_its_values_and_strides_and_leaves_no_file(tmp_pa
 )
 def test_a_mapped_model_computes_as_one_in_float32(kind, changes, dtype, tmp_path):
     from triton_riscv.export.tasks.generation.checkpoint import load_model
+    from triton_riscv.export.tasks.generation.source import Source
 
     expected = tiny(kind, dtype, **GROUPED | changes)
     saved = expected.to(torch.float32).state_dict()
@@ -55,7 +56,7 @@ def test_a_mapped_model_computes_as_one_in_float32(kind, changes, dtype, tmp_pat
     shards = {name: tensor.to(dtype) for name, tensor in saved.items()}
     expected.save_pretrained("tiny", state_dict=shards, max_shard_size="50KB")
     with closing(Spill(tmp_path)) as spill:
-        model = load_model("tiny", expected.config, spill)
+        model = load_model(Source("tiny", expected.config), spill)
     large = [parameter for parameter in model.parameters() if parameter.nbytes > 1 << 14]
     assert large and all(map(is_mapped, large))
     assert dtype in {parameter.dtype for parameter in model.parameters()}

@@ -44,18 +44,20 @@ def generate_with_fixed_logits(folder, tokenizer, logits, end_tokens=(), *, host
     from triton_riscv.export.folder import write_folder
     from triton_riscv.export.machine import Machine
     from triton_riscv.export.plan.planner import make_plan
-    from triton_riscv.export.tasks.generation.description import generation_task
+    from triton_riscv.export.tasks.generation.description import Network, generation_task
     from triton_riscv.model_ir.ir import Buffer, DType, EntryPoint, Function, Range, View
 
     n, count = sympy.Symbol("n", integer=True), len(logits)
     inputs = tuple(View(Buffer("input", DType("int64", 8), n), (n,), (1,)) for _ in range(2))
-    data = logits.contiguous().view(torch.uint8).numpy()
-    output = View(Buffer("constant", DType("float32", 4), count, data), (count,), (1,))
-    function = Function(inputs, (output,), (), {n: Range(1, 8)})
-    plan = make_plan(
-        [EntryPoint(name, ("ids", "positions"), function) for name in ("prefill", "decode")]
+    data = logits.repeat(8).view(torch.uint8).numpy()
+    rows = Buffer("constant", DType("float32", 4), 8 * count, data)
+    last, each = (
+        Function(inputs, (output,), (), {n: Range(1, 8)})
+        for output in (View(rows, (count,), (1,)), View(rows, (n, count), (count, 1)))
     )
-    sizes = {"vocabulary": count, "context": 4096, "batch": 8}
+    functions = {"prefill": last, "decode": last, "step": each}
+    plan = make_plan([EntryPoint(k, ("ids", "positions"), v) for k, v in functions.items()])
+    sizes = {"vocabulary": count, "network": Network(context=4096, batch=8, step=8)}
     task = generation_task("fixed", tokenizer, end_tokens, print, **sizes)
     write_folder(plan, folder, "model", Machine(None, None, host=host), task, print)
     return folder / "generate"

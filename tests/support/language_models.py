@@ -1,8 +1,13 @@
 """Tiny random language models of real architectures, and comparing `generate` with them."""
 
+import re
+import subprocess
+from pathlib import Path
+
 import torch
 
 from support.exports import ids_in, listed, run
+from triton_riscv.commands import export as export_command
 
 VOCABULARY = 430
 SIZES = {"vocab_size": VOCABULARY, "hidden_size": 64, "num_hidden_layers": 2}
@@ -48,3 +53,16 @@ def check_greedy(model, program, lengths=(1, 7, 129, 140)):
         ids = torch.randint(VOCABULARY, (length,)).tolist()
         made = run(program, "--ids", listed(ids), "--tokens", 12, "--ignore-eos")
         assert ids_in(made) == greedy(model, ids, 12), f"after {length} tokens"
+
+
+def export_here(folder, *flags, model="tiny"):
+    assert export_command.main([model, "-o", folder, "--host", *map(str, flags)]) == 0
+    return Path(folder, "generate").absolute()
+
+
+def text_and_passes(program, ids, *flags):
+    """As on a board of eight cores. The passes are counted by their number of guesses."""
+    words = [program, "--ids", listed(ids), "--ignore-eos", "--threads=8", *map(str, flags)]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    passes = re.search("guesses from 0: (.*)", done.stderr)[1]
+    return ids_in(done.stdout), [*map(int, passes.split())]

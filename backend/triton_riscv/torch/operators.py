@@ -120,6 +120,16 @@ def _packed_matmul(
 
 
 @_launching(
+    "quantised_linear(Tensor a, int columns, Tensor values, Tensor? scales, Tensor? column_scales)",
+    strided=(0,),
+)
+def _quantised_linear(
+    a: Tensor, columns: int, values: Tensor, scales: Tensor | None, column_scales: Tensor | None
+) -> Tensor:
+    return kernels.matmul(a, kernels.Packed(columns, values, scales, column_scales=column_scales))
+
+
+@_launching(
     "convolution(Tensor x, Tensor weights, Tensor? weight_scales, int? columns, int[] size, "
     f"{_WINDOW}, {_FINISH})"
 )
@@ -292,15 +302,6 @@ torch.library.register_fake(
     lib=_library,
 )
 
-_library.define(
-    "quantised_linear(Tensor a, int columns, Tensor values, Tensor? scales, Tensor? column_scales)"
-    " -> Tensor"
-)
-torch.library.register_fake(
-    "triton_riscv::quantised_linear",
-    lambda a, columns, *_: a.new_empty((a.shape[0], columns)),
-    lib=_library,
-)
 QUANTISED_LINEAR = ours.quantised_linear.default
 """A product with weights that were packed before tracing. It becomes a `packed_matmul`."""
 

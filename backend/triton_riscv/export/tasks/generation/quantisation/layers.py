@@ -26,8 +26,6 @@ class Quantised(torch.nn.Module):  # type: ignore[misc]
 
 
 class QuantisedLinear(Quantised):
-    """It can be traced, but not run."""
-
     def __init__(self, name: str, packed: Packed, depth: int, spill: Spill) -> None:
         arrays = {field: getattr(packed, field) for field in ("values", "scales", "column_scales")}
         tensors = {k: None if v is None else torch.from_numpy(v) for k, v in arrays.items()}

@@ -31,7 +31,7 @@ def quantise(
     keeps_blocks: bool,
     calibration: Calibration | None,
 ) -> None:
-    """`layers` are the separable ones. The model cannot run afterwards, only be traced."""
+    """`layers` are the separable ones."""
     if weight_format.bits > 8:
         return
     with cached.original_model() as model:
