@@ -55,39 +55,40 @@ def write_file(gguf, model, kinds, *, architecture="llama", more=lambda file: No
 
 
 def stored_matrices(folder):
-    """Each format and matrix that an export holds in GGUF's blocks, as [outputs, inputs]."""
+    """What an export holds in GGUF's blocks, as [outputs, inputs], by the layers that it joins."""
     data, arrays = Path(folder, "weights.bin").read_bytes(), {}
     for each in json.loads(Path(folder, "model.index.json").read_text())["weights"]:
         if each["format"] in ("q4_0", "q8_0"):
             array = np.frombuffer(data[each["offset"] :][: each["bytes"]], each["dtype"])
-            key = each["names"][0], each["format"], *each["shape"]
+            key = tuple(each["names"]), each["format"], *each["shape"]
             arrays.setdefault(key, {})[each["field"]] = array
     matrices = {}
-    for (name, kind, outputs, inputs), fields in arrays.items():
+    for (names, kind, outputs, inputs), fields in arrays.items():
         values, scales = fields["values"], fields["scales"].astype("float32")
         if "column_scales" not in fields:  # the output layer, by rows
-            matrices[name] = kind, (values.reshape(-1, 32) * scales[:, None]).reshape(outputs, -1)
+            matrices[names] = kind, (values.reshape(-1, 32) * scales[:, None]).reshape(outputs, -1)
             continue
         if kind == "q4_0":
             values = values.reshape(-1, 16, 64)
             values = np.hstack([values & 15, values >> 4]).astype("int8") - 8
         panels = (values.reshape(-1, 32, 64) * scales.reshape(-1, 1, 64)).reshape(-1, inputs, 64)
-        matrices[name] = kind, panels.swapaxes(1, 2).reshape(-1, inputs)[:outputs]
+        matrices[names] = kind, panels.swapaxes(1, 2).reshape(-1, inputs)[:outputs]
     return matrices
 
 
 @torch.no_grad()
 def test_blocks_are_kept_to_the_bit_and_other_types_are_read(gguf):
-    model = tiny("llama", **GROUPED, tie_word_embeddings=True)
-    kinds = {"embed": "Q8_0", "down": "Q8_0", "k_proj": "Q8_0", "o_proj": "Q5_0", "": "Q4_0"}
+    model = tiny("llama", **GROUPED | {"intermediate_size": 128}, tie_word_embeddings=True)
+    kinds = {"embed": "Q8_0", "down": "Q8_0", "k_proj": "Q8_0", "o_proj": "Q5_1", "": "Q4_0"}
     write_file(gguf, model, kinds)
     program = export_here("out", model="tiny.gguf")
 
     matrices = stored_matrices("out")
-    assert len(matrices) == 13
-    for name, (kind, matrix) in matrices.items():
-        assert kind.upper() == next(v for k, v in kinds.items() if k in name)
-        assert np.array_equal(matrix, model.get_parameter(name.replace(".table", "")))
+    assert sum(map(len, matrices)) == 13 and len(matrices) == 11
+    for names, (kind, matrix) in matrices.items():
+        assert kind.upper() == next(v for k, v in kinds.items() if k in names[0])
+        weights = [model.get_parameter(name.replace(".table", "")) for name in names]
+        assert np.array_equal(matrix, torch.cat(weights))
     ids = torch.randint(VOCABULARY, (100,))
     assert score_error(model, program, ids.tolist()) < 0.1
     (logits,) = Exported(Path("out")).call("prefill", ids, torch.arange(100))
@@ -208,7 +209,7 @@ def test_each_architecture_comes_back_from_the_converter(llama_tools, kind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "kept"), [("Q4_0", 211), ("Q8_0", 211), ("Q4_K_M", 15)])
+@pytest.mark.parametrize(("kind", "kept"), [("Q4_0", 211), ("Q8_0", 211), ("Q4_K_M", 181)])
 def test_a_real_file_chats(gguf, llama_tools, kind, kept):
     from transformers import AutoTokenizer
 
@@ -216,13 +217,10 @@ def test_a_real_file_chats(gguf, llama_tools, kind, kept):
     llama_tools.quantise(Path("wide.gguf"), Path("smol.gguf"), kind)
     program = export_here("out", model="smol.gguf")
     matrices = stored_matrices("out")
-    assert len(matrices) == kept
-    for tensor in gguf.GGUFReader("smol.gguf").tensors:
-        if tensor.name.endswith("attn_v.weight") and tensor.tensor_type.name in ("Q4_0", "Q8_0"):
-            _, matrix = matrices[
-                f"model.layers.{tensor.name.split('.')[1]}.self_attn.v_proj.weight"
-            ]
-            assert np.array_equal(matrix, gguf.dequantize(tensor.data, tensor.tensor_type))
+    assert sum(map(len, matrices)) == kept
+    table = next(t for t in gguf.GGUFReader("smol.gguf").tensors if t.name == "token_embd.weight")
+    _, matrix = matrices[("model.embed_tokens.table.weight",)]
+    assert np.array_equal(matrix, gguf.dequantize(table.data, table.tensor_type))
 
     question = "What is the capital of France?"
     assert "Paris" in run(program, "--chat", "--prompt", question)

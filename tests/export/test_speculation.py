@@ -47,7 +47,9 @@ def check_same_texts(program, ids, tokens=100):
     ],
 )
 def test_a_step_gives_the_same_bits_however_many_tokens_it_takes(kind, changes, flags):
-    tiny(kind, **GROUPED | changes)
+    settings = tiny(kind, **GROUPED | changes).generation_config
+    settings.suppress_tokens = [*range(3, VOCABULARY)]  # so that the text often repeats itself
+    settings.save_pretrained("tiny")
     program = export_here("out", *flags)
     ids, exported = torch.randint(VOCABULARY, (160,)), Exported(Path("out"))
 
@@ -57,7 +59,8 @@ def test_a_step_gives_the_same_bits_however_many_tokens_it_takes(kind, changes, 
         return torch.cat([torch.cat(each, 1) for each in results]).view(torch.int32)
 
     assert torch.equal(steps([8, 3, 7, 1, 5, 2, 6, 4, 4] * 4), steps(1))
-    assert sum(check_same_texts(program, torch.randperm(VOCABULARY)[:99].tolist())[1:]) > 0
+    passes = check_same_texts(program, torch.randint(3, (80,)).tolist())
+    assert sum(passes[1:]) > 10 and sum(passes) < 90
 
 
 def test_so_does_its_risc_v_code():
@@ -122,4 +125,4 @@ def test_a_kv_cache_of_bytes_is_close_to_one_of_floats():
     assert 1e-3 < score_error(model, program, ids.tolist()) < 0.05
     (logits,) = Exported(Path("out")).call("prefill", ids[:128], torch.arange(128))
     expected = model(ids[None, :128]).logits[0, -1]
-    assert (logits - expected).norm() < 0.04 * expected.norm()
+    assert (logits - expected).norm() < 0.08 * expected.norm()

@@ -54,3 +54,11 @@ def test_a_weight_that_is_not_finite_cannot_be_quantised(tmp_path, weights):
     model.weight.data[69, 5] = torch.inf
     with pytest.raises(InputError, match="64 inputs and 70 outputs: a weight is not finite"):
         export_model(model, (torch.ones(1, 64),), tmp_path, weights=weights)
+
+
+def test_a_table_of_integers_is_not_quantised(tmp_path):
+    table = torch.randint(1 << 20, (300, 64))
+    model, ids = nn.Embedding.from_pretrained(table), torch.arange(0, 300, 7)
+    export_model(model, (ids,), tmp_path, weights="int4", host=True)
+    run_on(tmp_path, ids)
+    assert np.array_equal(np.load(tmp_path / "output0.npy"), table[ids])

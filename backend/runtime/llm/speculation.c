@@ -8,8 +8,8 @@ static const float DRAFT_ODDS = 0.7F;
 static const float LEARNING_RATE = 0.125F;
 
 /* Memory bounds a pass only if enough cores share its arithmetic. Fitted to the modelled K1. */
-static const float SHARED_TOKEN_COST = 0.55F;
-static const float LEAST_TOKEN_COST = 0.17F;
+static const float SHARED_TOKEN_COST = 0.6F;
+static const float LEAST_TOKEN_COST = 0.07F;
 
 enum { SHORTEST_PAUSE = 16, LONGEST_PAUSE = 1024 };
 

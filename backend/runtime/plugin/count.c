@@ -166,7 +166,11 @@ static void on_syscall(uint64_t id, unsigned vcpu, int64_t number, uint64_t file
   enum { WRITE = 64, WRITEV = 66, STANDARD_OUTPUT = 1 };
   if (laps_path && (number == WRITE || number == WRITEV) && file == STANDARD_OUTPUT)
     append(laps_path, write_totals);
-  before_system_call();
+  before_system_call(number, file, a1);
+}
+
+static void on_syscall_return(uint64_t id, unsigned vcpu, int64_t number, int64_t result) {
+  after_system_call(result);
 }
 
 static void on_process_exit(uint64_t id, void *data) {
@@ -218,6 +222,8 @@ EXPORTED int qemu_plugin_install(uint64_t id, const struct info *info, int argc,
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
   if (laps_path || has_core())
     qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
+  if (has_core())
+    qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
   qemu_plugin_register_atexit_cb(id, on_process_exit, NULL);
   return 0;
 }

@@ -23,6 +23,8 @@ void qemu_plugin_register_vcpu_tb_exec_cb(struct tb *, exec_fn *, int flags, voi
 void qemu_plugin_register_vcpu_insn_exec_cb(struct insn *, exec_fn *, int flags, void *data);
 void qemu_plugin_register_vcpu_mem_cb(struct insn *, memory_fn *, int flags, int kinds, void *data);
 void qemu_plugin_register_vcpu_syscall_cb(uint64_t id, syscall_fn *);
+void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t id,
+                                              void (*)(uint64_t, unsigned, int64_t, int64_t));
 void qemu_plugin_register_atexit_cb(uint64_t id, void (*)(uint64_t, void *), void *data);
 unsigned qemu_plugin_mem_size_shift(uint32_t access);
 size_t qemu_plugin_tb_n_insns(const struct tb *);

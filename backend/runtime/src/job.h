@@ -42,6 +42,7 @@ struct job {
   /* Whether a signalled thread gives up its program. NULL if signals mean nothing to the job. */
   bool (*must_stop)(struct thread *);
   uint64_t programs, claims;
+  uint64_t in_whole_rows; /* So many of the first programs are claimed by whole rows of the grid. */
   int32_t threads;
   _Atomic uint64_t private_tensors[MOST_PRIVATE_TENSORS];
   char *error;

@@ -15,6 +15,9 @@ enum {
   WORTH_SHARING_NANOSECONDS = 15000,
   /* Each claim takes this part of one thread's share of what is left, so all end together. */
   CLAIMS_PER_SHARE = 4,
+  /* The programs of so short a row of the grid tend to read the same data, such as one panel of
+   * weights. Cores that do not share a cache would each fetch it. */
+  LONGEST_WHOLE_ROW = 8,
   /* The matrix unit's peak over the vector units'. A greater gain is an accident of timing. */
   MOST_GAIN = 16,
 };
@@ -116,6 +119,8 @@ static uint64_t run_next_claim(struct job *job, uint64_t slower) {
     if (first >= job->programs || job->programs - first <= kept)
       return 0;
     count = (job->programs - first - 1) / (job->claims * slower) + 1;
+    if (first < job->in_whole_rows)
+      count += (job->grid[0] - count % job->grid[0]) % job->grid[0];
   } while (!atomic_compare_exchange_weak(&job->next, &first, first + count));
   run(job, first, count);
   return count;
@@ -170,6 +175,9 @@ static void run_on_threads(struct job *job, int threads) {
   job->threads = threads;
   job->claims = (uint64_t)threads * CLAIMS_PER_SHARE;
   job->matrix_gain = __atomic_load_n(&job->function->matrix_gain, __ATOMIC_RELAXED);
+  /* The rows that are left when each thread has had as many are shared out by programs. */
+  if (job->grid[0] <= LONGEST_WHOLE_ROW && job->matrix_gain <= 1)
+    job->in_whole_rows = job->programs - job->programs % ((uint64_t)threads * job->grid[0]);
   if (before && before < WORTH_SHARING_NANOSECONDS / job->programs)
     run_while_short(job);
 

@@ -2,7 +2,8 @@
 
 | Operation | Modules |
 |---|---|
-| Matrix multiplication | `matrix_multiplication`, `block_matmul`, `float16_rows`, `integer_rows` |
+| Matrix multiplication | `matrix_multiplication`, `float16_rows`, `integer_rows` |
+| With a scale for each group of weights | `block_matmul`, `block_rows` |
 | Convolution | `convolutions`, `winograd_transforms` |
 | Others | `flash_attention`, `sorting`, `copying` |
 | Weights | `packing`, `weight_formats` |

@@ -11,7 +11,7 @@ _PANEL = tl.constexpr(PANEL)
 
 
 @triton.jit
-def _sum_products(
+def sum_products(
     sums, a, live_rows, a_step, values, scales, offsets, column_scales, column, live_columns,
     groups, GROUP: tl.constexpr,
 ):  # fmt: skip
@@ -104,7 +104,7 @@ def block_matmul_kernel(
                     GROUP, BLOCK_K,
                 )  # fmt: skip
             else:
-                scaled = _sum_products(
+                scaled = sum_products(
                     zero_sums(out, BLOCK_M, BLOCK_N), starts, live_rows, 1,
                     values, scales, offsets, column_scales, column, live_columns, groups, GROUP,
                 )  # fmt: skip
@@ -120,7 +120,7 @@ def block_matmul_kernel(
         kept_rows = live_rows & is_left
     else:
         kept_rows = live_rows
-    sums = _sum_products(
+    sums = sum_products(
         zero_sums(out, BLOCK_M, BLOCK_N), a + program(2) * a_batch + row * a_row, live_rows, a_step,
         values, scales, offsets, column_scales, column, live_columns, groups, GROUP,
     )  # fmt: skip
@@ -128,87 +128,5 @@ def block_matmul_kernel(
         sums *= tl.load(column_scales + column, live_columns)[None, :]
     finish(
         sums, out, bias, residual, line * columns, kept_rows, column, live_columns,
-        ACTIVATION, scale, shift,
-    )  # fmt: skip
-
-
-@triton.jit(
-    do_not_specialize=["rows", "groups", "a_batch"],
-    do_not_specialize_on_alignment=["a_row", "a_step"],
-)
-def quantise_rows_kernel(
-    rounded, group_totals, a, rows, groups, a_batch, a_row, a_step,
-    BLOCK_M: tl.constexpr, GROUP: tl.constexpr,
-):  # fmt: skip
-    """Rounds each group of a row to 8 bits. `group_totals` get each one's unit, and its sum.
-
-    The sum is not finite if an element is not, or if the unit is too small to divide by.
-    """
-    group = program(1) * BLOCK_M + lanes(BLOCK_M)
-    live, k = group < groups, group[:, None] * GROUP + lanes(GROUP)[None, :]
-    a += program(2) * a_batch + program(0) * a_row
-    x = tl.load(a + k * a_step, live[:, None], 0).to(tl.float32)
-    peak = tl.max(tl.abs(x), 1)
-    unit = tl.where(peak == 0, 1, peak) / 127
-    whole = x * (1 / unit)[:, None] + 12582912.0 - 12582912.0  # 1.5 * 2 ** 23 has no fraction
-    before = (program(2) * rows + program(0)) * groups
-    tl.store(rounded + before * GROUP + k, whole.to(tl.int8), live[:, None])
-    tl.store(group_totals + 2 * before + group, unit, live)
-    tl.store(group_totals + 2 * before + groups + group, tl.sum(whole, 1), live)
-
-
-@triton.jit(
-    do_not_specialize=["rows", "columns", "groups", "a_batch"],
-    do_not_specialize_on_alignment=["a_row", "a_step"],
-)
-def block_row_kernel(
-    out, a, rounded, group_totals, values, scales, offsets, column_scales,
-    bias, scale, shift, residual, rows, columns, groups, a_batch, a_row, a_step,
-    ACTIVATION: tl.constexpr, BLOCK_N: tl.constexpr, GROUP: tl.constexpr,
-):  # fmt: skip
-    """A group's sums of four bits fit in 16, of which a vector holds twice as many as of floats."""
-    IN_BYTES: tl.constexpr = values.dtype.element_ty == tl.int8
-    ROWS: tl.constexpr = GROUP if IN_BYTES else GROUP // 2
-    UNROLLED: tl.constexpr = 8
-    row, n = program(2) * rows + program(0), lanes(BLOCK_N)
-    group_totals += 2 * row * groups
-    sums = tl.zeros((BLOCK_N,), tl.float32)
-    for group in range(tl.cast(groups, tl.int64)):
-        at = (program(1) * groups + group) * BLOCK_N
-        unit, total = tl.load(group_totals + group), tl.load(group_totals + groups + group)
-        if IN_BYTES:
-            part = tl.zeros((BLOCK_N,), tl.int32)
-        else:
-            part = tl.zeros((BLOCK_N,), tl.int16) + (total * -8).to(tl.int16)
-        for first in range(0, tl.cast(ROWS, tl.int64), UNROLLED):
-            left = rounded + (row * groups + group) * GROUP + first
-            right = values + at * ROWS + first * BLOCK_N
-            for k in tl.static_range(UNROLLED):
-                byte, factor = tl.load(right + k * BLOCK_N + n), tl.load(left + k).to(tl.int16)
-                if IN_BYTES:
-                    part += (factor * byte.to(tl.int16)).to(tl.int32)
-                else:
-                    high = tl.load(left + (ROWS + k)).to(tl.int16) * (byte >> 4).to(tl.int16)
-                    part += factor * (byte & 15).to(tl.int16) + high
-        scaled = part.to(tl.float32) * tl.load(scales + at + n).to(tl.float32)
-        if offsets is not None:
-            scaled += total * tl.load(offsets + at + n).to(tl.float32)
-        else:
-            unit += total * 0  # which is NaN if the group could not be rounded
-        sums += scaled * unit
-
-    line, live, column = row + lanes(1), lanes(1) == 0, program(1) * BLOCK_N + n
-    result = sums[None, :]
-    IN_HALVES: tl.constexpr = a.dtype.element_ty == tl.float16
-    in_range = tl.sum(sums * 0) == 0  # an infinity times 0 is NaN
-    if not in_range:
-        result = _sum_products(
-            tl.zeros_like(result), a + program(2) * a_batch + program(0) * a_row + lanes(1), live,
-            a_step, values, scales, offsets, column_scales, column, column < columns, groups, GROUP,
-        )  # fmt: skip
-    if in_range or IN_HALVES:
-        result *= tl.load(column_scales + column, column < columns)[None, :]
-    finish(
-        result, out, bias, residual, line * columns, live, column, column < columns,
         ACTIVATION, scale, shift,
     )  # fmt: skip

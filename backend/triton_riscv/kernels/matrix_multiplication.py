@@ -5,7 +5,8 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from .block_matmul import block_matmul_kernel, block_row_kernel, quantise_rows_kernel
+from .block_matmul import block_matmul_kernel
+from .block_rows import block_row_kernel, quantise_rows_kernel
 from .epilogue import epilogue_arguments, finish, in_panels, lanes, multiply, program, zero_sums
 from .float16_rows import UNSCALED, rows_left, scale_rows
 from .integer_rows import LONGEST_ROW
@@ -245,8 +246,9 @@ def _block_matmul(
         quantise_rows_kernel, (rows, blocks(groups, ROWS), *batch),
         **rounded, **left, **sizes, rows=rows, BLOCK_M=ROWS,
     )  # fmt: skip
-    del shared["BLOCK_M"]
-    launch(block_row_kernel, (rows, panels, *batch), **shared, **rounded, **weights, **sizes)
+    shared["BLOCK_M"] = block = 1 if isinstance(rows, int) and rows == 1 else FEW_ROWS
+    grid = (blocks(rows, block), panels, *batch)
+    launch(block_row_kernel, grid, **shared, **rounded, **weights, **sizes)
 
 
 def grouped_matmul(a: Tensor, b: Tensor | Packed, ends: Tensor) -> Tensor:

@@ -123,6 +123,7 @@ def depth_block(depth: Extent, rows: int = ROWS) -> tuple[int, bool]:
 
 
 _ELEMENTS = 4096  # of one program of Inductor's
+_FEW_ELEMENTS = 512  # for a few rows, which would leave most of a larger block empty
 _WHOLE_ROW, _SHORT_COLUMN = 8192, 64
 
 
@@ -138,8 +139,9 @@ def inductor_blocks(
     def block(axis: str, most: int) -> int:
         return covering(extents[axis] or most, most)
 
+    elements = _FEW_ELEMENTS if rows_are_apart() else _ELEMENTS
     if "R0_" not in extents:
-        most = {1: _ELEMENTS, 2: 64, 3: 16}[len(extents)]
+        most = {1: elements, 2: 64, 3: 16}[len(extents)]
         return {axis: block(axis, most) for axis in extents}, False
     reduced = extents["R0_"]
     if whole is None:
@@ -147,7 +149,7 @@ def inductor_blocks(
     step = block("R0_", _WHOLE_ROW if whole else 1024 if along_rows or extents["X"] == 1 else 16)
     sizes, room = (
         {} if whole else {"R0_": step},
-        _ELEMENTS // step if whole or not along_rows else 1,
+        elements // step if whole or not along_rows else 1,
     )
     for axis in sorted(extents.keys() - {"R0_"}):
         sizes[axis] = block(axis, max(room, 1))

@@ -27,7 +27,7 @@ class Origin:
     names: tuple[str, ...]
     """Their paths in the module. There are several if they were folded into one constant."""
     shape: tuple[int, ...]
-    """That of the first."""
+    """That of the first; or of all, if they are linear layers that were merged."""
     format: str = "plain"
     """Or `folded`, `packed`, `winograd`, or the name of a quantised weight format."""
     field: str = ""

@@ -26,3 +26,17 @@ func.func @not_past_a_store(%x: vector<[8]xf32>, %at: i64, %other: i64) -> vecto
   %sum = arith.addf %square, %scalars : vector<[8]xf32>
   return %sum : vector<[8]xf32>
 }
+
+// CHECK-LABEL: func @extended(
+// CHECK: trv.load
+// CHECK-NEXT: arith.muli
+func.func @extended(%x: vector<[8]xi16>, %at: i64) -> vector<[8]xi16> {
+  %true = arith.constant true
+  %zero = arith.constant 0 : i8
+  %square = arith.muli %x, %x : vector<[8]xi16>
+  %byte = trv.load %at if %true else %zero : i8
+  %scalar = arith.extsi %byte : i8 to i16
+  %scalars = vector.broadcast %scalar : i16 to vector<[8]xi16>
+  %sum = arith.addi %square, %scalars : vector<[8]xi16>
+  return %sum : vector<[8]xi16>
+}

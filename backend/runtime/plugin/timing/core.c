@@ -23,6 +23,7 @@ static struct figure {
   bool given;
 } figures[] = {
   {"vlen", &core.vlen, 1, false},
+  {"megahertz", &core.megahertz, 1, false},
   PIPELINE_FIGURES(PIPELINE) MEMORY_FIGURES(MEMORY) SCALAR_KINDS(SCALAR) VECTOR_KINDS(VECTOR)
 };
 /* clang-format on */

@@ -47,7 +47,7 @@ enum { GROUP_SIZES = 5 };
 enum { LONGEST_QUEUE = 512 };
 
 struct core {
-  double vlen;
+  double vlen, megahertz;
   struct {
     PIPELINE_FIGURES(AS_FIGURE)
   } pipeline;

@@ -6,13 +6,15 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
-enum { READS_REGISTERS = 1 };
+enum { READS_REGISTERS = 1, GUEST_CLOCK_GETTIME = 113 };
 
 struct thread {
   struct pipeline pipeline;
   struct turn turn;
   uint64_t l1_misses, l2_misses;
+  struct timespec *asked_time; /* Where the system call that it is in puts the time. */
   struct thread *next;
 };
 
@@ -20,6 +22,7 @@ static struct thread *_Atomic threads;
 static _Thread_local struct thread *self;
 static bool charges_sites;
 static double origin;
+static uintptr_t guest_base;
 
 static void take_turn(void) {
   static unsigned cores;
@@ -63,15 +66,29 @@ void watch_timing(struct tb *block, const uint32_t *words, bool by_site) {
   for (size_t n = 0; n < length; n++) {
     struct insn *insn = qemu_plugin_tb_get_insn(block, n);
     struct instruction *i = &decoded[n];
+    guest_base = (uintptr_t)qemu_plugin_insn_haddr(insn) - qemu_plugin_insn_vaddr(insn);
     *i = decode(qemu_plugin_insn_vaddr(insn), words[n]);
     bool reads = i->addressing || (!i->is_vector && i->kind == S_CONFIGURE);
     qemu_plugin_register_vcpu_insn_exec_cb(insn, on_instruction, reads ? READS_REGISTERS : 0, i);
   }
 }
 
-void before_system_call(void) {
-  if (self)
+void before_system_call(int64_t number, uint64_t first, uint64_t second) {
+  if (!self)
+    return;
+  bool asks_time = number == GUEST_CLOCK_GETTIME && first == CLOCK_MONOTONIC;
+  self->asked_time = asks_time ? (struct timespec *)(guest_base + second) : NULL;
+  if (!asks_time)
     leave_turn(&self->turn, self->pipeline.finished);
+}
+
+void after_system_call(int64_t result) {
+  if (!self || !self->asked_time || result)
+    return;
+  double seconds = self->pipeline.issue / (core.megahertz * 1e6);
+  time_t whole = (time_t)seconds;
+  *self->asked_time =
+      (struct timespec){.tv_sec = whole, .tv_nsec = (long)((seconds - (double)whole) * 1e9)};
 }
 
 struct elapsed elapsed(void) {

@@ -10,7 +10,10 @@
 /* With `by_site`, each instruction's cycles and misses go to sites.h too. */
 void watch_timing(struct tb *block, const uint32_t *words, bool by_site);
 
-void before_system_call(void);
+/* The guest's monotonic clock shows modelled time. By the host's, which runs a thousand times as
+ * fast, no thread would spin for as long as it means to, and every launch would seem long. */
+void before_system_call(int64_t number, uint64_t first, uint64_t second);
+void after_system_call(int64_t result);
 
 struct elapsed {
   uint64_t cycles, l1_misses, l2_misses;

@@ -5,7 +5,7 @@ from pathlib import Path
 from ...system.core import Core
 from ...tools import installed_tools
 
-_OF_THE_BOARD = ("megahertz", "cores", "matrix_cores")
+_OF_THE_BOARD = ("cores", "matrix_cores")
 
 
 def plugin_file() -> Path:

@@ -1,6 +1,7 @@
 """The weights and the state of functions that are lowered together, each once."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -103,10 +104,12 @@ class WeightPool:
         return self.view(other).buffer
 
     def _origin(self, tensor: Tensor) -> Origin:
-        if known := self._origins.get(tensor.data_ptr()):
-            return known
         folded = self._folds.get(id(tensor))
         sources = folded.weights if folded else [tensor]
+        known = [self._origins[at] for each in sources if (at := each.data_ptr()) in self._origins]
+        if len(known) == len(sources):  # several are linear layers that were merged
+            shape = (sum(each.shape[0] for each in known), *known[0].shape[1:])
+            return replace(known[0], names=tuple(each.names[0] for each in known), shape=shape)
         names = tuple(self._paths.get(each.data_ptr(), "(literal)") for each in sources)
         form = folded.fold.format_and_field() if folded else ()
         return Origin(names, tuple(sources[0].shape), *form)

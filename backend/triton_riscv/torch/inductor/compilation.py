@@ -13,7 +13,7 @@ from torch._inductor.output_code import OutputCode
 from torch._inductor.virtualized import V
 from torch.fx import GraphModule
 
-from ...kernels.tiles import inductor_blocks
+from ...kernels.tiles import inductor_blocks, rows_are_apart
 from ..decompositions.table import KEPT_WHOLE
 from . import version, workarounds
 from .configuration import SETTINGS, Choices, decompositions
@@ -76,6 +76,8 @@ def compile_with(
         # and ask whether a convolution's batch suits NNPACK, which adds a guard.
         torch.backends.nnpack.flags(enabled=False),
     ):
+        # For a few rows, a launch for each piece of a `cat` costs more than masks do.
+        settings = {"force_pointwise_cat": rows_are_apart(), **settings}
         return compile_fx.compile_fx(module, inputs, inner, SETTINGS | settings, table)
 
 

@@ -13,6 +13,7 @@ from .drop_branch_offsets import drop_branch_offsets
 from .integer_activations import mark_integer_activations
 from .make_results_contiguous import make_results_contiguous
 from .select_kernels import select_kernels
+from .selection.merge_linears import merge_linears
 from .spell_out_slices import spell_out_slices
 from .views_to_reshapes import views_to_reshapes
 from .visible_strides import record_visible_strides, restore_visible_strides
@@ -37,6 +38,7 @@ PASSES = (
         spell_out_slices,
         split_complex,
         mark_integer_activations,
+        merge_linears,
         select_kernels,
         drop_branch_offsets,
     ),

@@ -26,7 +26,8 @@ def choose_format(matrix: Tensor, wanted: WeightFormat, *, chooses_words: bool) 
 
 def choose_plain_format(weight: Tensor, wanted: WeightFormat) -> WeightFormat:
     """For an embedding or a convolution, whose kernels take one scale for each row or output."""
-    if weight.numel() < _LEAST_ELEMENTS or weight.dtype.itemsize * 8 <= wanted.bits:
+    is_wider = weight.dtype.is_floating_point and weight.dtype.itemsize * 8 > wanted.bits
+    if weight.numel() < _LEAST_ELEMENTS or not is_wider:
         return UNQUANTISED
     return WEIGHT_FORMATS[wanted.finer or wanted.name]
 

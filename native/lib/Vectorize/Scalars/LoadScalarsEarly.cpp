@@ -13,6 +13,13 @@ bool givesVector(Operation *op) {
   return !op->getNumRegions() && llvm::any_of(op->getResultTypes(), llvm::IsaPred<VectorType>);
 }
 
+/// A load extends an integer itself, so the extension is no instruction between the two.
+bool feedsVector(Operation *op) {
+  return llvm::any_of(op->getUsers(), [](Operation *user) {
+    return givesVector(user) || (isa<arith::ExtSIOp, arith::ExtUIOp>(user) && feedsVector(user));
+  });
+}
+
 /// Moves `load`, with the arithmetic of its address, in front of so many vector operations.
 void moveUp(LoadOp load, unsigned distance) {
   SetVector<Operation *> moved;
@@ -52,8 +59,7 @@ struct LoadScalarsEarly : TargetPass<impl::LoadScalarsEarlyBase<LoadScalarsEarly
     unsigned distance = costModel().scalarLoadLead();
     SmallVector<LoadOp> loads;
     getOperation().walk([&](LoadOp load) {
-      if (!load.getIsVolatile() && constantOf(load.getMask()).value_or(0) &&
-          llvm::any_of(load->getUsers(), givesVector))
+      if (!load.getIsVolatile() && constantOf(load.getMask()).value_or(0) && feedsVector(load))
         loads.push_back(load);
     });
     for (LoadOp load : loads)

@@ -14,6 +14,7 @@ from transformers import (
 )
 
 from ....errors import InputError
+from ....kernels.tiles import PANEL
 from ....torch import operators  # noqa: F401 (it defines cached_attention)
 from ....torch.mapped import untouched_zeros
 from .masks import MaskSurvey, UnsupportedMaskError
@@ -23,8 +24,6 @@ from .rotary import RotaryTable
 _IMPLEMENTATION, _SURVEYING = "triton_riscv", "triton_riscv_surveying"
 # Any other option may change the result of attention, if only in a long text.
 _KNOWN_OPTIONS = ("scaling", "sliding_window", "is_causal", "dropout", "position_ids", "use_cache")
-# With a stride of a power of two, all of a key would fall into one set of a CPU's cache.
-_KEY_PADDING = 32
 
 _place: ContextVar[tuple[Tensor, ...]] = ContextVar("place")
 current_place = _place.get
@@ -100,7 +99,7 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         """Gives each layer an empty cache for the context. Until then it holds a few tokens."""
         self._slots = self.context
         for module in self.windows:
-            self._add_cache(module, module.cached_keys.transpose(2, 3), module.cached_values, dtype)
+            self._add_cache(module, module.cached_keys.transpose(3, 4), module.cached_values, dtype)
 
     def longest_short_texts(self) -> set[int]:
         """In a text that is longer than one of these, all positions are rotated differently."""
@@ -140,10 +139,10 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
             scales = [module.key_scales, module.value_scales]
             key = _to_bytes(key, module.key_scales, slots)
             value = _to_bytes(value, module.value_scales, slots)
-        keys.index_copy_(3, slots, key.transpose(2, 3))
+        keys[:, :, slots // PANEL, :, slots % PANEL] = key.permute(2, 0, 1, 3)
         values.index_copy_(2, slots, value)
         attention = torch.ops.triton_riscv.cached_attention
-        mixed = attention(query, keys.transpose(2, 3), values, slots, scale, window, *scales)
+        mixed = attention(query, keys.transpose(3, 4), values, slots, scale, window, *scales)
         return mixed.transpose(1, 2), None
 
     def _window(self, module: nn.Module, mask: Tensor, options: dict[str, object]) -> int:
@@ -157,9 +156,10 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
             raise InputError(f"cannot export {type(module).__name__}: it has {feature}") from None
 
     def _add_cache(self, module: nn.Module, key: Tensor, value: Tensor, dtype: torch.dtype) -> None:
-        """Keys are stored transposed, so that scores are computed along the context."""
-        length, heads = self._slots + _KEY_PADDING, key.shape[1]
-        keys = untouched_zeros(1, heads, key.shape[3], length, dtype=dtype)
+        """Each block of keys is one run of memory, and transposed for scores along the context."""
+        blocks, heads = -(-self._slots // PANEL), key.shape[1]
+        length = blocks * PANEL
+        keys = untouched_zeros(1, heads, blocks, key.shape[-1], PANEL, dtype=dtype)
         values = untouched_zeros(1, heads, length, value.shape[3], dtype=dtype)
         module.register_buffer("cached_keys", keys)
         module.register_buffer("cached_values", values)

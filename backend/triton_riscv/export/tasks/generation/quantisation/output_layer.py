@@ -12,7 +12,7 @@ For a hidden state `h` and `z = h B`, the logit `w.h` is `m.h + a.z`. The kernel
 from collections.abc import Iterator
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from .....kernels.packing import pack
 from .....kernels.tiles import GROUP
@@ -49,11 +49,9 @@ class Table(Quantised):
 
     def rows(self, ids: Tensor | slice) -> tuple[Tensor, Tensor]:
         """Their values by group, and the groups' scales."""
-        both = self.values, self.scales
-        if isinstance(ids, slice):
-            values, scales = (each[ids] for each in both)
-        else:  # unlike an index, this refuses a negative id
-            values, scales = (nn.functional.embedding(ids, each) for each in both)
+        if isinstance(ids, Tensor):  # a negative id must fail the index check too
+            ids = ids.where(ids >= 0, self.shape[0])
+        values, scales = self.values[ids], self.scales[ids]
         return values.float().unflatten(-1, (scales.shape[-1], -1)), scales.float()
 
     def pieces(self) -> Iterator[Tensor]:
