@@ -26,6 +26,24 @@ uint32_t highest(const float *values, int count) {
   return best;
 }
 
+/* NaN if a value is, or if there are infinities of both signs. It has several chains and no branch,
+ * as a core that issues in order would wait for each comparison. */
+static float peak_of_run(const float *values) {
+  enum { CHAINS = 4 };
+  float peaks[CHAINS] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+  float sums[CHAINS] = {0};
+  for (int first = 0; first < RUN; first += CHAINS) {
+    float some[CHAINS];
+    for (int i = 0; i < CHAINS; i++)
+      some[i] = values[first + i];
+    for (int i = 0; i < CHAINS; i++) {
+      peaks[i] = fmaxf(peaks[i], some[i]);
+      sums[i] += some[i];
+    }
+  }
+  return isnan(sums[0] + sums[1] + sums[2] + sums[3]) ? NAN : peaks[highest(peaks, CHAINS)];
+}
+
 bool make_scores(struct scores *scores, int count) {
   *scores = (struct scores){.count = count,
                             .values = calloc(count, sizeof *scores->values),
@@ -75,7 +93,8 @@ float start_scores(struct scores *scores, struct logits logits,
   for (int run = 0; run < runs_of(scores); run++) {
     int first = run * RUN;
     const float *values = scores->values + first;
-    scores->peaks[run] = values[highest(values, end_of_run(scores, run) - first)];
+    int count = end_of_run(scores, run) - first;
+    scores->peaks[run] = count == RUN ? peak_of_run(values) : values[highest(values, count)];
   }
   return scores->peaks[highest(scores->peaks, runs_of(scores))];
 }

@@ -44,7 +44,7 @@ struct scores {
 bool make_scores(struct scores *scores, int count);
 void free_scores(struct scores *scores);
 
-/* Forgets the last token's scores. Returns the highest value, or NaN if there is one. */
+/* Forgets the last token's scores. Returns the highest value, or NaN if it cannot tell. */
 float start_scores(struct scores *scores, struct logits logits,
                    const struct logits_processors *processors, struct sequence sequence);
 
