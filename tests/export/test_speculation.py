@@ -118,6 +118,16 @@ def test_a_draft_model_guesses_where_it_is_right(capsys):
     assert "their vocabularies differ" in capsys.readouterr().err
 
 
+@torch.no_grad()
+def test_a_step_attends_to_more_blocks_of_keys_than_it_has_programs():
+    model = tiny("llama", **GROUPED, max_position_embeddings=700, num_hidden_layers=1)
+    export_here("out")
+    ids, exported = torch.randint(VOCABULARY, (696,)), Exported(Path("out"))
+    pieces = zip(ids.split(8), torch.arange(696).split(8), strict=True)
+    found = torch.cat([exported.call("step", *piece)[0] for piece in pieces])
+    torch.testing.assert_close(found, model(ids[None]).logits[0], atol=1e-3, rtol=0)
+
+
 def test_a_kv_cache_of_bytes_is_close_to_one_of_floats():
     model = tiny("llama", **GROUPED)
     program = export_here("out", "--kv-cache=int8")

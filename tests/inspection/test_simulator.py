@@ -119,3 +119,11 @@ def test_the_matrix_unit_takes_an_instruction_a_cycle_and_holds_both_vector_unit
     assert twice - once == near(8)  # without the loop's own cost
     mixed = times(8, ".insn r 0x2b, 3, 0x71, v{v}, v0, v1; vand.vv v4, v2, v3")
     assert cycles(mixed, vtype="e8,m1") >= 8 * 3
+
+
+def test_a_program_that_waits_for_a_millisecond_takes_that_many_cycles(tmp_path):
+    ask = "li a0, 1; mv a1, sp; li a7, 113; ecall"  # clock_gettime(CLOCK_MONOTONIC, sp)
+    waiting = f"addi sp, sp, -16; li s0, 1000000; 1: {ask}; ld t0, 8(sp); blt t0, s0, 1b"
+    plugin = plugin_option(X60.vlen, X60, out=tmp_path / "out")
+    subprocess.check_output([need("qemu_plugins"), "-plugin", plugin, assemble(waiting, tmp_path)])
+    assert int((tmp_path / "out").read_text().split()[-1]) == near(1000 * X60["megahertz"], 0.01)
