@@ -27,11 +27,19 @@ import nox
 ROOT = Path(__file__).resolve().parent
 # The rows of `bench` that need transformers, and those that use QEMU even if the target is a board.
 LANGUAGE_ROWS = {"decode", "prefill", "perplexity", "trust-llama", "trust-matrix", "divergence"}
-LANGUAGE_ROWS |= {"prompt", "prompt-larger", "vision", "fidelity"}
+LANGUAGE_ROWS |= {"prompt", "prompt-larger", "vision", "fidelity", "generation", "quality", "tasks"}
 COUNTED_ROWS = {"field", "rva23", "rva23-half", "vlen128", "vlen1024", "peers", "traffic", "mca"}
 COUNTED_ROWS |= {"spellings", "peak", "cores", "streams", "trust", "trust-llama"}
 COUNTED_ROWS |= {"peers-tuned", "decode", "prefill", "resnet"}
-COUNTED_ROWS |= {"matrix", "trust-matrix", "prompt", "prompt-larger", "vision"}
+COUNTED_ROWS |= {
+    "matrix",
+    "trust-matrix",
+    "prompt",
+    "prompt-larger",
+    "vision",
+    "generation",
+    "tasks",
+}
 TORCH_TESTS = ["tests/torch_backend", "tests/export", "tests/backend/compat"]
 TORCH_TESTS += ["tests/kernels/test_inductor.py"]
 nox.options.default_venv_backend = "none"
@@ -209,7 +217,8 @@ def test_quick(session: nox.Session) -> None:
 @nox.session(name="test-slow")
 def test_slow(session: nox.Session) -> None:
     """Run all that `test` leaves out, which takes hours."""
-    optional = ("--with=qemu-plugins", "--with=transformers", "--with=flag-gems")
+    optional: tuple[str, ...] = ("--with=qemu-plugins", "--with=transformers", "--with=flag-gems")
+    optional += ("--with=program-test-tools",)
     target = os.environ.get("TRITON_RISCV_TARGET", "native")
     pytest(session, bootstrapped(session, *optional), "-m", "slow", target=target)
 

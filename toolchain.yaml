@@ -348,7 +348,7 @@ components:
     version: 5.27.1
     recipe: wheels
     optional: true
-    needs: torch
+    needs: [torch, civetweb, lodepng, miniaudio, speexdsp, stb, utf8proc, yyjson]
     use: {riscv64: [portable, system], default: prebuilt}
     portable:
       unavailable: *only-debians-riscv64
@@ -369,11 +369,103 @@ components:
           options: {imports: [safetensors, tokenizers], with-libraries: tokenizers}
     prebuilt:
       evidence: {x86_64: run, default: not run}
+      needs: pillow
       requirements: ["transformers=={version}", numpy==2.4.6, gguf==0.19.0]
       options: {imports: [transformers, safetensors, tokenizers]}
     system:
       evidence: {x86_64: run, default: not run}
       options: {imports: transformers}
+
+  # The C libraries of an export's programs: HTTP, PNG, audio, resampling, JPEG, Unicode and JSON.
+  civetweb:
+    version: "1.16"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: civetweb={version}
+      options: {only: [LICENSE.md, include/civetweb.h, src/civetweb.c, src/*.inl]}
+
+  lodepng:
+    version: "0.0~git20250402.c45ed79"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: lodepng={version}
+      options: {only: [LICENSE, lodepng.cpp, lodepng.h]}
+
+  miniaudio:
+    version: "0.11.22"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: miniaudio={version}
+      options: {only: [LICENSE, miniaudio.h]}
+
+  speexdsp:
+    version: "1.2.1"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: speexdsp={version}
+      options:
+        only: [COPYING, include/speex/speex_resampler.h, libspeexdsp/arch.h, libspeexdsp/resample.c]
+
+  stb:
+    version: "0.0~git20241109.5c20573"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: libstb={version}
+      options: {only: [LICENSE, stb_image.h, stb_image_resize2.h]}
+
+  utf8proc:
+    version: "2.9.0"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: utf8proc={version}
+      options: {only: [LICENSE.md, utf8proc.c, utf8proc.h, utf8proc_data.c]}
+
+  yyjson:
+    version: "0.10.0"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: yyjson={version}
+      options: {only: [LICENSE, src/yyjson.c, src/yyjson.h]}
+
+  # To learn what an image model's processor does.
+  pillow:
+    version: 13.0.0
+    recipe: wheels
+    optional: true
+    use: {riscv64: system, default: prebuilt}
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      wheels: ["pillow=={version}"]
+      options: {imports: PIL}
+    system:
+      evidence: not run
+      options: {imports: PIL}
+
+  # For the tests of the programs: OpenAI's own client, and a writer of FLAC and MP3.
+  program-test-tools:
+    version: "1"
+    recipe: wheels
+    optional: true
+    needs: transformers
+    use: {riscv64: none, default: prebuilt}
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      wheels: [openai==3.77.0, jiter==0.21.0, sniffio==1.3.1, soundfile==0.14.0, cffi==2.1.1, pycparser==3.12]
+      options: {imports: [openai, soundfile]}
 
   # Without its own pins of NumPy, PyYAML and packaging: it works with the environment's.
   flag-gems:
@@ -438,7 +530,7 @@ components:
     version: "1"
     recipe: wheels
     optional: true
-    needs: licence-texts
+    needs: [licence-texts, civetweb, lodepng, miniaudio, speexdsp, stb, utf8proc, yyjson]
     use: &only-x86 {x86_64: prebuilt, default: none}
     prebuilt:
       evidence: {x86_64: run, default: not run}

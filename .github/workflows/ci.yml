@@ -35,7 +35,7 @@ jobs:
       - name: Allow the tests their user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/install-programs
-      - run: pipx run nox -s bootstrap -- --locked --with qemu-plugins,transformers,flag-gems
+      - run: pipx run nox -s bootstrap -- --locked --with qemu-plugins,transformers,flag-gems,program-test-tools
       - run: pipx run nox -s verify -- --locked --rebuild
       # Under CI=true a test fails for a program that is missing, and slow ones need rarer programs.
       - run: env -u CI pipx run nox -s test-slow

@@ -57,12 +57,6 @@ endif()
 add_subdirectory(device)
 add_subdirectory(standalone)
 
-# An export compiles these folders with the user's C compiler, so they are installed as sources, in
-# src/export. They are built here only to have them checked. Each may include those before it.
-foreach(folder model text llm programs)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-  add_library(checked_${folder} OBJECT ${sources})
-  target_include_directories(checked_${folder} PRIVATE .)
-  target_compile_options(checked_${folder} PRIVATE -O0)
-  install(DIRECTORY ${folder} DESTINATION src/export)
-endforeach()
+# An export compiles these folders with the user's C compiler, and with libraries that only exports
+# need. So they are installed as sources.
+install(DIRECTORY libraries model text llm embedding image speech programs DESTINATION src/export)

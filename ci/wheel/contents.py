@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from triton_riscv.export.c_libraries import HEADER_FOLDERS
 from triton_riscv_bootstrap import files, process
 from triton_riscv_bootstrap.building.recipe import Recipe
 
@@ -39,6 +40,8 @@ class Contents:
         for_python = self._folder / "runtime/host/lib/libtriton_riscv_python.so"
         _patchelf("--set-rpath", "$ORIGIN", for_python)
         self._add_sysroot()
+        for library in HEADER_FOLDERS:
+            _copy_tree(self._result(library), self._folder / "libraries" / library)
         (site,) = self._toolchain["triton"].python_paths()
         _copy_tree(site / "triton", self._folder / "python/triton")
         shutil.copyfile(Path(__file__).with_name("own_triton.py"), self._folder / "__init__.py")
@@ -94,6 +97,7 @@ class Contents:
             "sysroot": "$ORIGIN/sysroot",
             "gcc_install_dir": f"$ORIGIN/sysroot/{gcc.relative_to(self._result('sysroot'))}",
             "runtime": {machine: f"$ORIGIN/runtime/{machine}" for machine in ("host", "riscv64")},
+            **{library: f"$ORIGIN/libraries/{library}" for library in HEADER_FOLDERS},
         }
         (self._folder / "tools.json").write_text(json.dumps(tools, indent=1) + "\n")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from conda_package_streaming.package_streaming import stream_conda_component
 
+from triton_riscv.export.c_libraries import HEADER_FOLDERS
 from triton_riscv_bootstrap.building.recipe import Recipe
 from triton_riscv_bootstrap.building.steps import Steps
 from triton_riscv_bootstrap.errors import BootstrapError
@@ -37,6 +38,7 @@ def write(toolchain: Mapping[str, Recipe], bundled: list[Path], folder: Path) ->
         "qemu-plugins": ["*/COPYING", "*/COPYING.LIB", "*/LICENSE"],
         "triton": ["*.dist-info/licenses/*"],
         "licence-texts": [_COPYRIGHT, "usr/share/common-licenses/*GPL-[0-9]*"],
+        **{library: ["*/LICENSE*", "*/COPYING"] for library in HEADER_FOLDERS},
     }.items():
         recipe = toolchain[component]
         for package in recipe.files:

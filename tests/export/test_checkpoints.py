@@ -47,8 +47,8 @@ def test_a_spilled_tensor_keeps_its_values_and_strides_and_leaves_no_file(tmp_pa
     ],
 )
 def test_a_mapped_model_computes_as_one_in_float32(kind, changes, dtype, tmp_path):
-    from triton_riscv.export.tasks.generation.checkpoint import load_model
-    from triton_riscv.export.tasks.generation.source import Source
+    from triton_riscv.export.tasks.pretrained.checkpoint import load_model
+    from triton_riscv.export.tasks.pretrained.source import Source
 
     expected = tiny(kind, dtype, **GROUPED | changes)
     saved = expected.to(torch.float32).state_dict()

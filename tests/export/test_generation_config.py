@@ -137,7 +137,8 @@ def test_stop_strings_end_a_text_where_transformers_ends_it(build):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"num_beams": 4}, "num_beams = 4 in generation_config.json: .* beam search"),
+        ({"num_beams": 65}, "num_beams in generation_config.json is 65, but must be at most 64"),
+        ({"num_beams": 4, "num_beam_groups": 2}, "num_beam_groups = 2 .* beam search in groups"),
         ({"penalty_alpha": 0.6, "top_k": 4}, "penalty_alpha = 0.6"),
         ({"guidance_scale": 0.0}, "guidance_scale = 0.0"),
         ({"dola_layers": "high"}, "dola_layers = 'high'"),

@@ -113,8 +113,8 @@ def test_any_block_is_found_again(bits):
 
 
 def loaded(path):
-    from triton_riscv.export.tasks.generation.checkpoint import load_model
-    from triton_riscv.export.tasks.generation.source import open_source
+    from triton_riscv.export.tasks.pretrained.checkpoint import load_model
+    from triton_riscv.export.tasks.pretrained.source import open_source
 
     source = open_source(str(path))
     with closing(Spill(Path())) as spill:

@@ -119,8 +119,8 @@ def test_a_failure_in_a_models_code_is_no_traceback(capsys, monkeypatch):
     [
         ("bert", "bert is an encoder, and"),
         ("distilbert", "distilbert is an encoder, and"),
-        ("whisper", "whisper is an encoder-decoder model for speech"),
-        ("t5", "t5 is an encoder-decoder model, and"),
+        ("speech_to_text", "speech_to_text is an encoder-decoder, but not for text"),
+        ("wav2vec2", "wav2vec2 is another kind of model. This command has programs for"),
         ("vit", "vit is another kind of model"),
         ("qwen3_next", "qwen3_next has layers of the type linear_attention"),
     ],
@@ -136,7 +136,7 @@ def test_the_configuration_alone_refuses_another_kind_of_model(kind, message, ca
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"num_beams": 4}', "cannot export with num_beams = 4"),
+        ('{"max_time": 4}', "cannot export with max_time = 4"),
         ('{"repetition_penalty": 1.2,}', "cannot read generation_config.json of tiny: Expecting"),
         ('\ufeff{"top_k": 3}', "cannot read generation_config.json of tiny: Unexpected UTF-8 BOM"),
     ],

@@ -9,7 +9,7 @@ import yaml
 
 from support.manual import ROOT
 
-RUNTIME_LAYERS = ["model", "text", "llm", "programs"]
+RUNTIME_LAYERS = ["libraries", "model", "text", "llm", "embedding", "image", "speech", "programs"]
 
 
 def test_no_folder_has_over_16_sources():

@@ -63,13 +63,17 @@ def generate_with_fixed_logits(folder, tokenizer, logits, end_tokens=(), *, host
     return folder / "generate"
 
 
-def run(program, *words, status=0, stdin=b""):
-    """Runs it, under QEMU if it is RISC-V code. Returns what it printed, or its error."""
+def command_for(program):
+    """Under QEMU if it is RISC-V code."""
     with open(program, "rb") as file:
         is_riscv = file.read(20)[18] == 243
-    emulator = RiscvToolchain.from_env().emulator() if is_riscv else []
+    return [*(RiscvToolchain.from_env().emulator() if is_riscv else []), program]
+
+
+def run(program, *words, status=0, stdin=b""):
+    """Returns what it printed, or its error."""
     words = [word if isinstance(word, bytes) else str(word) for word in words]
-    done = subprocess.run([*emulator, program, *words], capture_output=True, input=stdin)
+    done = subprocess.run([*command_for(program), *words], capture_output=True, input=stdin)
     assert done.returncode == status, done.stderr.decode(errors="replace")
     return done.stderr.decode(errors="replace") if status else done.stdout.decode()
 

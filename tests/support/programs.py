@@ -64,6 +64,7 @@ PROGRAMS = {
 
 # Optional components of the manifest, and the Python package that each brings.
 COMPONENTS = {"flag-gems": "flag_gems", "transformers": "transformers"}
+COMPONENTS |= {"program-test-tools": "openai"}
 
 _USERS_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin"
 _folder = tempfile.TemporaryDirectory(prefix="triton-riscv-programs-")

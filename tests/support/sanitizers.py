@@ -14,6 +14,8 @@ FINDING = 99
 RUNTIME = Path(__file__).parents[2] / "backend/runtime"
 
 _FLAGS = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+# A program and its model's library each have a private copy of utf8proc.
+_FLAGS += ["-fno-sanitize-address-use-odr-indicator"]
 # Our programs leave their memory to the system when they end, and check what malloc returns.
 _OPTIONS = f"""
 const char *__asan_default_options(void) {{

@@ -1,11 +1,12 @@
 /* Answers requests for the tokenisers and chats of tables.c; text_driver.py says how. */
 #include "llm/chat.h"
+#include "llm/text_stream.h"
 
 #include <sanitizer/allocator_interface.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TOKENIZE, RENDER, TOKENIZE_CHAT, SANITIZE_CHAT, DECODE_UTF8 };
+enum { TOKENIZE, RENDER, TOKENIZE_CHAT, SANITIZE_CHAT, DECODE_UTF8, TOKENIZE_PLAIN, WRITE };
 enum { MAX_MESSAGES = 4096, OUT_OF_MEMORY = CHAT_TOO_LARGE, LEAK = 98 };
 
 extern const struct tokenizer *const tokenizers[];
@@ -50,6 +51,21 @@ static uint32_t decode(struct span given, struct list *text) {
   return good;
 }
 
+static uint32_t write_tokens(const struct tokenizer *tokenizer, struct span tokens,
+                             struct list *text) {
+  struct text_stream stream = {.tokenizer = tokenizer,
+                               .drops_first_space = tokenizer->drops_first_space};
+  open_stream(&stream);
+  for (size_t i = 0; i < tokens.count; i++) {
+    size_t bytes;
+    add_to_stream(&stream, tokens.at[i], false);
+    const char *written = take_text(&stream, false, &bytes);
+    decode_utf8(written, bytes, text);
+  }
+  close_stream(&stream);
+  return 0;
+}
+
 static void answer(void) {
   static struct message messages[MAX_MESSAGES];
   uint32_t job = read_number(), tokenizer = read_number(), chat_index = read_number();
@@ -70,6 +86,11 @@ static void answer(void) {
   if (job == TOKENIZE) {
     result = tokenize(tokenizers[tokenizer], messages->content);
     status = result.has_failed ? OUT_OF_MEMORY : 0;
+  } else if (job == TOKENIZE_PLAIN) {
+    result = tokenize_input(tokenizers[tokenizer], messages->content, true);
+    status = result.has_failed ? OUT_OF_MEMORY : 0;
+  } else if (job == WRITE) {
+    status = write_tokens(tokenizers[tokenizer], messages->content, &result);
   } else if (job == DECODE_UTF8) {
     status = decode(messages->content, &result);
   } else if (job == RENDER) {

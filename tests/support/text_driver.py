@@ -11,8 +11,11 @@ from enum import IntEnum
 from pathlib import Path
 
 from support.sanitizers import RUNTIME, build_sanitized
+from triton_riscv.export.c_libraries import include_flags
 
-Job = IntEnum("Job", "TOKENIZE RENDER TOKENIZE_CHAT SANITIZE_CHAT DECODE_UTF8", start=0)
+Job = IntEnum(
+    "Job", "TOKENIZE RENDER TOKENIZE_CHAT SANITIZE_CHAT DECODE_UTF8 TOKENIZE_PLAIN WRITE", start=0
+)
 Status = IntEnum("Status", "OK REJECTED FAILED UNSUPPORTED TOO_LARGE", start=0)
 
 
@@ -76,8 +79,9 @@ class TextDriver:
             f"const struct chat *const chats[] = {{{c_chats}0}};\n"
         )
         sources = [*RUNTIME.glob("text/**/*.c"), RUNTIME / "llm/chat.c"]
+        sources += [RUNTIME / "llm/text_stream.c", RUNTIME / "libraries/utf8proc.c"]
         sources += [folder / "tables.c", Path(__file__).with_suffix(".c")]
-        flags = ["-O0", f"-I{folder}", "-Wl,--wrap=calloc,--wrap=realloc"]
+        flags = ["-O0", f"-I{folder}", *include_flags(), "-Wl,--wrap=calloc,--wrap=realloc"]
         self.program = build_sanitized(folder / "driver", sources, flags)
 
     def ask(self, requests):

@@ -33,6 +33,26 @@ static triton_riscv_tensor vector_of(triton_riscv_dtype dtype, int count, const 
   return (triton_riscv_tensor){.dtype = dtype, .rank = 1, .shape = {count}, .data = (void *)data};
 }
 
+bool encode(struct network *network, triton_riscv_tensor source) {
+  const struct function *function = &network->functions[network->tables->encoder];
+  triton_riscv_tensor states = {0};
+  bool is_encoded = !triton_riscv_model_call(network->model, function, &source, &states);
+  network->cached = 0;
+  network->source_length = is_encoded ? states.shape[0] : 0;
+  return is_encoded;
+}
+
+bool encode_tokens(struct network *network, struct span source) {
+  int64_t *ids = calloc(source.count, sizeof *ids);
+  if (!ids)
+    return triton_riscv_model_fail("out of memory");
+  for (size_t i = 0; i < source.count; i++)
+    ids[i] = source.at[i];
+  bool is_encoded = encode(network, vector_of(TRITON_RISCV_INT64, (int)source.count, ids));
+  free(ids);
+  return is_encoded;
+}
+
 static bool feed(struct network *network, int function, struct span text, int count, int64_t length,
                  triton_riscv_tensor *outputs) {
   int64_t ids[count];
@@ -42,6 +62,8 @@ static bool feed(struct network *network, int function, struct span text, int co
     ids[i] = text.at[positions[i]];
     network->tokens[positions[i]] = text.at[positions[i]];
   }
+  if (network->tables->encoder)
+    length = network->source_length;
   triton_riscv_tensor inputs[] = {vector_of(TRITON_RISCV_INT64, count, ids),
                                   vector_of(TRITON_RISCV_INT64, count, positions),
                                   vector_of(TRITON_RISCV_INT64, 1, &length)};

@@ -6,7 +6,8 @@
 #include "sampling/scores.h"
 
 /* In the plan's order. The first three take tokens and their positions, and with LongRoPE the whole
- * text's length. PREFILL and DECODE give the last token's logits.
+ * text's length, or with an encoder that of its result. PREFILL and DECODE give the last token's
+ * logits.
  *
  * STEP gives each token's logits, and they are the same bits however many tokens it takes. With a
  * cheap output layer they are upper bounds, and it also gives that layer's inputs. Then REFINE
@@ -20,6 +21,7 @@ struct network_tables {
   int hidden;                 /* The inputs of a cheap output layer, or 0. */
   int refills_cache_after;    /* A text that outgrows this length is fed again. 0 means never. */
   struct span switch_lengths; /* With LongRoPE, a longer text than one of these is rotated anew. */
+  int encoder; /* The function that takes a source, and caches its keys and values; or 0. */
 };
 
 struct network {
@@ -29,6 +31,7 @@ struct network {
   int vocabulary;
   uint32_t *tokens; /* Those in the KV cache. */
   size_t cached;
+  int64_t source_length;  /* Of the encoder's last result, or 0. */
   float *logits, *hidden; /* The last step's, as REFINE would overwrite them. */
   int row;                /* The step's token that network_logits last gave. */
 };
@@ -37,6 +40,10 @@ struct network {
 bool make_network(struct network *network, const struct plan *plan,
                   const struct network_tables *tables, int vocabulary);
 void free_network(struct network *network);
+
+/* Starts a new text, from that input to the encoder. False if the model failed. */
+bool encode(struct network *network, triton_riscv_tensor source);
+bool encode_tokens(struct network *network, struct span source);
 
 /* Keeps in the KV cache what the text starts with, but never its last token. */
 void keep_shared_start(struct network *network, struct span text);

@@ -21,7 +21,7 @@ static triton_riscv_llm_status decode(triton_riscv_session *session, const char 
   if (decode_utf8(bytes, count, text) < count)
     return triton_riscv_session_check_text(session, bytes, name);
   if (text->has_failed)
-    return session_fail(session, TRITON_RISCV_LLM_NO_MEMORY, "out of memory");
+    return no_memory(session);
   return TRITON_RISCV_LLM_OK;
 }
 
@@ -32,29 +32,36 @@ static triton_riscv_llm_status hand_out(triton_riscv_session *session, struct li
   free(session->tokenized.at);
   session->tokenized = made;
   if (made.has_failed)
-    status = session_fail(session, TRITON_RISCV_LLM_NO_MEMORY, "out of memory");
+    status = no_memory(session);
   *tokens = (triton_riscv_tokens){.ids = made.at, .count = status ? 0 : made.count};
   return status;
 }
 
-triton_riscv_llm_status triton_riscv_session_tokenize(triton_riscv_session *session,
-                                                      const char *bytes,
-                                                      triton_riscv_tokens *tokens) {
+static triton_riscv_llm_status tokenize_prompt(triton_riscv_session *session, const char *bytes,
+                                               bool is_plain, triton_riscv_tokens *tokens) {
   const struct tokenizer *tokenizer = session->llm->tables->tokenizer;
   if (!tokenizer)
     return session_fail(session, TRITON_RISCV_LLM_UNSUPPORTED, "%s",
                         session->llm->why_no_tokenizer);
-  struct list text = {0}, made = {0};
+  struct list text = {0};
+  struct list made = {0};
   triton_riscv_llm_status status = decode(session, bytes, "the prompt", &text);
-  if (!status) {
-    struct list own = tokenize(tokenizer, span_of(text));
-    extend(&made, tokenizer->tokens_before);
-    extend(&made, span_of(own));
-    extend(&made, tokenizer->tokens_after);
-    finish_with(&made, own);
-  }
+  if (!status)
+    made = tokenize_input(tokenizer, span_of(text), is_plain);
   free(text.at);
   return hand_out(session, made, status, tokens);
+}
+
+triton_riscv_llm_status triton_riscv_session_tokenize(triton_riscv_session *session,
+                                                      const char *text,
+                                                      triton_riscv_tokens *tokens) {
+  return tokenize_prompt(session, text, false, tokens);
+}
+
+triton_riscv_llm_status triton_riscv_session_tokenize_plain(triton_riscv_session *session,
+                                                            const char *text,
+                                                            triton_riscv_tokens *tokens) {
+  return tokenize_prompt(session, text, true, tokens);
 }
 
 /* `texts` gets each message's role and content, which `decoded` points to. */
@@ -117,6 +124,60 @@ triton_riscv_llm_status triton_riscv_session_chat(triton_riscv_session *session,
   free(texts);
   free(decoded);
   return hand_out(session, made, status, tokens);
+}
+
+static bool has_role(triton_riscv_message message, const char *role) {
+  return !strcmp(message.role, role);
+}
+
+/* The conversation without the messages from `first` to before `resumed`. `kept` is room for it. */
+static triton_riscv_llm_status chat_without(triton_riscv_session *session,
+                                            const triton_riscv_message *messages, size_t count,
+                                            size_t first, size_t resumed, bool sanitize,
+                                            triton_riscv_message *kept,
+                                            triton_riscv_tokens *tokens) {
+  memcpy(kept, messages, first * sizeof *kept);
+  memcpy(kept + first, messages + resumed, (count - resumed) * sizeof *kept);
+  return triton_riscv_session_chat(session, kept, first + count - resumed, sanitize, tokens);
+}
+
+triton_riscv_llm_status
+triton_riscv_session_fit_chat(triton_riscv_session *session, const triton_riscv_message *messages,
+                              size_t count, bool sanitize, size_t most_tokens,
+                              triton_riscv_tokens *tokens, triton_riscv_dropped_messages *dropped) {
+  *dropped = (triton_riscv_dropped_messages){0};
+  triton_riscv_llm_status status =
+      triton_riscv_session_chat(session, messages, count, sanitize, tokens);
+  if (status || tokens->count <= most_tokens)
+    return status;
+  size_t first = 0;
+  while (first < count && has_role(messages[first], "system"))
+    first++;
+  struct list turns = {0}; /* Where each starts. */
+  for (size_t i = first; i < count; i++)
+    if (has_role(messages[i], "user"))
+      append(&turns, i);
+  triton_riscv_message *kept = calloc(count + 1, sizeof *kept);
+  if (!kept || turns.has_failed)
+    status = no_memory(session);
+  if (kept && turns.count) {
+    size_t low = 0;
+    for (size_t high = turns.count - 1; !status && low < high;) {
+      size_t middle = (low + high) / 2;
+      status =
+          chat_without(session, messages, count, first, turns.at[middle], sanitize, kept, tokens);
+      if (tokens->count <= most_tokens)
+        high = middle;
+      else
+        low = middle + 1;
+    }
+    *dropped = (triton_riscv_dropped_messages){.first = first, .count = turns.at[low] - first};
+    if (!status)
+      status = chat_without(session, messages, count, first, turns.at[low], sanitize, kept, tokens);
+  }
+  free(kept);
+  free(turns.at);
+  return status;
 }
 
 triton_riscv_llm_status triton_riscv_session_check_prompt(triton_riscv_session *session,

@@ -19,13 +19,15 @@ typedef enum {
   TRITON_RISCV_LLM_TOO_LONG,
   TRITON_RISCV_LLM_NO_MEMORY,
   TRITON_RISCV_LLM_MODEL_FAILED, /* Its weights are damaged, or its logits are not finite. */
+  TRITON_RISCV_LLM_BAD_AUDIO,
 } triton_riscv_llm_status;
 
 /* A language model, as its export describes it. */
 typedef struct {
   const char *name;
-  int vocabulary;                             /* Tokens are below this. */
-  int context;                                /* The most tokens in a text. */
+  int vocabulary;   /* Tokens are below this. */
+  int context;      /* The most tokens in a text. */
+  bool has_encoder; /* Then the prompt is a text of its own, and the model writes another. */
   const char *why_no_tokenizer, *why_no_chat; /* NULL if it has them. */
   const struct triton_riscv_llm_tables *tables;
 } triton_riscv_llm;
@@ -59,12 +61,28 @@ triton_riscv_llm_status triton_riscv_session_tokenize(triton_riscv_session *sess
                                                       const char *text,
                                                       triton_riscv_tokens *tokens);
 
+/* The same, but a text that spells a special token gives its letters. */
+triton_riscv_llm_status triton_riscv_session_tokenize_plain(triton_riscv_session *session,
+                                                            const char *text,
+                                                            triton_riscv_tokens *tokens);
+
 /* The prompt to which the model answers a conversation. With `sanitize`, a message that spells a
  * special token gives its letters. */
 triton_riscv_llm_status triton_riscv_session_chat(triton_riscv_session *session,
                                                   const triton_riscv_message *messages,
                                                   size_t count, bool sanitize,
                                                   triton_riscv_tokens *tokens);
+
+typedef struct {
+  size_t first, count;
+} triton_riscv_dropped_messages;
+
+/* The same, less as many of the oldest turns as it takes to have at most `most_tokens`. The system
+ * messages at the start and the last turn always stay, so the prompt may still be longer. */
+triton_riscv_llm_status
+triton_riscv_session_fit_chat(triton_riscv_session *session, const triton_riscv_message *messages,
+                              size_t count, bool sanitize, size_t most_tokens,
+                              triton_riscv_tokens *tokens, triton_riscv_dropped_messages *dropped);
 
 /* A longer text cannot fit the context. 0 if the model has no tokeniser. */
 size_t triton_riscv_llm_most_text_bytes(const triton_riscv_llm *llm);
@@ -77,7 +95,7 @@ triton_riscv_llm_status triton_riscv_session_check_text(triton_riscv_session *se
 triton_riscv_llm_status triton_riscv_session_check_prompt(triton_riscv_session *session,
                                                           triton_riscv_tokens prompt);
 
-enum { TRITON_RISCV_MOST_GUESSES = 7 };
+enum { TRITON_RISCV_MOST_GUESSES = 7, TRITON_RISCV_MOST_BEAMS = 64 };
 
 typedef struct {
   int max_tokens;     /* The most to add. -1 is the model's own limit, or else 128. */
@@ -87,9 +105,15 @@ typedef struct {
   uint64_t seed;
   bool ignore_eos;
   int speculate; /* The most tokens to guess ahead. It changes only the speed. */
+  double min_p;  /* Keeps the tokens that have at least this share of the best one's probability. */
+  double repetition_penalty;                  /* 0 is the model's own. */
+  double presence_penalty, frequency_penalty; /* OpenAI's: of the new tokens, once and each time. */
+  int beams;                                  /* Without sampling. 0 is the model's own number. */
+  const char *const *stop;                    /* The text ends before the first of these. */
+  size_t stop_count;
 } triton_riscv_generation_config;
 
-/* Greedy, up to the model's own limit, with speculation. */
+/* No sampling, up to the model's own limit, with speculation. */
 triton_riscv_generation_config triton_riscv_default_generation_config(void);
 
 typedef enum {
@@ -108,7 +132,8 @@ typedef struct {
   size_t passes[TRITON_RISCV_MOST_GUESSES + 1];
 } triton_riscv_generation_result;
 
-/* `text` has the whole characters that this token completes, and may be empty. */
+/* `text` has the whole characters that this token completes, and may be empty. What could start a
+ * stop string comes with a later token. */
 typedef void triton_riscv_token_callback(void *context, uint32_t token, const char *text,
                                          size_t bytes);
 

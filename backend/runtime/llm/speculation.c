@@ -130,7 +130,7 @@ int guess(struct speculation *speculation, struct scores *scores,
   }
   /* A match near the end runs on into its own guesses, as a text that repeats itself does. */
   for (int i = 0; i < bet.guesses; i++)
-    end[i] = sequence.tokens.at[speculation->match.next + i];
+    end[i] = with_source(sequence).at[speculation->match.next + i];
   return bet.guesses;
 }
 

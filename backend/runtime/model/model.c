@@ -218,3 +218,19 @@ int triton_riscv_model_call(triton_riscv_model *model, const struct function *fu
                             const triton_riscv_tensor *inputs, triton_riscv_tensor *outputs) {
   return !call(model, function, inputs, outputs);
 }
+
+triton_riscv_task_status triton_riscv_call_for_floats(triton_riscv_model *model,
+                                                      const struct plan *plan,
+                                                      triton_riscv_tensor input, float *result) {
+  triton_riscv_tensor output = {0};
+  if (!call(model, plan->functions, &input, &output))
+    return TRITON_RISCV_TASK_FAILED;
+  for (int64_t i = 0; i < output.shape[0]; i++) {
+    result[i] = ((const float *)output.data)[i];
+    if (!isfinite(result[i])) {
+      triton_riscv_model_fail("the model's results are not finite; try --weights f32");
+      return TRITON_RISCV_TASK_FAILED;
+    }
+  }
+  return TRITON_RISCV_TASK_OK;
+}

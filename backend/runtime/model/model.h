@@ -43,6 +43,13 @@ void triton_riscv_model_close(triton_riscv_model *model);
 /* Why the calling thread's last opening or call failed. */
 const char *triton_riscv_model_error(void);
 
+/* Of a call that takes raw input. triton_riscv_model_error describes a failure. */
+typedef enum {
+  TRITON_RISCV_TASK_OK,
+  TRITON_RISCV_TASK_BAD_INPUT,
+  TRITON_RISCV_TASK_FAILED, /* Memory ran out, or the model's results are not finite. */
+} triton_riscv_task_status;
+
 /* One launch of a kernel, within a call. */
 typedef struct {
   const char *function;

@@ -88,6 +88,11 @@ triton_riscv_model *triton_riscv_model_open(const struct plan *plan, const char 
 int triton_riscv_model_call(triton_riscv_model *model, const struct function *function,
                             const triton_riscv_tensor *inputs, triton_riscv_tensor *outputs);
 
+/* Calls the plan's first function, and copies its one result, which must be finite floats. */
+triton_riscv_task_status triton_riscv_call_for_floats(triton_riscv_model *model,
+                                                      const struct plan *plan,
+                                                      triton_riscv_tensor input, float *result);
+
 /* Checks the file against the plan. Returns its start, or NULL after a failure. */
 void *triton_riscv_map_weights(const struct plan *plan, const char *path);
 

@@ -1,4 +1,4 @@
-/* What all our programs share: standalone executables, `run` and `generate`. Whatever fails here
+/* What all our programs share: standalone executables, and those of an export. Whatever fails here
  * ends the program. */
 #ifndef TRITON_RISCV_RUNNER_H
 #define TRITON_RISCV_RUNNER_H

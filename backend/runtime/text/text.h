@@ -53,6 +53,8 @@ bool is_member(struct span set, uint32_t character);
 /* Appends to `text`, unless that is NULL. Returns how many bytes at the start are UTF-8. */
 size_t decode_utf8(const char *bytes, size_t count, struct list *text);
 
+static inline bool is_continuation(unsigned char byte) { return (byte & 0xc0) == 0x80; }
+
 /* Returns the number of bytes. */
 int encode_utf8(uint32_t character, unsigned char bytes[4]);
 

@@ -1,141 +1,25 @@
 #include "tokenizer.h"
 
+#include "models/models.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum { GONE = UINT32_MAX };
-
-/* A word's tokens as a linked list, which starts and ends with one that is GONE. */
-struct piece {
-  uint32_t token, previous, next;
-};
-
-struct word {
-  const struct tokenizer *tokenizer;
-  const unsigned char *bytes;
-  size_t count;
-};
-
-/* The merges to try, as a heap of rank << 32 | piece: the lowest rank and then the leftmost. */
-struct queue {
-  uint64_t *at;
-  size_t count;
-};
-
-static void push(struct queue *queue, uint64_t value) {
-  size_t at = queue->count++;
-  for (; at && queue->at[(at - 1) / 2] > value; at = (at - 1) / 2)
-    queue->at[at] = queue->at[(at - 1) / 2];
-  queue->at[at] = value;
-}
-
-static uint64_t pop(struct queue *queue) {
-  uint64_t first = queue->at[0], last = queue->at[--queue->count];
-  size_t at = 0;
-  for (size_t child; (child = 2 * at + 1) < queue->count; at = child) {
-    child += child + 1 < queue->count && queue->at[child + 1] < queue->at[child];
-    if (last <= queue->at[child])
-      break;
-    queue->at[at] = queue->at[child];
-  }
-  queue->at[at] = last;
-  return first;
-}
-
-static const uint32_t *merge_at(struct span merges, const struct piece *pieces, uint32_t at) {
-  uint32_t pair[] = {pieces[at].token, pieces[pieces[at].next].token};
-  return find_row(merges, 4, (struct span){pair, 2});
-}
-
-static void offer(struct queue *queue, struct span merges, const struct piece *pieces,
-                  uint32_t at) {
-  const uint32_t *merge = merge_at(merges, pieces, at);
-  if (merge)
-    push(queue, (uint64_t)merge[2] << 32 | at);
-}
-
-static struct list smallest_tokens(const struct tokenizer *tokenizer, struct span text) {
-  struct list tokens = {0};
-  for (size_t i = 0; i < text.count; i++) {
-    const uint32_t *row = find_row(tokenizer->letter_tokens, 2, part_of(text, i, i + 1));
-    unsigned char bytes[4];
-    int count = row ? 0 : encode_utf8(text.at[i], bytes);
-    if (row)
-      append(&tokens, row[1]);
-    for (int at = 0; at < count; at++) {
-      uint32_t byte = bytes[at];
-      row = find_row(tokenizer->byte_tokens, 2, (struct span){&byte, 1});
-      if (row)
-        append(&tokens, row[1]);
-    }
-  }
-  return tokens;
-}
-
-static void merge_pieces(struct span merges, struct span smallest, struct piece *pieces,
-                         struct queue queue, struct list *tokens) {
-  uint32_t end = smallest.count + 1;
-  for (uint32_t at = 1; at < end; at++)
-    pieces[at] = (struct piece){.token = smallest.at[at - 1], .previous = at - 1, .next = at + 1};
-  pieces[0] = pieces[end] = (struct piece){.token = GONE, .next = 1};
-  for (uint32_t at = 1; at < end; at++)
-    offer(&queue, merges, pieces, at);
-
-  while (queue.count) {
-    uint64_t entry = pop(&queue);
-    uint32_t at = entry, next = pieces[at].next;
-    const uint32_t *merge = merge_at(merges, pieces, at);
-    if (!merge || merge[2] != entry >> 32) /* One of the two has been merged since. */
-      continue;
-    pieces[at].token = merge[3];
-    pieces[at].next = pieces[next].next;
-    pieces[pieces[next].next].previous = at;
-    pieces[next].token = GONE;
-    offer(&queue, merges, pieces, pieces[at].previous);
-    offer(&queue, merges, pieces, at);
-  }
-  for (uint32_t at = 1; at != end; at = pieces[at].next)
-    append(tokens, pieces[at].token);
-}
-
-static void merge_word(const struct tokenizer *tokenizer, struct span text, struct list *tokens) {
-  struct list smallest = smallest_tokens(tokenizer, text);
-  struct piece *pieces = calloc(smallest.count + 2, sizeof *pieces);
-  /* Each piece is offered once, and each merge offers two more. */
-  struct queue queue = {calloc(3 * smallest.count + 1, sizeof *queue.at), 0};
-  if (pieces && queue.at)
-    merge_pieces(tokenizer->merges, span_of(smallest), pieces, queue, tokens);
-  else
-    tokens->has_failed = true;
-  free(queue.at);
-  free(pieces);
-  finish_with(tokens, smallest);
-}
-
-static int compare_word(const void *key, const void *token) {
-  const struct word *word = key;
-  const uint32_t *start = word->tokenizer->starts.at + *(const uint32_t *)token;
-  size_t count = start[1] - start[0], common = count < word->count ? count : word->count;
-  int order = memcmp(word->bytes, word->tokenizer->bytes + *start, common);
-  return order ? order : (word->count > count) - (word->count < count);
-}
-
 static void tokenize_word(const struct tokenizer *tokenizer, struct span text,
                           struct list *tokens) {
+  static word_tokenizer *const models[] = {
+      [BPE] = tokenize_by_merges, [WORD_PIECE] = tokenize_greedily, [UNIGRAM] = tokenize_likeliest};
   unsigned char *bytes = calloc(text.count, 4);
   if (!bytes) {
     tokens->has_failed = true;
     return;
   }
-  struct word word = {.tokenizer = tokenizer, .bytes = bytes};
-  for (size_t i = 0; i < text.count; i++)
-    word.count += encode_utf8(text.at[i], bytes + word.count);
-  struct span whole = tokenizer->whole_words;
-  const uint32_t *token = bsearch(&word, whole.at, whole.count, sizeof *whole.at, compare_word);
-  if (token)
-    append(tokens, *token);
-  else
-    merge_word(tokenizer, text, tokens);
+  struct word word = {.tokenizer = tokenizer, .text = text, .bytes = bytes};
+  for (size_t i = 0; i < text.count; i++) {
+    uint32_t character = text.at[i] == ' ' ? tokenizer->space_sign : text.at[i];
+    word.count += encode_utf8(character, bytes + word.count);
+  }
+  models[tokenizer->model](word, tokens);
   free(bytes);
 }
 
@@ -219,7 +103,7 @@ static void find_added(const struct tokenizer *tokenizer, struct added_tokens so
     size_t start = at;
     /* Hugging Face's goes on from here, even among the spaces that this token takes. */
     at += added ? added->text.count : 1;
-    if (!added || added->stays_text ||
+    if (!added || added->stays_text || is_banned(tokenizer, added->id) ||
         (added->is_whole_word && touches_word(tokenizer, text, start, at)))
       continue;
     if (added->takes_spaces_before) {
@@ -258,10 +142,22 @@ struct list tokenize(const struct tokenizer *tokenizer, struct span text) {
   return tokens;
 }
 
+struct list tokenize_input(const struct tokenizer *tokenizer, struct span text, bool is_plain) {
+  struct tokenizer chosen = *tokenizer;
+  chosen.bans_special = is_plain;
+  struct list own = tokenize(&chosen, text);
+  struct list tokens = {0};
+  extend(&tokens, tokenizer->tokens_before);
+  extend(&tokens, span_of(own));
+  extend(&tokens, tokenizer->tokens_after);
+  finish_with(&tokens, own);
+  return tokens;
+}
+
 void write_token(const struct tokenizer *tokenizer, uint32_t token, struct utf8_writer *writer) {
   if (token + 1 >= tokenizer->starts.count) /* A model may have spare rows. */
     return;
-  if (find_row(tokenizer->special_tokens, 1, (struct span){&token, 1}))
+  if (is_special(tokenizer, token))
     return;
   for (uint32_t at = tokenizer->starts.at[token]; at < tokenizer->starts.at[token + 1]; at++)
     write_byte(writer, tokenizer->bytes[at]);

@@ -1,5 +1,5 @@
-/* A BPE tokeniser, as Hugging Face's. An export makes the tables. A text goes through:
- * added tokens, the normaliser, added tokens again, the pre-tokenisers, and the merges. */
+/* A tokeniser, as Hugging Face's. An export makes the tables. A text goes through:
+ * added tokens, the normaliser, added tokens again, the pre-tokenisers, and the model. */
 #ifndef TRITON_RISCV_TOKENIZER_H
 #define TRITON_RISCV_TOKENIZER_H
 
@@ -29,6 +29,12 @@ struct pre_tokenizer {
   bool drops_gaps;
 };
 
+/* The pieces of WordPiece or Unigram, sorted by their bytes. Each ends where the next starts. */
+struct lexicon {
+  struct span tokens, starts;
+  const unsigned char *bytes;
+};
+
 struct tokenizer {
   /* The first are sought in the text as it came, the others in what is left, once normalised. */
   struct added_tokens raw_added, normalized_added;
@@ -36,15 +42,26 @@ struct tokenizer {
   struct normalizer normalizer;
   int pre_tokenizer_count;
   const struct pre_tokenizer *pre_tokenizers;
-  struct span whole_words;   /* Tokens that need no merges, sorted by their bytes. */
-  struct span letter_tokens; /* A character and its token. Others start as their bytes. */
-  struct span byte_tokens;   /* A byte and its token. Other bytes are dropped. */
-  uint32_t space_sign;       /* A character that counts as a space. */
+  uint32_t space_sign; /* A character that counts as a space. */
+
+  enum { BPE, WORD_PIECE, UNIGRAM } model;
+  struct span byte_tokens;   /* A byte and its token. BPE drops other bytes. */
+  struct span whole_words;   /* BPE's tokens that need no merges, sorted by their bytes. */
+  struct span letter_tokens; /* A character and its token. BPE starts others as their bytes. */
   struct span merges;        /* Two tokens, the merge's rank and its result. */
+  struct lexicon lexicon;
+  uint32_t unknown;
+  struct span continuing_prefix; /* The bytes before each of WordPiece's pieces but the first. */
+  size_t longest_word;           /* For WordPiece, in characters. */
+  const double *scores;          /* Unigram's, by token. */
+  double unknown_score;
+
   /* A token's bytes run from its start to the next one's. */
   struct span starts;
   const unsigned char *bytes;
   struct span special_tokens; /* Sorted. They are not written. */
+  bool drops_first_space;     /* Of a text that is written from its start. */
+  bool bans_special;          /* No text spells a special token. */
   size_t longest_token;
   struct span tokens_before, tokens_after; /* Around a prompt that is no chat. */
 };
@@ -53,6 +70,9 @@ struct tokenizer {
 const struct added_token *added_token_at(struct added_tokens added, struct span text);
 
 struct list tokenize(const struct tokenizer *tokenizer, struct span text);
+
+/* With the tokens that go around any text. A plain text cannot spell a special token. */
+struct list tokenize_input(const struct tokenizer *tokenizer, struct span text, bool is_plain);
 
 void write_token(const struct tokenizer *tokenizer, uint32_t token, struct utf8_writer *writer);
 

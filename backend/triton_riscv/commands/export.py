@@ -1,4 +1,4 @@
-"""`triton-riscv export`: a causal language model as a program for RISC-V."""
+"""`triton-riscv export`: a pretrained model as a program for RISC-V."""
 
 import argparse
 import importlib.util
@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,20 +15,29 @@ from triton.errors import TritonError
 
 from ..deploy.toolchain import RiscvToolchain
 from ..errors import InputError, SettingError, TritonRiscvError
-from ..export.tasks.generation.model_path import check_format
+from ..export import c_libraries
+from ..export.tasks.pretrained.model_path import check_format
+from ..export.tasks.pretrained.options import Options
 from ..kernels.weight_formats import WEIGHT_FORMATS
 from ..tools import installed_tools
 
 _CONTEXTS = range(4, (1 << 20) + 1)
 _SECONDS_BETWEEN_LOGGED_COUNTS = 30
 _MOST_TEXT_BYTES = 1 << 24
+_FOR_SOME_PROGRAMS = {
+    "calibration_images": ("classify",),
+    "calibration_text": ("generate",),
+    "context": ("generate", "embed"),
+    "draft": ("generate",),
+    "kv_cache": ("generate", "transcribe"),
+}
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="triton-riscv export",
-        description="Export a causal language model as the static program `generate`, a C "
-        "library and a weights file.",
+        description="Export a model as a static program for its task (generate, embed, transcribe "
+        "or classify), a C library and a weights file.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -51,7 +60,13 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         metavar="FILE",
         help="calibrate int4 weights on this UTF-8 text (default: on text that the model writes)",
     )
-    add("--kv-cache", choices=("f32", "int8"), default="f32", help="its type (default: f32)")
+    calibration(
+        "--calibration-images",
+        type=Path,
+        metavar="FOLDER",
+        help="with int8 weights, run an image model's convolutions in 8 bits, fitted to these",
+    )
+    add("--kv-cache", choices=("f32", "int8"), help="its type (default: f32)")
     add("--draft", metavar="MODEL", help="a smaller model of the family, to guess tokens ahead")
     add(
         "--context",
@@ -68,6 +83,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error(f"--context must be from {_CONTEXTS[0]} to {_CONTEXTS[-1]}")
     if options.calibration_text and options.weights != "int4":
         parser.error("--calibration-text needs --weights int4")
+    if options.calibration_images and options.weights not in ("int8", "int4"):
+        parser.error("--calibration-images needs --weights int8")
     return options
 
 
@@ -107,12 +124,17 @@ class _Progress:
         print(line, file=sys.stderr, flush=True)
 
 
+def _require(module: str, package: str) -> None:
+    if not importlib.util.find_spec(module):
+        is_from_wheel = installed_tools().is_from_wheel
+        install = "pip install" if is_from_wheel else "triton-riscv bootstrap --with"
+        raise SettingError(f"{package} is not installed; run `{install} {package}`")
+
+
 def _export(options: argparse.Namespace) -> None:
     for package in ("torch", "transformers"):
-        if not importlib.util.find_spec(package):
-            is_from_wheel = installed_tools().is_from_wheel
-            install = "pip install" if is_from_wheel else "triton-riscv bootstrap --with"
-            raise SettingError(f"{package} is not installed; run `{install} {package}`")
+        _require(package, package)
+    c_libraries.include_flags()  # a missing one is named now, and not after minutes
     progress = _Progress()
     check_format(options.model)
     if options.draft is not None:
@@ -121,16 +143,26 @@ def _export(options: argparse.Namespace) -> None:
     progress("importing torch and transformers")
     from transformers.utils.logging import disable_progress_bar
 
-    from ..export.tasks.generation.source import open_source
+    from ..export.tasks.choice import program_for
+    from ..export.tasks.generation import generation_config
+    from ..export.tasks.pretrained.source import open_source
 
     if not sys.stderr.isatty():
         disable_progress_bar()
     source = open_source(options.model)
+    program = program_for(source)
+    for name, programs in _FOR_SOME_PROGRAMS.items():
+        if getattr(options, name) is not None and program not in programs:
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(f"{source.name} gets the program {program}, which takes no {flag}")
     draft = None if options.draft is None else open_source(options.draft)
+    if draft and program_for(draft) != "generate":
+        raise InputError(f"{draft.name} is no language model, so it cannot be a draft model")
+    for each in filter(None, [source, draft] if program == "generate" else []):
+        if not each.gguf:
+            generation_config.check_file(each.name)
     # After the refusals, as importing Inductor takes seconds.
     from ..export.machine import Machine
-    from ..export.tasks.generation.export import export_language_model
-    from ..export.tasks.generation.network import Options
 
     toolchain = None
     if options.march is not None or options.mcpu is not None:
@@ -139,13 +171,34 @@ def _export(options: argparse.Namespace) -> None:
     wanted = Options(
         weights=options.weights,
         context=options.context,
-        kv_cache=options.kv_cache,
+        kv_cache=options.kv_cache or "f32",
         calibrates=not options.no_calibration,
         calibration_text=text,
+        calibration_images=options.calibration_images,
     )
-    export_language_model(source, options.output, machine, progress, wanted, draft)
-    program = shlex.quote(f"{options.output}/generate")
-    progress(f"done; try: {'' if options.host else 'triton-riscv run '}{program} --help")
+    _exporter(program)(source, options.output, machine, progress, wanted, *filter(None, [draft]))
+    path = shlex.quote(f"{options.output}/{program}")
+    progress(f"done; try: {'' if options.host else 'triton-riscv run '}{path} --help")
+
+
+def _exporter(program: str) -> Callable[..., None]:
+    """Each imports what only its task needs."""
+    if program == "embed":
+        from ..export.tasks.embedding.export import export_embedder
+
+        return export_embedder
+    if program == "transcribe":
+        from ..export.tasks.transcription.export import export_transcriber
+
+        return export_transcriber
+    if program == "classify":
+        _require("PIL", "pillow")
+        from ..export.tasks.classification.export import export_classifier
+
+        return export_classifier
+    from ..export.tasks.generation.export import export_language_model
+
+    return export_language_model
 
 
 def main(argv: Sequence[str]) -> int:

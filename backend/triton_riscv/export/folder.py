@@ -11,7 +11,7 @@ from ..deploy.outputs import staging_folder
 from ..deploy.toolchain import Cpu, make_archive, run_tool
 from ..errors import InputError
 from ..tools import installed_tools
-from . import ownership
+from . import c_libraries, ownership
 from .codegen import plan_tables
 from .codegen.header import header
 from .files import INDEX_SUFFIX, WEIGHTS
@@ -40,8 +40,13 @@ class Task:
     """C for the library."""
     data: Mapping[str, bytes] = field(default_factory=dict)
     """Files that `tables` include."""
-    program_sources: Mapping[str, str] = field(default_factory=dict)
-    """Further C for some of the programs."""
+    program_source: str = ""
+    """Further C for each program."""
+
+    @property
+    def flags(self) -> list[str]:
+        """A plain module's export needs no library."""
+        return c_libraries.include_flags() if self.library_files else []
 
 
 def check_destination(folder: Path, name: str, programs: Iterable[str]) -> list[str]:
@@ -111,9 +116,8 @@ def _task_objects(task: Task, machine: Machine, work: Path) -> list[Path]:
         (work / file).write_bytes(content)
     # As one object, so that its inner names, such as `append`, can be hidden from users' programs.
     joined, llvm = work / "task.o", installed_tools().path("llvm_bin")
-    run_tool(
-        llvm / "ld.lld", "-r", *machine.compile_runtime(task.library_files, work), "-o", joined
-    )
+    objects = machine.compile_runtime(task.library_files, work, task.flags)
+    run_tool(llvm / "ld.lld", "-r", *objects, "-o", joined)
     kept = (f"--keep-global-symbol={prefix}*" for prefix in ("triton_riscv_", "__"))
     run_tool(llvm / "llvm-objcopy", "--wildcard", *kept, joined)  # the second are the compiler's
     return [machine.compile_text(task.tables, work / "tables.o"), joined]
@@ -125,13 +129,14 @@ def _link_programs(name: str, task: Task, machine: Machine, archive: Path, work:
         f"const struct plan *const this_plan = &{name}_plan;\n"
     )
     shared = machine.compile_runtime(_IN_EVERY_PROGRAM, work)
+    own = machine.compile_text(source + task.program_source, work / "own.o")
     for program, files in task.programs.items():
-        own = machine.compile_text(source + task.program_sources.get(program, ""), work / "own.o")
-        inputs = [own, *machine.compile_runtime(files, work), *shared, archive]
+        inputs = [own, *machine.compile_runtime(files, work, task.flags), *shared, archive]
         run_tool(
             *machine.cc,
             *inputs,
             *machine.link_flags,
+            *(["-Wl,--gc-sections"] if task.library_files else []),
             "-lm",
             "-o",
             archive.with_name(program),

@@ -1,12 +1,18 @@
 """The computer that an export is for, and the C compiler for it."""
 
+import functools
+import hashlib
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ..compilation.cache import CheckedCacheManager
 from ..compilation.target import HOST_IS_RISCV, Target
 from ..deploy.toolchain import Cpu, RiscvToolchain, run_tool, runtime_inputs
 from ..errors import InputError, SettingError
+from ..settings import usable_cores
 from ..system import programs
 from ..tools import installed_tools
 
@@ -40,11 +46,33 @@ class Machine:
         libraries = installed_tools().runtime(cross=False) / "lib"
         return [libraries / f"libtriton_riscv_{p}.a" for p in ("library", "device", "runtime")]
 
-    def compile_runtime(self, patterns: Iterable[str], folder: Path) -> list[Path]:
-        """Compiles the files of backend/runtime that the patterns match, to objects."""
+    def compile_runtime(
+        self, patterns: Iterable[str], folder: Path, flags: Sequence[str] = ()
+    ) -> list[Path]:
+        """Compiles the files of backend/runtime that the patterns match, to objects.
+
+        They are the same for every model, and take most of a minute. So Triton's cache keeps them.
+        """
+        command = [*self.cc, "-DNDEBUG", "-ffunction-sections", "-fdata-sections", *flags, "-c"]
+        key = hashlib.sha256(repr((command, self._fingerprint)).encode()).hexdigest()
+        cache = CheckedCacheManager(key)
+
+        def compile_one(source: Path) -> Path:
+            name = "-".join(source.relative_to(self.sources).with_suffix(".o").parts)
+            if kept := cache.get_group(name):
+                return Path(shutil.copyfile(kept[name], folder / name))
+            run_tool(*command, source, "-o", name, folder=folder)
+            cache.put_group(name, {name: cache.put((folder / name).read_bytes(), name)})
+            return folder / name
+
         files = [file for pattern in patterns for file in sorted(self.sources.glob(pattern))]
-        run_tool(*self.cc, "-c", *files, folder=folder)
-        return [folder / f"{file.stem}.o" for file in files]
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            return list(pool.map(compile_one, files))
+
+    @functools.cached_property
+    def _fingerprint(self) -> object:
+        sources = [file.read_bytes() for file in sorted(self.sources.rglob("*.[ch]"))]
+        return run_tool(*self.cc, "--version"), installed_tools().fingerprint(), sources
 
     def compile_text(self, source: str, output: Path) -> Path:
         output.with_suffix(".c").write_text(source, "utf-8")

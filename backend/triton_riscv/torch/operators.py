@@ -198,15 +198,15 @@ def _attention(
 
 @_launching(
     "cached_attention(Tensor q, Tensor k, Tensor v, Tensor positions, float scale, int window=0, "
-    "Tensor? k_scales=None, Tensor? v_scales=None)",
-    strided=(0, 1, 2, 3),
+    "Tensor? k_scales=None, Tensor? v_scales=None, Tensor? bias=None)",
+    strided=(0, 1, 2, 3, 8),
 )
 def _cached_attention(
     q: Tensor, k: Tensor, v: Tensor, positions: Tensor, scale: float, window: int = 0,
-    k_scales: Tensor | None = None, v_scales: Tensor | None = None,
+    k_scales: Tensor | None = None, v_scales: Tensor | None = None, bias: Tensor | None = None,
 ) -> Tensor:  # fmt: skip
-    scales: dict[str, Any] = {"k_scales": k_scales, "v_scales": v_scales}
-    return kernels.attention(q, k, v, positions=positions, scale=scale, window=window, **scales)
+    others: dict[str, Any] = {"k_scales": k_scales, "v_scales": v_scales, "mask": bias}
+    return kernels.attention(q, k, v, positions=positions, scale=scale, window=window, **others)
 
 
 _launching("sorted_places(Tensor x, SymInt kept, bool descending)")(sorting.sorted_places)

@@ -31,6 +31,18 @@ static void penalize(float *logits, bool *is_done, struct span tokens, float pen
     is_done[tokens.at[i]] = false;
 }
 
+static void subtract_penalties(const struct logits_processors *processors, float *logits,
+                               bool *is_done, struct span tokens) {
+  for (size_t i = 0; i < tokens.count; i++) {
+    uint32_t token = tokens.at[i];
+    logits[token] -=
+        processors->frequency_penalty + (is_done[token] ? 0 : processors->presence_penalty);
+    is_done[token] = true;
+  }
+  for (size_t i = 0; i < tokens.count; i++)
+    is_done[tokens.at[i]] = false;
+}
+
 /* Bans each token that would make `tokens` end in an n-gram of `source`. */
 static void ban_ngrams(float *logits, struct span tokens, struct span source, size_t size) {
   for (size_t end = size; end <= source.count; end++)
@@ -73,13 +85,15 @@ void process_logits(const struct logits_processors *processors, float *logits, b
 
   add_biases(processors, logits, tokens);
   if (processors->encoder_repetition_penalty)
-    penalize(logits, flags, prompt, 1 / processors->encoder_repetition_penalty);
+    penalize(logits, flags, sequence.source, 1 / processors->encoder_repetition_penalty);
   if (processors->repetition_penalty)
     penalize(logits, flags, tokens, processors->repetition_penalty);
+  if (processors->presence_penalty || processors->frequency_penalty)
+    subtract_penalties(processors, logits, flags, rest_of(tokens, prompt.count));
   if (processors->no_repeat_ngram_size)
     ban_ngrams(logits, tokens, tokens, processors->no_repeat_ngram_size);
   if (processors->encoder_no_repeat_ngram_size)
-    ban_ngrams(logits, tokens, prompt, processors->encoder_no_repeat_ngram_size);
+    ban_ngrams(logits, tokens, sequence.source, processors->encoder_no_repeat_ngram_size);
   if (tokens.count < processors->min_length || new_count < processors->min_new_tokens)
     ban(logits, processors->eos_tokens);
   if (tokens.count == 1)

@@ -8,10 +8,17 @@
 
 /* The text so far: the prompt's tokens, and then those that were chosen. */
 struct sequence {
+  struct span
+      source; /* The prompt. An encoder's lies just before the text, and is no part of it. */
   struct span tokens;
   size_t prompt_count;
   int most_new_tokens;
 };
+
+static inline struct span with_source(struct sequence sequence) {
+  size_t before = sequence.tokens.at - sequence.source.at;
+  return (struct span){.at = sequence.source.at, .count = before + sequence.tokens.count};
+}
 
 /* It is added to the logit of `token` where the text ends in `prefix`. */
 struct sequence_bias {
@@ -24,7 +31,8 @@ struct sequence_bias {
 struct logits_processors {
   const struct sequence_bias *sequence_biases; /* A bad word is one of -INFINITY. */
   size_t sequence_bias_count;
-  float repetition_penalty, encoder_repetition_penalty; /* The "encoder's" text is the prompt. */
+  float repetition_penalty, encoder_repetition_penalty;
+  float presence_penalty, frequency_penalty; /* These two are OpenAI's. */
   size_t no_repeat_ngram_size, encoder_no_repeat_ngram_size;
   struct span eos_tokens;
   size_t min_length, min_new_tokens;

@@ -1,4 +1,4 @@
-/* From logits to a token. Temperature, top-k and top-p apply in Hugging Face's order. */
+/* From logits to a token. Temperature, top-k, top-p and min-p apply in Hugging Face's order. */
 #include "sampler.h"
 
 /* A search for the likeliest tokens lowers its floor by so much, so many times, and then to none.
@@ -110,6 +110,20 @@ static struct range nucleus(const struct draw *draw, struct range range) {
   return (struct range){.first = range.first + range.count - count, .count = count};
 }
 
+/* What top-p and then min-p keep. */
+static struct range kept_of(const struct draw *draw, struct range range) {
+  range = nucleus(draw, range);
+  int count = 0;
+  for (int i = 0; i < range.count; i++) {
+    struct candidate each = range.first[i];
+    if (each.weight < draw->config->min_p)
+      continue;
+    range.first[i] = range.first[count];
+    range.first[count++] = each;
+  }
+  return (struct range){.first = range.first, .count = count};
+}
+
 static bool is_among(struct range range, uint32_t token) {
   for (int i = 0; i < range.count; i++)
     if (range.first[i].token == token)
@@ -171,11 +185,15 @@ static bool is_surely_kept(const struct draw *draw, uint32_t token) {
 }
 
 static uint32_t draw_without_top_k(const struct draw *draw) {
+  const triton_riscv_generation_config *config = draw->config;
   uint32_t token = draw_among_all(draw);
-  if (draw->config->top_p == 1 || is_surely_kept(draw, token))
+  if (weight_of(draw, token) >= config->min_p &&
+      (config->top_p == 1 || is_surely_kept(draw, token)))
     return token;
-  settle_from(draw->scores, -INFINITY);
-  struct range kept = nucleus(draw, all_settled(draw->scores));
+  /* Top-p needs the whole weight. For min-p alone, the floor has a margin for rounding. */
+  double floor = draw->scores->values[draw->best] + config->temperature * log(config->min_p / 2);
+  settle_from(draw->scores, config->top_p == 1 ? nextafterf((float)floor, -INFINITY) : -INFINITY);
+  struct range kept = kept_of(draw, all_settled(draw->scores));
   /* Both draws give a kept token in proportion to its weight. */
   return is_among(kept, token) ? token : draw_among(draw, kept);
 }
@@ -199,7 +217,7 @@ enum choice choose_token(struct scores *scores, triton_riscv_generation_config *
   bool is_finite = isfinite(scores->values[*token]);
   if (is_finite && config->temperature > 0) {
     struct draw draw = {.scores = scores, .config = config, .best = *token};
-    *token = has_top_k ? draw_among(&draw, nucleus(&draw, likeliest)) : draw_without_top_k(&draw);
+    *token = has_top_k ? draw_among(&draw, kept_of(&draw, likeliest)) : draw_without_top_k(&draw);
   }
   if (scores->has_failed)
     return REFINING_FAILED;

@@ -1,9 +1,11 @@
 """The regular expression of a pre-tokeniser, as the steps of regex.h."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .tables import UnsupportedError
+from ..codegen.literals import c_array, c_struct
+from .tables import Tables, UnsupportedError
 from .unicode import matching
 
 NO_LIMIT = 2**32 - 1
@@ -32,6 +34,26 @@ def compile_pattern(pattern: str) -> list[RegexStep]:
     if parser.rest:
         raise parser.refusal()
     return [*steps, RegexStep("MATCH")]
+
+
+def literal_pattern(text: str) -> list[RegexStep]:
+    steps = (RegexStep("REPEAT", 0, [ord(each), ord(each) + 1], 1, 1) for each in text)
+    return [*steps, RegexStep("MATCH")]
+
+
+def c_pattern(steps: Sequence[RegexStep], tables: Tables) -> dict[str, object]:
+    """Two fields of a struct."""
+    rows = (
+        c_struct(
+            kind=step.kind,
+            distance=step.distance,
+            set=tables.span(step.characters),
+            least=step.least,
+            most=f"{step.most}u",
+        )
+        for step in steps
+    )
+    return {"pattern": c_array("const struct regex_step", rows), "step_count": len(steps)}
 
 
 class _Parser:

@@ -8,7 +8,7 @@ from ..codegen.literals import c_struct
 
 
 class UnsupportedError(Exception):
-    """A tokeniser or a chat template that `generate` cannot follow. The model still takes ids."""
+    """A tokeniser or a chat template that an export cannot follow."""
 
 
 def c_text(text: str) -> str:
@@ -38,7 +38,7 @@ class Tables:
 
     def declarations(self) -> str:
         included = "".join(
-            f'__asm__(".pushsection .rodata\\n.balign 4\\n{symbol}: .incbin \\"{symbol}\\"\\n'
+            f'__asm__(".pushsection .rodata\\n.balign 8\\n{symbol}: .incbin \\"{symbol}\\"\\n'
             f'.popsection");\nextern const uint32_t {symbol}[];\n'
             for symbol in self.files
         )

@@ -52,24 +52,43 @@ def word_characters() -> list[int]:
 
 
 @functools.cache
-def normal_form() -> tuple[Rows, Rows, Rows]:
-    """The tables of `struct normal_form`. Python names the candidates, and the library decides."""
+def bert_separators() -> tuple[list[int], list[int]]:
+    """The punctuation that BERT's pre-tokeniser isolates, and what is neither that nor a space."""
+    split = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
+    pieces = {character: len(split(f"a{character}a")) for character in _CHARACTERS}
+    return _those_that(lambda each: pieces[each] == 3), _those_that(lambda each: pieces[each] == 1)
+
+
+@functools.cache
+def changes(normalizer: str, *options: bool) -> tuple[list[int], list[int], dict[str, str]]:
+    """What that normaliser does to each character alone: drops it, pads it, or gives a text."""
+    normalize = getattr(normalizers, normalizer)(*options).normalize_str
+    results = {each: result for each in _CHARACTERS if (result := normalize(each)) != each}
+    dropped = _those_that(lambda each: results.get(each) == "")
+    padded = _those_that(lambda each: results.get(each) == f" {each} ")
+    return (
+        dropped,
+        padded,
+        {old: new for old, new in results.items() if new not in ("", f" {old} ")},
+    )
+
+
+@functools.cache
+def normal_form() -> tuple[Rows, Rows]:
+    """Combining classes and compositions. Python names the candidates, and the library decides."""
     decompose, compose = normalizers.NFD().normalize_str, normalizers.NFC().normalize_str
-    decompositions: Rows = []
     classes: Rows = []
     compositions: Rows = []
     for character in _CHARACTERS:
         if not unicodedata.is_normalized("NFD", character):
             parts = decompose(character)
-            if parts != character:
-                decompositions.append((*map(ord, character + parts.ljust(4, "\0")),))
-                if compose(parts) == character:
-                    compositions.append((*_pair(character, parts), ord(character)))
+            if parts != character and compose(parts) == character:
+                compositions.append((*_pair(character, parts), ord(character)))
         elif combining := unicodedata.combining(character):
             probe = _LAST_CLASS + character + _FIRST_CLASS
             if decompose(probe) != probe:  # a mark that it does not know keeps those two apart
                 classes.append((ord(character), combining))
-    return decompositions, classes, sorted(compositions)
+    return classes, sorted(compositions)
 
 
 def _pair(character: str, parts: str) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _BYTES = {chr(byte): byte for byte in _PRINTABLE} | {
     chr(0x100 + index): byte for index, byte in enumerate(sorted({*range(256)} - {*_PRINTABLE}))
 }
-_FALLBACK_BYTES = {f"<0x{byte:02X}>": byte for byte in range(256)}
+FALLBACK_BYTES = {f"<0x{byte:02X}>": byte for byte in range(256)}
 
 
 def _from_bytes(token: str) -> bytes:
@@ -33,8 +33,8 @@ def _as_text(added: str) -> bytes:
 
 
 def _from_letters(token: str) -> bytes:
-    if token in _FALLBACK_BYTES:
-        return bytes([_FALLBACK_BYTES[token]])
+    if token in FALLBACK_BYTES:
+        return bytes([FALLBACK_BYTES[token]])
     return token.replace(SPACE_SIGN, " ").encode()
 
 
@@ -42,7 +42,7 @@ def _smallest_tokens(
     model: Description, tables: Tables, *, is_byte_level: bool
 ) -> dict[str, object]:
     ids = model["vocab"]
-    names = _BYTES if is_byte_level else _FALLBACK_BYTES
+    names = _BYTES if is_byte_level else FALLBACK_BYTES
     byte_tokens = sorted((byte, ids[name]) for name, byte in names.items() if name in ids)
     letters = {}
     if not is_byte_level:
@@ -55,7 +55,6 @@ def _smallest_tokens(
     return {
         "byte_tokens": tables.span(byte_tokens),
         "letter_tokens": tables.span(sorted(letters.items())),
-        "space_sign": ord(" " if is_byte_level else SPACE_SIGN),
     }
 
 
@@ -73,7 +72,6 @@ def c_vocabulary(
         else:
             spellings[token["id"]] = _from_letters(token["content"])
     longest = max(map(len, spellings.values()))
-    pieces = [spellings.get(index, b"") for index in range(max(spellings) + 1)]
     merges = {
         (ids[left], ids[right]): (rank, ids[left + right])
         for rank, (left, right) in enumerate(model["merges"])
@@ -83,10 +81,20 @@ def c_vocabulary(
         whole = [index for token, index in ids.items() if _BYTES.keys() >= {*token}]
     return {
         **_smallest_tokens(model, tables, is_byte_level=is_byte_level),
-        "whole_words": tables.span(sorted(whole, key=pieces.__getitem__)),
+        "whole_words": tables.span(sorted(whole, key=spellings.__getitem__)),
         "merges": tables.span((*pair, *merges[pair]) for pair in sorted(merges)),
+        **c_spellings(spellings, added, tables),
+        "longest_token": longest,
+    }
+
+
+def c_spellings(
+    spellings: dict[int, bytes], added: list[Description], tables: Tables
+) -> dict[str, object]:
+    """What is written for each token."""
+    pieces = [spellings.get(index, b"") for index in range(max(spellings) + 1)]
+    return {
         "starts": tables.span(accumulate(map(len, pieces), initial=0)),
         "bytes": f"(const unsigned char *){tables.blob(b''.join(pieces))}",
         "special_tokens": tables.span(sorted(t["id"] for t in added if t["special"])),
-        "longest_token": longest,
     }

@@ -1,7 +1,11 @@
 """Runs a RISC-V executable on the board of TRITON_RISCV_TARGET."""
 
+import os
 import shlex
+import sys
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -20,8 +24,29 @@ _SUPERVISED = (
 
 def supervised(settings: Settings, arguments: str) -> str:
     """For `sh`: runs the file `program` of a login, and sets `$status`."""
+    return _SUPERVISED.format(variables=_variables(settings), arguments=arguments)
+
+
+def with_our_input(settings: Settings, arguments: str) -> str:
+    """The same for a program that reads its input, and ends when that does."""
+    return f'{_variables(settings)} "$folder/program" {arguments}; status=$?; '
+
+
+def _variables(settings: Settings) -> str:
     threads = f"TRITON_RISCV_THREADS={settings.threads}" if settings.chosen_threads else ""
-    return _SUPERVISED.format(variables=" ".join([threads, *settings.tuning]), arguments=arguments)
+    return " ".join([threads, *settings.tuning])
+
+
+def relay_input(login: Login) -> None:
+    """In the background, until this process's standard input ends."""
+
+    def copy(source: int) -> None:
+        with suppress(OSError):  # the program has ended, and its status says why
+            while data := os.read(source, 1 << 16):
+                login.send(data)
+            login.end_input()
+
+    threading.Thread(target=copy, args=(sys.stdin.fileno(),), daemon=True).start()
 
 
 def relay(login: Login, out: IO[bytes]) -> None:

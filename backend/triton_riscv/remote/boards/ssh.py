@@ -39,14 +39,24 @@ class Login:
     """`command` is for `sh`, with the files in `$folder`. With `keep`, they stay for next time.
 
     With `log`, what ssh and the command say on standard error is held back for `stop`.
+    `port` is one on the board's loopback, which this computer's then leads to.
     """
 
     def __init__(
-        self, settings: Settings, files: Mapping[str, bytes], command: str, *, keep: bool, log: bool
+        self,
+        settings: Settings,
+        files: Mapping[str, bytes],
+        command: str,
+        *,
+        keep: bool,
+        log: bool,
+        port: int | None = None,
     ) -> None:
         assert settings.board
         self.board = settings.board
         ssh = programs.chosen_command("TRITON_RISCV_SSH", settings.ssh) if settings.ssh else ["ssh"]
+        if port:
+            ssh += ["-o", "ExitOnForwardFailure=yes", "-L", f"127.0.0.1:{port}:127.0.0.1:{port}"]
         remote = shlex.join(["sh", "-c", _script(files, keep=keep) + command])
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         (self._input, their_input), (self._output, their_output) = _channel(), _channel()
@@ -90,6 +100,9 @@ class Login:
         view = memoryview(data)
         for start in range(0, len(view), _SENT_AT_ONCE):
             self._input.sendall(view[start : start + _SENT_AT_ONCE], socket.MSG_NOSIGNAL)
+
+    def end_input(self) -> None:
+        self._input.shutdown(socket.SHUT_WR)
 
     def limit_silence(self, seconds: float) -> None:
         """From now on, sending and reading raise TimeoutError when nothing moves for so long."""

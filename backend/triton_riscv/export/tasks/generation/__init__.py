@@ -1,11 +1,10 @@
-"""A causal language model from Hugging Face, as a library that generates text, and `generate`.
+"""A language model, with or without an encoder, as a library, `generate` and `serve`.
 
 `export` and `network` take these steps.
 
 | Step | Modules |
 |---|---|
-| Refuse early, and load | `model_path`, `source`, `checkpoint`, `gguf_file` |
-| Put a KV cache in the model | `kv_cache`, `masks`, `rotary` |
+| Put a KV cache in the model | `kv_cache`, `encoder_decoder`, `masks`, `rotary` |
 | Check it against the model itself | `self_check`, `limits` |
 | Quantise it | `quantisation` |
 | Trace it | `tracing` |

@@ -1,20 +1,20 @@
-"""Exports a causal language model, and perhaps a draft model with it, as one folder."""
+"""Exports a language model, and perhaps a draft model with it, as one folder."""
 
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from transformers import PreTrainedTokenizerBase
 
 from ....errors import InputError
-from ....torch.mapped import Spill
-from ...folder import Progress, check_destination, write_folder
+from ...folder import RUN, Progress, check_destination, write_folder
 from ...machine import Machine
 from ...plan.planner import make_plan
+from ..pretrained.c_task import LIBRARY
+from ..pretrained.options import Options
+from ..pretrained.source import Source
 from . import description
 from .generation_config import end_tokens, sampling_flags, settings_of
-from .network import Lowered, Options, lower_model
-from .source import Source
+from .network import Lowered, lower_model, spill_beside
 
 
 def export_language_model(
@@ -25,13 +25,11 @@ def export_language_model(
     options: Options,
     draft: Source | None = None,
 ) -> None:
-    check_destination(folder, description.LIBRARY, description.PROGRAMS)
+    check_destination(folder, LIBRARY, [*RUN, *description.PROGRAMS])
     tokenizer = source.load_tokenizer()
     if draft:
         _check_draft(source, tokenizer, draft)
-    # The folder for temporary files is often held in memory, and the export's own has room.
-    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
-    with closing(Spill(nearest)) as spill:
+    with spill_beside(folder) as spill:
         model = lower_model(source, tokenizer, options, machine, spill, progress)
         entry_points, drafting = model.entry_points, None
         if draft:
@@ -47,6 +45,8 @@ def export_language_model(
     settings = settings_of(model.generation_config)
     if flags := sampling_flags(settings):
         progress(f"note: generate is greedy, and the model's authors sample with {flags}")
+    if (beams := settings.get("num_beams", 1)) != 1:
+        progress(f"note: the model's authors search {beams} beams; --beams 1 is much faster")
     task = description.generation_task(
         source.name,
         tokenizer,
@@ -57,10 +57,12 @@ def export_language_model(
         draft=drafting,
         generation_config=model.generation_config,
     )
-    write_folder(make_plan(entry_points), folder, description.LIBRARY, machine, task, progress)
+    write_folder(make_plan(entry_points), folder, LIBRARY, machine, task, progress)
 
 
 def _check_draft(source: Source, tokenizer: PreTrainedTokenizerBase | None, draft: Source) -> None:
+    if source.config.is_encoder_decoder or draft.config.is_encoder_decoder:
+        raise InputError("--draft is only for causal language models")
     own = draft.load_tokenizer()
     sizes = {each.config.get_text_config().vocab_size for each in (source, draft)}
     if len(sizes) > 1 or (own and tokenizer and own.get_vocab() != tokenizer.get_vocab()):

@@ -1,5 +1,6 @@
 """A model's generation_config.json: what `generate` follows of it, and what an export refuses."""
 
+import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
@@ -20,6 +21,7 @@ FOLLOWED = frozenset((
     "forced_bos_token_id", "forced_eos_token_id", "max_length", "max_new_tokens", "min_length",
     "min_new_tokens", "no_repeat_ngram_size", "remove_invalid_values", "repetition_penalty",
     "sequence_bias", "stop_strings", "suppress_tokens",
+    "decoder_start_token_id", "early_stopping", "length_penalty", "num_beams",
 ))  # fmt: skip
 
 REFUSED: dict[str, tuple[str, Callable[[Any], bool]]] = {
@@ -31,7 +33,7 @@ REFUSED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "guidance_scale": ("classifier-free guidance", lambda scale: scale != 1),
     "is_assistant": ("a draft model's early stop", bool),
     "max_time": ("a limit of time", lambda seconds: True),
-    "num_beams": ("beam search", lambda beams: beams != 1),
+    "num_beam_groups": ("beam search in groups", lambda groups: groups != 1),
     "penalty_alpha": ("contrastive search", bool),
     "token_healing": ("token healing", bool),
     "watermarking_config": ("a watermark", lambda watermark: True),
@@ -42,8 +44,8 @@ WITHOUT_EFFECT = frozenset((
     # Of sampling, which the flags of `generate` choose.
     "do_sample", "epsilon_cutoff", "eta_cutoff", "min_p", "num_return_sequences", "temperature",
     "top_h", "top_k", "top_p", "typical_p",
-    # Of beam search and contrastive search.
-    "diversity_penalty", "early_stopping", "length_penalty", "low_memory", "num_beam_groups",
+    # Of beam search in groups, and of contrastive search.
+    "diversity_penalty", "low_memory",
     # Of speculative decoding, which gives the same text.
     "assistant_confidence_threshold", "assistant_early_exit", "assistant_lookbehind",
     "max_matching_ngram_size", "num_assistant_tokens", "num_assistant_tokens_schedule",
@@ -55,13 +57,33 @@ WITHOUT_EFFECT = frozenset((
     "output_attentions", "output_hidden_states", "output_logits", "output_scores",
     "renormalize_logits", "return_dict_in_generate",
     # Of batches, of calls without a prompt, and of the file itself.
-    "bos_token_id", "decoder_start_token_id", "pad_token_id",
+    "bos_token_id", "pad_token_id",
     "_from_model_config", "transformers_version",
 ))  # fmt: skip
 """These leave the greedy text as it is."""
 
 _LARGEST_COUNT = 2**31 - 1
+_MOST_BEAMS = 64
+_EARLY_STOPPING = {
+    False: "WHEN_UNLIKELY_TO_IMPROVE",
+    True: "WHEN_ALL_HAVE_ENDED",
+    "never": "WHEN_SURE",
+}
 _NO_TEXT = b"\xff"  # no stop string holds this byte
+
+
+def check_file(source: str) -> None:
+    """Before any weight is fetched."""
+    try:
+        generation_config = GenerationConfig.from_pretrained(source)
+    except OSError as error:
+        # transformers would take a file that it cannot parse for one that is absent.
+        if isinstance(cause := error.__context__, json.JSONDecodeError | UnicodeDecodeError):
+            raise InputError(f"cannot read generation_config.json of {source}: {cause}") from None
+    except (ValueError, TypeError) as error:
+        raise InputError(f"cannot read generation_config.json of {source}: {error}") from None
+    else:
+        settings_of(generation_config)
 
 
 def settings_of(generation_config: GenerationConfig) -> Settings:
@@ -92,9 +114,33 @@ def sampling_flags(settings: Settings) -> str:
     """The flags of `generate` for the sampling that the model's authors chose, if they did."""
     if not settings.get("do_sample"):
         return ""
-    defaults = {"temperature": 1, "top_k": 50, "top_p": None}  # those of transformers
+    defaults = {
+        "temperature": 1,
+        "top_k": 50,
+        "top_p": None,
+        "min_p": None,
+    }  # those of transformers
     values = {name: settings.get(name, default) for name, default in defaults.items()}
     return " ".join(f"--{k.replace('_', '-')} {value}" for k, value in values.items() if value)
+
+
+def start_token(settings: Settings, vocabulary: int) -> int:
+    """Of the text that follows an encoder."""
+    name = "decoder_start_token_id" if "decoder_start_token_id" in settings else "bos_token_id"
+    if len(tokens := _known(name, _tokens(settings, name), vocabulary)) != 1:
+        raise _invalid("decoder_start_token_id", settings.get(name), "one token")
+    return tokens[0]
+
+
+def c_beam_settings(settings: Settings) -> str:
+    """The `struct beam_settings` of internal.h."""
+    if (beams := _count(settings, "num_beams")) > _MOST_BEAMS:
+        raise _invalid("num_beams", beams, f"at most {_MOST_BEAMS}")
+    penalty = settings.get("length_penalty", 1)
+    if not isinstance(penalty, int | float) or not math.isfinite(penalty):
+        raise _invalid("length_penalty", penalty, "a number")
+    stopping = _EARLY_STOPPING[settings.get("early_stopping", False)]
+    return c_struct(count=beams, length_penalty=_c_float(penalty), early_stopping=stopping)
 
 
 def c_logits_processors(settings: Settings, tables: Tables, vocabulary: int) -> str:

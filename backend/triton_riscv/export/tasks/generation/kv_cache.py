@@ -68,7 +68,7 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         AttentionMaskInterface.register(_SURVEYING, self._masks.make_mask)
 
     def forward(self, ids: Tensor, positions: Tensor, *length: Tensor) -> Tensor:
-        """It needs the text's length only if there are `longest_short_texts`."""
+        """See `takes_length`."""
         with at_place(positions, *length):
             return self.logits(ids, positions)
 
@@ -101,6 +101,10 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         for module in self.windows:
             self._add_cache(module, module.cached_keys.transpose(3, 4), module.cached_values, dtype)
 
+    def takes_length(self) -> bool:
+        """Whether a call needs the text's length."""
+        return bool(self.longest_short_texts())
+
     def longest_short_texts(self) -> set[int]:
         """In a text that is longer than one of these, all positions are rotated differently."""
         tables = (table for *_, table in self._rotaries)
@@ -131,19 +135,30 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         if module not in self.windows:
             self.windows[module] = self._window(module, attention_mask, options)
             self._add_cache(module, key, value, torch.float32)
-        scale = options.get("scaling") or query.shape[-1] ** -0.5
-        slots, window = current_place()[0], self.windows[module]
-        keys, values = module.cached_keys, module.cached_values
-        scales = []
-        if keys.dtype == torch.int8:
-            scales = [module.key_scales, module.value_scales]
+        self._remember(module, key, value, current_place()[0])
+        return self._recall(module, query, current_place()[0], options.get("scaling")), None
+
+    def _remember(self, module: nn.Module, key: Tensor, value: Tensor, slots: Tensor) -> None:
+        if module.cached_keys.dtype == torch.int8:
             key = _to_bytes(key, module.key_scales, slots)
             value = _to_bytes(value, module.value_scales, slots)
-        keys[:, :, slots // PANEL, :, slots % PANEL] = key.permute(2, 0, 1, 3)
-        values.index_copy_(2, slots, value)
+        module.cached_keys[:, :, slots // PANEL, :, slots % PANEL] = key.permute(2, 0, 1, 3)
+        module.cached_values.index_copy_(2, slots, value)
+
+    def _recall(
+        self, module: nn.Module, query: Tensor, last: Tensor, scale: object, bias: Tensor = None
+    ) -> Tensor:
+        """Each query sees the cache up to its slot in `last`."""
+        keys, values = module.cached_keys.transpose(3, 4), module.cached_values
+        scales = (
+            [module.key_scales, module.value_scales] if keys.dtype == torch.int8 else [None] * 2
+        )
+        scale, window = scale or query.shape[-1] ** -0.5, self.windows[module]
         attention = torch.ops.triton_riscv.cached_attention
-        mixed = attention(query, keys.transpose(3, 4), values, slots, scale, window, *scales)
-        return mixed.transpose(1, 2), None
+        return attention(query, keys, values, last, scale, window, *scales, bias).transpose(1, 2)
+
+    def _slots_of(self, module: nn.Module) -> int:
+        return self._slots
 
     def _window(self, module: nn.Module, mask: Tensor, options: dict[str, object]) -> int:
         """Refuses attention that ours cannot stand in for."""
@@ -157,7 +172,7 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
 
     def _add_cache(self, module: nn.Module, key: Tensor, value: Tensor, dtype: torch.dtype) -> None:
         """Each block of keys is one run of memory, and transposed for scores along the context."""
-        blocks, heads = -(-self._slots // PANEL), key.shape[1]
+        blocks, heads = -(-self._slots_of(module) // PANEL), key.shape[1]
         length = blocks * PANEL
         keys = untouched_zeros(1, heads, blocks, key.shape[-1], PANEL, dtype=dtype)
         values = untouched_zeros(1, heads, length, value.shape[3], dtype=dtype)

@@ -1,17 +1,14 @@
 """Takes one model from its checkpoint to the functions of llm/network.h."""
 
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from transformers import GenerationConfig, PreTrainedTokenizerBase
-from triton.errors import TritonError
 
-from ....errors import CompileError, InputError, TritonRiscvError
+from ....errors import InputError
 from ....kernels.tiles import chosen_for, rows_apart
 from ....kernels.weight_formats import WEIGHT_FORMATS
 from ....model_ir.ir import EntryPoint, Function, Range
@@ -21,15 +18,18 @@ from ....torch.mapped import Spill
 from ....torch.tracing.small_sizes import with_variants
 from ...folder import Progress
 from ...machine import Machine
+from ..pretrained.checkpoint import load_model, named_tensors
+from ..pretrained.model_code import naming_failures
+from ..pretrained.options import Options
+from ..pretrained.source import Source
 from . import self_check
-from .checkpoint import load_model, named_tensors
 from .description import Network
+from .encoder_decoder import CachedDecoder
 from .kv_cache import CachedModel
 from .limits import ContextLimitError
 from .quantisation.calibration_text import Calibration, encode
 from .quantisation.layers import origins
 from .quantisation.pipeline import quantise
-from .source import Source
 from .tracing import STEP, Traced, separable_layers, trace
 
 DEFAULT_CONTEXT = 2048
@@ -39,23 +39,18 @@ _BATCH = 128
 _CACHE_DTYPES = {"f32": torch.float32, "int8": torch.int8}
 
 
-@dataclass(frozen=True)
-class Options:
-    """Those of `triton-riscv export`. None is the default."""
-
-    weights: str | None = None
-    context: int | None = None
-    kv_cache: str = "f32"
-    calibrates: bool = True
-    calibration_text: str | None = None
-
-
 class Lowered(NamedTuple):
     entry_points: list[EntryPoint]
     network: Network
     vocabulary: int
     parameters: int
     generation_config: GenerationConfig
+
+
+def spill_beside(folder: Path) -> closing[Spill]:
+    """The folder for temporary files is often held in memory, and the export's own has room."""
+    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
+    return closing(Spill(nearest))
 
 
 def lower_model(
@@ -70,24 +65,29 @@ def lower_model(
     keeps_blocks = bool(source.gguf and source.gguf.keeps_blocks(weight_format.bits))
     if keeps_blocks and options.calibration_text is not None:
         raise InputError(f"{source.name} has four bits already, so it takes no --calibration-text")
+    has_encoder = source.config.is_encoder_decoder
+    if has_encoder and options.calibration_text is not None:
+        raise InputError("--calibration-text is only for causal language models")
     calibration = None
     if options.calibrates:
         text = options.calibration_text
         calibration = Calibration(None if text is None else encode(text, tokenizer))
     context = _context(source, options.context)
-    with _naming_failures(source.config.model_type), torch.no_grad():
+    with naming_failures(source.config.model_type), torch.no_grad():
         while True:
             progress("loading the weights")
-            cached = CachedModel(load_model(source, spill), context)
+            kind = CachedDecoder if has_encoder else CachedModel
+            cached = kind(load_model(source, spill), context)
             parameters = sum(each.numel() for each in cached.parameters())
             try:
                 vocabulary = self_check.check(cached, progress)
                 layers = separable_layers(cached)
-                quantise(
-                    cached, layers, weight_format, spill, progress,
-                    keeps_blocks=keeps_blocks,
-                    calibration=calibration,
-                )  # fmt: skip
+                if not has_encoder:
+                    quantise(
+                        cached, layers, weight_format, spill, progress,
+                        keeps_blocks=keeps_blocks,
+                        calibration=calibration,
+                    )  # fmt: skip
                 cached.make_whole_cache(_CACHE_DTYPES[options.kv_cache])
                 traced = trace(cached, layers, min(_BATCH, context), progress)
                 break
@@ -109,12 +109,14 @@ def lower_model(
         hidden=cached.output_layer.depth if traced.refine else 0,
         refills_cache_after=cached.refills_cache_after(),
         switch_lengths=tuple(sorted(cached.longest_short_texts())),
+        encoder=len(entry_points) - 1 if has_encoder else 0,
     )
     return Lowered(entry_points, network, vocabulary, parameters, cached.model.generation_config)
 
 
 def _lower(lowering: Lowering, traced: Traced) -> list[EntryPoint]:
     def lower_all() -> list[EntryPoint]:
+        encode = traced.encode and lowering.function(traced.encode)  # first, as it writes state
         prefill, names = lowering.function(traced.prefill), traced.input_names
         with rows_apart():
             decode, step = lowering.function(traced.decode), lowering.function(traced.step)
@@ -126,14 +128,16 @@ def _lower(lowering: Lowering, traced: Traced) -> list[EntryPoint]:
         if traced.refine:
             refine = _from_one_token(lowering.function(traced.refine))
             entry_points.append(EntryPoint("refine", ("hidden", "tokens"), refine))
+        if encode:
+            entry_points.append(EntryPoint("encode", ("source",), _from_one_token(encode)))
         return entry_points
 
     return lowering.together(lower_all)
 
 
 def _from_one_token(function: Function) -> Function:
-    """torch traces for two or more. But no token's result depends on a later one, so the same code
-    is right for the first alone; and only the same code is sure to give the same bits.
+    """torch traces for two or more. But our code takes the number of tokens as it comes, so it
+    is right for one too; and only the same code is sure to give the same bits.
     """
     ranges = {symbol: Range(1, most) for symbol, (_, most) in function.ranges.items()}
     return replace(function, ranges=ranges)
@@ -155,24 +159,3 @@ def _shorter_context(
         raise InputError(f"cannot export {type(cached.model).__name__}: {error}") from None
     progress(f"note: the context is {error.limit} tokens; {error}")
     return error.limit
-
-
-@contextmanager
-def _naming_failures(family: str) -> Iterator[None]:
-    """A model's code may raise anything, when it meets our attention or is traced."""
-    try:
-        yield
-    except CompileError as error:
-        raise CompileError(f"cannot export {family}: {error}") from error
-    except (TritonRiscvError, TritonError, OSError):
-        raise
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if Path(frame.filename).name.startswith("modeling_")]
-        frame = (own or frames)[-1]
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"cannot export {family}: its code does not run with our KV cache, or cannot be "
-            f"traced. {Path(frame.filename).name}:{frame.lineno} raises {type(error).__name__}: "
-            f"{cause}"
-        ) from error

@@ -10,6 +10,7 @@ from transformers import DynamicCache, PreTrainedConfig
 
 from ....errors import InputError
 from ...folder import Progress
+from .encoder_decoder import CachedDecoder
 from .kv_cache import CachedModel, at_place
 from .limits import ContextLimitError, longest_that_holds
 
@@ -23,17 +24,34 @@ def check(cached: CachedModel, progress: Progress) -> int:
     count = min(_CHECKED_TOKENS, context)
     ids = torch.arange(1, count + 1) * 37 % model.get_input_embeddings().num_embeddings
     progress(f"checking the model: a text of {count} tokens")
-    expected = model(input_ids=ids[None], use_cache=False).logits[0, -1]
+    if isinstance(cached, CachedDecoder):
+        source = cached.example_source()
+        states = cached.states_of(source)
+        inputs = {"encoder_outputs": (states,), "decoder_input_ids": ids[None]}
+    else:
+        inputs = {"input_ids": ids[None]}
+    expected = model(**inputs, use_cache=False).logits[0, -1]
     if not expected.isfinite().all():
         raise InputError(f"cannot export {type(model).__name__}: its own logits are not finite")
     cached.survey(ids[:-1], count)
-    found = cached(ids[-1:], torch.tensor([count - 1]), torch.tensor([count]))
+    length = torch.tensor([count])
+    if isinstance(cached, CachedDecoder):
+        length = torch.tensor([len(cached.encode(source))])
+        cached(ids[:-1], torch.arange(count - 1), length)
+    found = cached(ids[-1:], torch.tensor([count - 1]), length)
     if not cached.windows or not _agree(found, expected):
         raise InputError(
             f"cannot export {type(model).__name__}: it does not give its own results from a "
             "KV cache. Its attention must be causal, go through transformers' "
             "AttentionInterface, and be its only state"
         )
+    if not isinstance(cached, CachedDecoder):
+        _check_long_texts(cached, ids, progress)
+    return len(expected)
+
+
+def _check_long_texts(cached: CachedModel, ids: Tensor, progress: Progress) -> None:
+    count, context = len(ids), cached.context
 
     def holds(length: int) -> bool:
         progress(f"checking the model: a text of {length} tokens")
@@ -44,7 +62,6 @@ def check(cached: CachedModel, progress: Progress) -> int:
         if length > count and not holds(length):
             limit = longest_that_holds(holds, count, length)
             raise ContextLimitError(limit, "its results then depend on its own cache's length")
-    return len(expected)
 
 
 def _agree(found: Tensor, expected: Tensor) -> bool:

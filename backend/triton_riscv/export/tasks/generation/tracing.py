@@ -20,6 +20,7 @@ from ....torch.importer.repeated_layers import RepeatedLayer, kind_of, tensors_o
 from ....torch.operators import CALL_LAYER
 from ....torch.tracing.observer import Observer
 from ...folder import Progress
+from .encoder_decoder import CachedDecoder, Encode
 from .kv_cache import CachedModel, Step, at_place, current_place
 from .limits import ContextLimitError, longest_that_holds
 
@@ -34,6 +35,7 @@ class Traced(NamedTuple):
     decode: ExportedProgram
     step: ExportedProgram
     refine: ExportedProgram | None
+    encode: ExportedProgram | None
     layers: list[RepeatedLayer]
     input_names: tuple[str, ...]
     batch: int
@@ -75,7 +77,7 @@ class _Layer(torch.nn.Module):  # type: ignore[misc]
 def trace(cached: CachedModel, layers: list[nn.Module], batch: int, progress: Progress) -> Traced:
     """`layers` are the model's `separable_layers`."""
     context, step = cached.context, min(STEP, batch)
-    length = {"length": _Input((1,), torch.int64)} if cached.longest_short_texts() else {}
+    length = {"length": _Input((1,), torch.int64)} if cached.takes_length() else {}
     whole: list[ExportedProgram] = []
     calls: list[list[_Layer]] = []
     for what, module, tokens, most in (
@@ -102,7 +104,15 @@ def trace(cached: CachedModel, layers: list[nn.Module], batch: int, progress: Pr
     decode, few_tokens, prefill = whole
     all_layers = for_step + for_step + for_prompt  # one token is a step too
     refine = _trace_refining(cached.output_layer)
-    return Traced(prefill, decode, few_tokens, refine, all_layers, tuple(inputs), batch)
+    encode = _trace_encoding(cached, progress) if isinstance(cached, CachedDecoder) else None
+    return Traced(prefill, decode, few_tokens, refine, encode, all_layers, tuple(inputs), batch)
+
+
+def _trace_encoding(cached: CachedDecoder, progress: Progress) -> ExportedProgram:
+    progress("tracing the encoder")
+    source = cached.source
+    given = _Input(source.shape, source.dtype)
+    return _export(Encode(cached), cached.model, [given], cached.context, cached.context)
 
 
 def _trace_refining(layer: nn.Module) -> ExportedProgram | None:

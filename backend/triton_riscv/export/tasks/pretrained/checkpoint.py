@@ -17,9 +17,8 @@ from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.nn.utils.parametrize import register_parametrization
 from transformers import PreTrainedModel, modeling_utils
 
-from ....errors import InputError
 from ....torch.mapped import Spill, map_file, release_pages
-from .source import Source, load
+from .source import Source, load, require_weights
 
 _MAPPED_DTYPES = {"BF16": torch.bfloat16, "F16": torch.float16, "F32": torch.float32}
 _NARROW_DTYPES = (torch.bfloat16, torch.float16)
@@ -35,13 +34,20 @@ def load_model(source: Source, spill: Spill) -> PreTrainedModel:
         if source.gguf:
             model, report = source.gguf.load_model(spill)
         else:
-            model, report = load(transformers.AutoModelForCausalLM, source.name, **options)
-    if report["missing_keys"]:  # they would be random
-        missing = min(report["missing_keys"])
-        raise InputError(f"{source.name} is not a whole causal language model: it lacks {missing}")
+            model, report = load(_model_class(source), source.name, **options)
+    what = "encoder-decoder" if source.config.is_encoder_decoder else "causal language model"
+    require_weights(source, report["missing_keys"], what)
     model.eval().requires_grad_(False)
     _widen(model, spill)
     return model
+
+
+def _model_class(source: Source) -> object:
+    if source.config.model_type == "whisper":
+        return transformers.AutoModelForSpeechSeq2Seq
+    if source.config.is_encoder_decoder:
+        return transformers.AutoModelForSeq2SeqLM
+    return transformers.AutoModelForCausalLM
 
 
 @contextmanager

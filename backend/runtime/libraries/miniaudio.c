@@ -1,0 +1,2 @@
+#define MINIAUDIO_IMPLEMENTATION
+#include "libraries/miniaudio.h"

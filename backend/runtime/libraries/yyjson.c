@@ -1,0 +1,3 @@
+/* yyjson, to read and write JSON. */
+#define YYJSON_DISABLE_UTILS 1
+#include <yyjson.c> /* NOLINT(bugprone-suspicious-include) */

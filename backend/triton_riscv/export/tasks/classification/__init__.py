@@ -1,0 +1,1 @@
+"""An image classifier, as a library and `classify`."""

@@ -1,0 +1,1 @@
+"""A sentence-transformers model, as a library, `embed` and `serve`."""

@@ -1,0 +1,16 @@
+"""The options of `triton-riscv export`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Options:
+    """None is the default."""
+
+    weights: str | None = None
+    context: int | None = None
+    kv_cache: str = "f32"
+    calibrates: bool = True
+    calibration_text: str | None = None
+    calibration_images: Path | None = None

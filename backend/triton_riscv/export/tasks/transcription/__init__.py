@@ -1,0 +1,1 @@
+"""Whisper, as a library, `transcribe` and `serve`. Its decoder is one of `generation`."""

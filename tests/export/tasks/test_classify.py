@@ -1,0 +1,95 @@
+"""`classify` as RISC-V code, against transformers."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from support.board import StandIn
+from support.exports import run
+from support.programs import need, need_component
+from support.task_models import exported, in_new_folder, label_probabilities
+from triton_riscv.commands import run as run_command
+from triton_riscv.errors import InputError
+
+LABELS = ["cat", 'a "dog"', "größe", "bird", "fish", "boat", "tree"]
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    with in_new_folder(tmp_path_factory) as folder:
+        import transformers
+        from PIL import Image
+
+        sizes = {"embedding_size": 16, "hidden_sizes": [16, 32], "depths": [1, 1]}
+        config = transformers.ResNetConfig(**sizes, id2label=dict(enumerate(LABELS)))
+        model = transformers.ResNetForImageClassification(config).eval()
+        model.save_pretrained("tiny")
+        processor = transformers.ConvNextImageProcessorPil(size={"shortest_edge": 32})
+        processor.save_pretrained("tiny")
+        coarse = np.random.default_rng(0).integers(256, size=(7, 9, 3), dtype=np.uint8)
+        image = Image.fromarray(coarse).resize((120, 77))
+        image.save("photo.png")
+        with torch.no_grad():
+            expected = model(**processor(image, return_tensors="pt")).logits[0].softmax(0)
+        ranked = sorted(zip(LABELS, expected.tolist(), strict=True), key=lambda pair: -pair[1])
+        expected = [(name, pytest.approx(value, abs=2e-4)) for name, value in ranked]
+        return exported() / "classify", folder / "photo.png", expected
+
+
+def test_the_labels_are_those_of_transformers(made):
+    program, photo, expected = made
+    assert label_probabilities(run(program, photo)) == expected[:5]
+    assert label_probabilities(run(program, "-", "--top=99", stdin=photo.read_bytes())) == expected
+
+
+def test_a_bad_file_is_named(made):
+    Path("empty.jpg").touch()
+    with open("huge.png", "wb") as file:
+        file.truncate(1 << 34)
+    for name, message in [
+        ("empty.jpg", "empty.jpg: the file is empty"),
+        ("huge.png", "huge.png has more than 268435456 bytes"),
+        ("absent.png", "cannot read absent.png: No such file"),
+        (".", "cannot read .: Is a directory"),
+    ]:
+        assert message in run(made[0], name, status=1)
+
+
+def test_on_a_board(made, tmp_path, monkeypatch, capfd):
+    need("unshare"), need("mount")
+    program, photo, expected = made
+    monkeypatch.setenv("TRITON_RISCV_TARGET", "ssh://board")
+    monkeypatch.setenv("TRITON_RISCV_SSH", str(StandIn(tmp_path / "board").ssh))
+    assert run_command.main([str(program), str(photo), "--top", "2"]) == 0
+    assert label_probabilities(capfd.readouterr().out) == expected[:2]
+
+
+def test_convolutions_are_calibrated_on_a_folder_of_images(made):
+    _, photo, expected = made
+    flags = ["--host", "--weights=int8", "--calibration-images", photo.parent]
+    program = exported(*flags, model=str(photo.with_name("tiny"))) / "classify"
+    found = dict(label_probabilities(run(program, photo, "--top=7")))
+    assert found == pytest.approx({name: value.expected for name, value in expected}, abs=0.02)
+    assert found != dict(expected)
+
+
+def test_each_processors_own_reading_of_its_settings():
+    need_component("transformers")
+    import transformers
+
+    from triton_riscv.export.tasks.classification.preprocessing import Geometry, find_geometry
+
+    for name, options, expected in [
+        ("ViT", {}, Geometry(224, 224, False, 0, 224, 224)),
+        ("DeiT", {}, Geometry(224, 224, True, 0, 256, 256)),
+        ("MobileNetV2", {}, Geometry(224, 224, False, 256)),
+        ("Levit", {}, Geometry(224, 224, True, 256)),
+        ("ConvNext", {}, Geometry(384, 384, True, 0, 384, 384)),
+        ("ConvNext", {"size": 224, "crop_pct": 0.95}, Geometry(224, 224, True, 235)),
+    ]:
+        processor = getattr(transformers, f"{name}ImageProcessorPil")(**options)
+        assert find_geometry(processor, name) == expected
+    with pytest.raises(InputError, match="MobileViTImageProcessorPil does more than"):
+        find_geometry(transformers.MobileViTImageProcessorPil(), "it swaps red and blue")

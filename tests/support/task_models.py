@@ -1,0 +1,118 @@
+"""Tiny random models of each task, and what transformers makes of raw input."""
+
+import contextlib
+import json
+import wave
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from support.exports import PROSE
+from support.programs import need_component
+from support.sanitizers import sanitize_exports
+from triton_riscv.commands import export
+
+
+@contextlib.contextmanager
+def in_new_folder(tmp_path_factory, *, sanitized=False):
+    need_component("transformers")
+    folder = tmp_path_factory.mktemp("task")
+    torch.manual_seed(0)
+    with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
+        if sanitized:
+            sanitize_exports(patch)
+        yield folder
+
+
+def exported(*flags, model="tiny", folder="out"):
+    assert export.main([model, "-o", folder, *map(str, flags)]) == 0
+    return Path(folder).absolute()
+
+
+def write_json(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(json.dumps(content))
+    return path
+
+
+def word_piece(**normalizing):
+    from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    words = sorted({*PROSE.lower().split(), *PROSE.split(), *PROSE.lower(), *PROSE, "n't", "'s"})
+    pieces = ["[UNK]", "[CLS]", "[SEP]", *words, *(f"##{word[-3:]}" for word in words)]
+    ids = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
+    made = Tokenizer(models.WordPiece(ids, max_input_chars_per_word=12))
+    made.normalizer, made.decoder = normalizers.BertNormalizer(**normalizing), decoders.WordPiece()
+    made.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    made.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+    special = {"unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+    return PreTrainedTokenizerFast(tokenizer_object=made, **special)
+
+
+def unigram(normalizer=None, *, byte_fallback=False, **metaspace):
+    """Many of its scores are equal, so that ties count."""
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    text = PROSE.replace(" ", "\u2581")
+    pieces = sorted({text[at : at + size] for at in range(len(text)) for size in (1, 3)} - {"x"})
+    if metaspace.get("split", True):  # then no piece is learnt across a space
+        pieces = [piece for piece in pieces if "\u2581" not in piece[1:]]
+    pieces += [f"<0x{byte:02X}>" for byte in range(0xF0)] if byte_fallback else []
+    scores = [(piece, -2.0 - index % 5) for index, piece in enumerate(pieces)]
+    special = [("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0)]
+    made = Tokenizer(models.Unigram(special + scores, 2, byte_fallback))
+    made.normalizer, made.decoder = normalizer, decoders.Metaspace(**metaspace)
+    made.pre_tokenizer = pre_tokenizers.Metaspace(**metaspace)
+    made.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
+    names = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+    return PreTrainedTokenizerFast(tokenizer_object=made, **names)
+
+
+def write_wav(path, samples, rate=16000):
+    """In 16 bits. Returns the samples as they then are."""
+    rounded = np.round(np.asarray(samples) * 32767).astype("<i2")
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(rounded.tobytes())
+    return rounded.astype(np.float32) / 32768
+
+
+def whisper_segments(model, extractor, tokenizer, samples, *, timestamps=False, **options):
+    """Each has its start, its end and its text."""
+    is_long = len(samples) // extractor.hop_length > extractor.nb_max_frames
+    padding = {"truncation": False, "padding": "longest"} if is_long else {}
+    features = extractor(samples, sampling_rate=16000, return_tensors="pt", **padding)
+    made = model.generate(
+        features.input_features,
+        return_timestamps=timestamps or is_long,
+        return_segments=True,
+        **{"task": "transcribe"} | options,
+    )
+    first, length = model.generation_config.no_timestamps_token_id, len(samples) / 16000
+    return [
+        (
+            min(float(each["start"]), length),
+            min(float(each["end"]), length),
+            tokenizer.decode([t for t in each["tokens"] if t < first], skip_special_tokens=True),
+        )
+        for each in made["segments"][0]
+    ]
+
+
+def cues_in(srt):
+    def seconds(time):
+        hours, minutes, rest = time.split(":")
+        return 3600 * int(hours) + 60 * int(minutes) + float(rest.replace(",", "."))
+
+    cues = [cue.split("\n") for cue in srt.split("\n\n")[:-1]]
+    assert [int(number) for number, _, _ in cues] == list(range(1, len(cues) + 1))
+    return [(*map(seconds, times.split(" --> ")), text) for _, times, text in cues]
+
+
+def label_probabilities(program_output):
+    rows = (line.split("\t") for line in program_output.splitlines())
+    return [(name, float(probability)) for probability, name in rows]
