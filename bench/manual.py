@@ -14,7 +14,7 @@ from .results import Table, as_text
 
 PAGES = [
     Path(__file__).parents[1] / "docs" / name
-    for name in ("performance.md", "cores.md", "matrix-unit.md", "decoding.md")
+    for name in ("performance.md", "cores.md", "matrix-unit.md", "decoding.md", "tasks.md")
 ]
 _MISSES = {"l1_misses": "L1 misses", "l2_misses": "L2 misses"}
 

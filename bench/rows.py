@@ -28,7 +28,7 @@ from .cases import (
     Case,
 )
 from .machine import VLEN
-from .models import generation, language, prompts, quality, resnet, vision
+from .models import generation, language, prompts, quality, resnet, tasks, vision
 from .peers.libraries import against_libraries
 from .results import Table
 from .trust.llama_rates import against_published_rates
@@ -39,6 +39,7 @@ BOARD_ROWS = ("yardstick", "variants", "threads")
 MODEL_ROWS = (
     *("decode", "prefill", "perplexity", "resnet", "trust-llama", "trust-matrix"),
     *("prompt", "prompt-larger", "divergence", "vision", "fidelity", "generation", "quality"),
+    "tasks",
 )
 
 Run = Callable[[list[Case], CVersions], list[Table]]
@@ -169,6 +170,10 @@ def all_rows(weights: Sequence[str] = (), models: Path = Path()) -> dict[str, Ro
             "KL divergence of SmolLM2 and GPT-2 in int4, beside llama.cpp's formats",
             partial(quality.against_llama, models),
             counts=False,
+        ),
+        "tasks": of_models(
+            "cycles of each task's program on all cores, and `transcribe` over whisper.cpp",
+            partial(tasks.from_input_to_answer, models),
         ),
         "perplexity": of_models(
             "SmolLM2's perplexity, over llama.cpp's",

@@ -152,7 +152,11 @@ class Llama:
     @functools.cached_property
     def _on_board(self) -> list[object]:
         self._board.build("llama.c", program := self._folder / "llama-riscv64", *_LIBRARIES)
-        command = [*self._board.command(program), self._build_kernels()]
+        return self.with_kernels(self._board.command(program))
+
+    def with_kernels(self, program: Sequence[object]) -> list[object]:
+        """The command, with the folder of ggml's kernels as its first argument."""
+        command = [*program, self._build_kernels()]
         return ["env", f"SPACEMIT_CORE_ARCH={_A60}", *command] if self._matrix_unit else command
 
     def _build_kernels(self) -> Path:

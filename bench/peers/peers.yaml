@@ -95,6 +95,27 @@ components:
       debian: python3-gguf={version}
       options: {only: usr/*, has: usr/lib/python3/dist-packages/gguf/__init__.py}
 
+  # With the kernels that are built for llama.cpp.
+  whisper-cpp:
+    version: 1.9.5
+    recipe: peer
+    optional: true
+    use: *on-a-pc
+    prebuilt:
+      debian-root: riscv64
+      debian: ["libwhisper-dev={version}", libstdc++-15-dev]
+      options: {only: usr/*, has: usr/include/whisper.h}
+
+  # Only for its sentences from LibriVox, which are in the public domain.
+  recordings:
+    version: 5.1.1
+    recipe: peer
+    optional: true
+    use: *on-a-pc
+    prebuilt:
+      debian: pocketsphinx-testdata={version}
+      options: {only: "*/librivox/*", has: usr/share/pocketsphinx/test/data/librivox/transcription}
+
   # llama.cpp's converter imports it.
   sentencepiece:
     version: 0.2.1

@@ -13,6 +13,7 @@ import pytest
 
 from support.build_programs import link_build_programs
 from support.manual import PAGES, ROOT, Page
+from support.programs import need, need_component
 
 INTERPRETERS = {"sh": ["bash", "-e", "-o", "pipefail"], "python": [sys.executable]}
 
@@ -70,15 +71,28 @@ def run_examples(page, folder, env):
             output = None
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(b.runs for b in p.blocks)], ids=str)
+RUNNING = [page for page in PAGES if any(block.runs for block in page.blocks)]
+
+
+@pytest.mark.parametrize("page", [page for page in RUNNING if not page.needs_hub], ids=str)
 def test_examples_run(page, tmp_path, env):
     run_examples(page, tmp_path / "work", env)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in RUNNING if page.needs_hub], ids=str)
+def test_examples_with_public_models_run(page, tmp_path):
+    need_component("transformers")
+    for program in {"curl", "espeak-ng"} & {command.partition(" ")[0] for command in page.commands}:
+        need(program)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    run_examples(page, tmp_path / "work", os.environ | {"PATH": path})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=str)
 def test_every_block_is_well_formed(page):
     for block in page.blocks:
-        assert block.marks in ([], ["no-run"], ["output"], [f"file={block.file}"]), block
+        assert block.marks in ([], ["hub"], ["no-run"], ["output"], [f"file={block.file}"]), block
         if block.language == "python":
             ast.parse(block.text, f"{page}:{block.line}")
         elif block.language == "sh":

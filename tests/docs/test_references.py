@@ -84,7 +84,7 @@ def unknown_commands(page):
         if name in subcommands() and name != "python":  # whose flags are Python's or a script's
             own = rest.partition(" -- ")[0]
             if name in ("run", "profile"):  # what follows the program is for the program
-                own = re.split(r"\S(?:\.elf|\.py|/run|/generate)\b", own)[0]
+                own = re.split(r"\S(?:\.elf|\.py|/(?:run|generate|serve|embed))\b", own)[0]
             for flag in re.findall(FLAG, own):
                 if flag not in re.findall(FLAG, help_of(name)):
                     yield f"{name} {flag}"

@@ -3,6 +3,7 @@
 Words after a block's language say what to do with it:
 
     sh, python     run it; a page's blocks run in order, in one folder
+    ... hub        run it in a slow test, as it takes a model from the hub
     ... no-run     only check it: it needs a board, hours or a network, or is a fragment
     ... file=NAME  write it to that file
     text output    each of its lines is in what the block before it printed; `...` is anything
@@ -36,7 +37,7 @@ class Block:
     @property
     def runs(self):
         installs = self.language == "sh" and _INSTALLS.search(self.text.replace("\\\n", " "))
-        return self.language in ("sh", "python") and not self.marks and not installs
+        return self.language in ("sh", "python") and self.marks in ([], ["hub"]) and not installs
 
 
 class Page:
@@ -54,6 +55,10 @@ class Page:
             if before and before.type == "heading_open":
                 title = "".join(part.content for part in inline).lower()
                 self.anchors.add(re.sub(r"[^\w -]", "", title).replace(" ", "-"))
+
+    @property
+    def needs_hub(self):
+        return any("hub" in block.marks for block in self.blocks)
 
     def __str__(self):
         return self.path.name

@@ -43,8 +43,10 @@ def _python(version):
 
 PROGRAMS = {
     "chromium": _debian("chromium"),
+    "curl": _debian("curl"),
     "distcc": _debian("distcc"),
     "distccd": _debian("distcc"),
+    "espeak-ng": _debian("espeak-ng"),
     "fish": _debian("fish"),
     "gcc": _debian("gcc libc6-dev"),
     "gdb-multiarch": _debian("gdb-multiarch"),

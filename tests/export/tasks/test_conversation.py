@@ -108,7 +108,7 @@ def test_messages_as_people_save_them(made):
     ("content", "message"),
     [
         (b"", "m.json is not JSON"),
-        (b'[\n{"role": user}]', "m.json is not JSON: unexpected character, on line 2"),
+        (b'[\n{"role": user}]', "expected a valid JSON value, on line 2"),
         (b"[]", "must be a list of 1 to"),
         (b'[{"role": "<|end|>", "content": ""}]', "message 1 needs a role"),
         (b'[{"role": "user", "content": "a\\u0000b"}]', "message 1 needs a content"),

@@ -36,7 +36,9 @@ def made(tmp_path_factory):
 
         tokenizer = word_piece(lowercase=False)
         sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-        config = BertConfig(vocab_size=len(tokenizer), **sizes, intermediate_size=48, initializer_range=0.2)
+        config = BertConfig(
+            vocab_size=len(tokenizer), **sizes, intermediate_size=48, initializer_range=0.2
+        )
         model = BertModel(config, add_pooling_layer=False).eval()
         model.save_pretrained("tiny")
         tokenizer.save_pretrained("tiny")

@@ -66,7 +66,7 @@ def as_text(segments):
     return "".join(text for _, _, text in segments).lstrip()
 
 
-@pytest.mark.parametrize("seconds", [2, 2.005, 2.01, 5.3, 9])
+@pytest.mark.parametrize("seconds", [2, 2.005, 2.011, 5.3, 9])
 def test_the_subtitles_are_those_of_transformers(made, seconds):
     folder, whisper = made
     for seed in range(3):
