@@ -1,4 +1,5 @@
-"""Runs clang-tidy on the C++ files that older-cpp.txt does not excuse, or on the files named.
+"""Runs clang-tidy on the C of exports and the C++ that older-cpp.txt does not excuse, or on the C++
+files named.
 
 It needs the Python of an up-to-date toolchain, which has the compile commands.
 """
@@ -14,6 +15,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from triton_riscv.export.c_libraries import HEADER_FOLDERS, include_flags
 from triton_riscv.tools import installed_tools
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -21,6 +23,8 @@ OLDER = ROOT / ".ci/older-cpp.txt"
 CLANG_TIDY = ROOT / ".nox/lint/bin/clang-tidy"
 COMMANDS = Path(sys.prefix, "share/triton-riscv")
 CACHE = ROOT / ".nox/tidy"
+RUNTIME = ROOT / "backend/runtime"
+C_FOLDERS = ("libraries", "model", "text", "llm", "embedding", "image", "speech", "programs")
 
 
 def newer_files() -> list[Path]:
@@ -70,6 +74,23 @@ def precompile() -> list[str]:
     ]
 
 
+def c_passes() -> bool:
+    """Bootstrap only copies these files, so this is also where their warnings show."""
+    if not all(map(installed_tools().entries.get, HEADER_FOLDERS)):
+        print("The C of exports is left out; it needs `nox -s bootstrap -- --with transformers`")
+        return "CI" not in os.environ
+    sources = [file for folder in C_FOLDERS for file in sorted((RUNTIME / folder).rglob("*.c"))]
+    flags = [*installed_tools().entries["host_cc"][1:], host_target(), "-Qunused-arguments"]
+    flags += ["-Wall", "-Wextra", "-Wno-unused-parameter", "-D_GNU_SOURCE", *include_flags()]
+    command = [str(CLANG_TIDY), "--quiet", f"--config-file={ROOT}/.clang-tidy"]
+    command += ["--checks=-misc-unused-parameters"]  # a callback must name all of its parameters
+    command += [f"--header-filter={re.escape(str(RUNTIME))}/({'|'.join(C_FOLDERS)})/"]
+    command += [*map(str, sources), "--", *flags, f"-I{RUNTIME}", f"-I{RUNTIME / 'include'}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    print(done.stdout + f"clang-tidy checked {len(sources)} C files", flush=True)
+    return done.returncode == 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
@@ -99,7 +120,7 @@ def main() -> int:
         doubtful = [unit for batch, passed in results if not passed for unit in batch]
         failures = list(pool.map(passes, doubtful)).count(False)
     print(f"clang-tidy checked {len(files)} files; {failures} of its runs found faults")
-    return 1 if failures else 0
+    return 0 if (arguments.files or c_passes()) and not failures else 1
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ def recordings() -> list[Path]:
 
 def samples_of(recording: Path) -> np.typing.NDArray[np.float32]:
     with wave.open(str(recording)) as file:
-        return np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(32768)
+        whole = np.frombuffer(file.readframes(file.getnframes()), "<i2")
+    return np.asarray(whole / 32768, np.float32)
 
 
 def _program(models: Path, model: str, name: str, *flags: object) -> Path:

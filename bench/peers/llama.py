@@ -14,7 +14,7 @@ from typing import NamedTuple
 from triton_riscv.remote.qemu.plugin import plugin_file
 from triton_riscv_bootstrap.store import Store
 
-from ..counting import Count, count_program
+from ..counting import Count, Run, count_program
 from ..machine import execute, llvm, modelled_core
 from ..results import BenchError
 from .llama_tools import convert, quantise, run_program
@@ -120,17 +120,25 @@ class Llama:
     def gguf_package(self) -> Path:
         return self._components["gguf"]
 
+    def kept(self, count: Callable[[], Run], *inputs: object) -> Run:
+        """Counts only if the store has no result for these inputs, this build and the simulator."""
+        simulator = plugin_file().read_bytes(), modelled_core().figures
+        file = self._folder / f"run-{_digest(*inputs, self._matrix_unit, simulator)}.json"
+        if not file.exists():
+            run = count()
+            file.write_text(json.dumps([run.laps, run.output]))
+        laps, output = json.loads(file.read_bytes())
+        return Run(output, [Count(*lap) for lap in laps])
+
     def _run(
         self, file: Path, words: tuple[object, ...], write: Callable[[], None] = lambda: None
     ) -> tuple[list[Count], str]:
-        simulator = plugin_file().read_bytes(), modelled_core().figures
-        kept = self._folder / f"run-{_digest(file.name, words, self._matrix_unit, simulator)}.json"
-        if not kept.exists():
+        def count() -> Run:
             write()
-            run = count_program([*self._on_board, file, *words], modelled_core())
-            kept.write_text(json.dumps([run.laps, run.output]))
-        laps, output = json.loads(kept.read_bytes())
-        return [Count(*lap) for lap in laps], output
+            return count_program([*self._on_board, file, *words], modelled_core())
+
+        run = self.kept(count, file.name, words)
+        return run.laps, run.output
 
     def _file(self, weights: str) -> Path:
         """`weights` is our name of a format, or its own."""

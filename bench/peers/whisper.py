@@ -12,7 +12,7 @@ from ..counting import Run, count_program
 from ..machine import modelled_core
 from ..problem import Array
 from .llama import Llama
-from .roots import Root, install
+from .roots import SOURCES, Root, install
 
 _MAGIC, _MOSTLY_Q8_0 = 0x67676D6C, 2007  # the second has the version of its quantisation too
 _F32, _F16, _Q8_0 = 0, 1, 8
@@ -39,6 +39,11 @@ _NAMES = {
 def transcribe(model: str, samples: Array, threads: int, llama: Llama) -> Run:
     """From its start to its text, with the kernels of that build of llama.cpp."""
     root = Root(install("whisper-cpp")["whisper-cpp"])
+    inputs = root.folder.name, (SOURCES / "whisper.c").read_bytes(), model, samples.tobytes()
+    return llama.kept(lambda: _count(root, model, samples, threads, llama), inputs, threads)
+
+
+def _count(root: Root, model: str, samples: Array, threads: int, llama: Llama) -> Run:
     with tempfile.TemporaryDirectory(prefix="triton-riscv-") as scratch:
         program, weights, audio = (Path(scratch, name) for name in ("whisper", "model", "audio"))
         root.build("whisper.c", program, "-lwhisper", "-lggml")

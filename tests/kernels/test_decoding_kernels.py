@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from triton_riscv import kernels
+from triton_riscv.compilation.target import Target
+from triton_riscv.kernels import flash_attention, tiles
 from triton_riscv.kernels.packing import pack_groups
 
 pytestmark = pytest.mark.kernel
@@ -59,3 +61,17 @@ def test_attention_takes_keys_in_blocks_and_in_bytes(window):
     np.testing.assert_allclose(found, expected, atol=1e-5)
     with pytest.raises(ValueError, match="both k_scales and v_scales"):
         kernels.attention(q, k, v, k_scales=k_scales)
+
+
+def test_long_attention_is_the_same_with_a_launch_for_each_head(monkeypatch):
+    with tiles.chosen_for(Target("rv64gcv", "spacemit-x60", "riscv64-unknown-linux-gnu")):
+        assert tiles.heads_take_turns(24, 1500, 128, 6)
+        assert not tiles.heads_take_turns(4, 1500, 128, 6)
+        assert not tiles.heads_take_turns(24, 100, 128, 6)
+    random = np.random.default_rng(0)
+    q = random.standard_normal((2, 4, 70, 16), "float32")
+    k, v = random.standard_normal((2, 2, 2, 90, 16), "float32")
+    mask = random.standard_normal((2, 4, 70, 90), "float32")
+    together = kernels.attention(q, k, v, mask=mask)
+    monkeypatch.setattr(flash_attention, "heads_take_turns", lambda *sizes: True)
+    np.testing.assert_array_equal(kernels.attention(q, k, v, mask=mask), together)

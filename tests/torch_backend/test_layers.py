@@ -135,6 +135,13 @@ def test_attention(dtype, tol, backward):
     matches_eager(attention, *inputs, tol=tol, backward=backward)
 
 
+def test_long_attention_with_heads_side_by_side():
+    def attention(x):
+        return F.scaled_dot_product_attention(*x.permute(2, 0, 3, 1, 4))
+
+    matches_eager(attention, torch.randn(1, 1030, 3, 2, 8))
+
+
 def test_flex_attention():
     slopes = torch.rand(2)
     causal = create_block_mask(lambda b, h, row, key: row >= key, None, None, 20, 20, "cpu")

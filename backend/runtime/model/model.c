@@ -68,7 +68,8 @@ static bool prepare(triton_riscv_model *model, const struct plan *plan, const ch
   if (!model)
     return triton_riscv_model_fail("no memory for a model");
   model->segment_count = plan->segment_count;
-  if (!(model->weights.start = triton_riscv_map_weights(plan, weights)))
+  model->weights.start = triton_riscv_map_weights(plan, weights);
+  if (!model->weights.start)
     return false;
   model->weights.bytes = plan->weights_bytes;
   if (!reserve(&model->state, plan->state_bytes, "state"))
@@ -113,6 +114,7 @@ static bool place_slots(struct memory *scratch, const struct segment *segment, c
 }
 
 static void *address_of(const struct port *port, const uint64_t *bases, const int64_t *sizes) {
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr): kernels take addresses as numbers. */
   return (void *)(bases[port->data.base] + number_of(port->data, sizes));
 }
 

@@ -31,7 +31,7 @@ static bool is_intact(const struct header *header) {
 
 static bool check(const struct plan *plan, const char *path, const struct header *header,
                   uint64_t bytes) {
-  if (memcmp(header->magic, "TRVMODEL", sizeof header->magic))
+  if (memcmp(header->magic, "TRVMODEL", sizeof header->magic) != 0)
     return triton_riscv_model_fail("%s is not a weights file, or its start is damaged", path);
   if (header->format != FORMAT)
     return triton_riscv_model_fail("the weights file %s has the format version %" PRIu64
@@ -45,7 +45,7 @@ static bool check(const struct plan *plan, const char *path, const struct header
     return triton_riscv_model_fail(
         "the weights file %s is damaged: its checksum is wrong; copy it again", path);
   if (bytes != plan->weights_bytes ||
-      memcmp(header->checksum, plan->weights_checksum, sizeof header->checksum))
+      memcmp(header->checksum, plan->weights_checksum, sizeof header->checksum) != 0)
     return triton_riscv_model_fail("the weights file %s belongs to another export", path);
   return true;
 }
@@ -78,6 +78,13 @@ static void *in_huge_pages(void *file, size_t bytes) {
   return copy;
 }
 
+static void *map_whole(int file, size_t bytes, const char *path) {
+  void *start = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, file, 0);
+  if (start == MAP_FAILED)
+    triton_riscv_model_fail("cannot map the weights file %s: %s", path, strerror(errno));
+  return start;
+}
+
 void *triton_riscv_map_weights(const struct plan *plan, const char *path) {
   if (triton_riscv_wrong_tuning()) {
     triton_riscv_model_fail("%s", triton_riscv_wrong_tuning());
@@ -93,8 +100,8 @@ void *triton_riscv_map_weights(const struct plan *plan, const char *path) {
   else if (status.st_size < (off_t)sizeof(struct header))
     triton_riscv_model_fail("the weights file %s is damaged: it has only %d bytes; copy it again",
                             path, (int)status.st_size);
-  else if ((start = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0)) == MAP_FAILED)
-    triton_riscv_model_fail("cannot map the weights file %s: %s", path, strerror(errno));
+  else
+    start = map_whole(file, status.st_size, path);
   if (file >= 0)
     close(file);
   if (start == MAP_FAILED)

@@ -18,13 +18,14 @@ static const char *weights_beside_program(void) {
   return path;
 }
 
-/* The faulting thread is in a kernel, so it holds none of stdio's locks. */
+/* NOLINTBEGIN(bugprone-signal-handler): the thread is in a kernel, and holds no lock of stdio. */
 static void on_illegal_instruction(int signal) {
   flockfile(stderr); /* If several threads meet one, one reports. */
   fprintf(stderr, "error: illegal instruction; the model needs a CPU that can run %s\n",
           this_plan->cpu);
   _exit(128 + signal);
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 const char *prepare_model(const char *weights_option, const char *threads_option) {
   choose_threads(threads_option);

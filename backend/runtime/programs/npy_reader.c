@@ -35,7 +35,7 @@ static char *read_header(FILE *file, const char *path) {
   unsigned char start[8] = {0};
   if (fread(start, 1, sizeof start, file) != sizeof start && ferror(file))
     quit(FAILED, "cannot read %s: %s", path, strerror(errno));
-  if (memcmp(start, MAGIC, strlen(MAGIC)))
+  if (memcmp(start, MAGIC, strlen(MAGIC)) != 0)
     quit(FAILED, "%s is not a .npy file; write one array with numpy.save", path);
   uint32_t bytes = 0;
   read_exactly(file, path, &bytes, start[6] == 1 ? 2 : 4);
@@ -205,7 +205,8 @@ triton_riscv_tensor read_npy(const char *path, triton_riscv_dtype wanted) {
   free(text);
   triton_riscv_tensor tensor = header.tensor;
   size_t bytes = bytes_of(&tensor, path);
-  if (!(tensor.data = malloc(bytes + 1)))
+  tensor.data = malloc(bytes + 1);
+  if (!tensor.data)
     quit(FAILED, "no memory for %s, of the shape %s", path, triton_riscv_shape_text(&tensor).text);
   read_exactly(file, path, tensor.data, bytes);
   if (header.layout.is_big_endian || header.layout.is_column_major)

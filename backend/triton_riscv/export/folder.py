@@ -32,6 +32,8 @@ class Task:
     programs: Mapping[str, Sequence[str]]
     """The own files of each."""
     library_files: Sequence[str] = ()
+    vector_files: Sequence[str] = ()
+    """More of the library's, which use the model's vector instructions."""
     headers: Sequence[str] = ()
     """Those that the export's header gets a copy of."""
     declarations: str = ""
@@ -117,6 +119,7 @@ def _task_objects(task: Task, machine: Machine, work: Path) -> list[Path]:
     # As one object, so that its inner names, such as `append`, can be hidden from users' programs.
     joined, llvm = work / "task.o", installed_tools().path("llvm_bin")
     objects = machine.compile_runtime(task.library_files, work, task.flags)
+    objects += machine.compile_runtime(task.vector_files, work, task.flags + machine.vector_flags)
     run_tool(llvm / "ld.lld", "-r", *objects, "-o", joined)
     kept = (f"--keep-global-symbol={prefix}*" for prefix in ("triton_riscv_", "__"))
     run_tool(llvm / "llvm-objcopy", "--wildcard", *kept, joined)  # the second are the compiler's

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +40,15 @@ class Machine:
             cc += [f"-I{runtime / 'include'}"]
             self.name, self.link_flags = "the CPU of the computer that exported it", []
         self.cc = [*cc, f"-I{self.sources}"]
+
+    @property
+    def vector_flags(self) -> list[str]:
+        """For C whose loops gain by it. Other C runs on any core, so that it can name a wrong one."""
+        has_vectors = re.search(r"_v\d", self.cpu.isa) and self._toolchain.cc is None
+        if not (self._is_riscv and has_vectors):
+            return []
+        more = "".join(f"_{name}" for name in ("zba", "zbb") if f"_{name}" in self.cpu.isa)
+        return ["-O3", f"-march=rv64gcv{more}"]
 
     def runtime(self, folder: Path) -> list[Path]:
         if self._is_riscv:

@@ -16,7 +16,7 @@ from .operands import (
     launch,
     strides,
 )
-from .tiles import PANEL, covering, row_block, rows_are_apart
+from .tiles import PANEL, covering, heads_take_turns, row_block, rows_are_apart
 
 _LARGEST_HEAD = 4096
 _SPLITS = 8
@@ -29,6 +29,7 @@ _BY_BATCH_AND_HEAD = [f"{name}_{axis}" for name in "qkvmos" for axis in ("batch"
         "rows",
         "keys",
         "sharing",
+        "first_head",
         "position_batch",
         "position_row",
         *_BY_BATCH_AND_HEAD,
@@ -44,7 +45,7 @@ _BY_BATCH_AND_HEAD = [f"{name}_{axis}" for name in "qkvmos" for axis in ("batch"
     ],
 )
 def attention_kernel(
-    out, weighings, q, k, v, k_scales, v_scales, mask, positions, rows, keys, sharing,
+    out, weighings, q, k, v, k_scales, v_scales, mask, positions, rows, keys, sharing, first_head,
     q_batch, q_head, q_row, q_step, k_batch, k_head, k_block, k_row, k_step,
     v_batch, v_head, v_row, v_step, m_batch, m_head, m_row, m_step,
     o_batch, o_head, o_row, s_batch, s_head, position_batch, position_row,
@@ -54,7 +55,8 @@ def attention_kernel(
 ):  # fmt: skip
     """With `weighings`, each split has one block of rows, and leaves `combine_kernel` its share."""
     if weighings is None:
-        row, head, batch, split = program(0) * BLOCK_M + lanes(BLOCK_M), program(1), program(2), 0
+        row, batch, split = program(0) * BLOCK_M + lanes(BLOCK_M), program(2), 0
+        head = first_head + program(1)
     else:
         row, batch, split, head = lanes(BLOCK_M), program(0), tl.program_id(1), program(2)
     live, d, column = row < rows, lanes(BLOCK_D), lanes(BLOCK_V)
@@ -230,15 +232,19 @@ def attention(
         grid, wide = (batch, _SPLITS, heads), "float64" if element(q) == "float64" else "float32"
         sums = empty(q, batch, heads * rows, _SPLITS, width, dtype=wide)
         weighings = empty(sums, batch, heads * rows, _SPLITS, 2)
-    launch(
-        attention_kernel, grid, **named, k_block=k_block,
-        out=sums, weighings=weighings, q=q, k=k, v=v, k_scales=k_scales, v_scales=v_scales,
-        mask=mask, positions=positions, rows=rows, keys=keys, sharing=sharing,
-        position_batch=position_batch, position_row=position_row,
-        SCALE=depth**-0.5 if scale is None else float(scale), CAUSAL=causal, WINDOW=window,
-        DEPTH=depth, WIDTH=width, SPLITS=1 if weighings is None else _SPLITS, BLOCK_M=block,
-        BLOCK_N=PANEL, BLOCK_D=covering(depth, _LARGEST_HEAD), BLOCK_V=block_v,
-    )  # fmt: skip
+    first_heads = range(1)
+    if not (causal or is_apart) and heads_take_turns(grid[0], keys, depth + width, heads):
+        grid, first_heads = (grid[0], 1, batch), range(heads)
+    for first_head in first_heads:
+        launch(
+            attention_kernel, grid, **named, k_block=k_block,
+            out=sums, weighings=weighings, q=q, k=k, v=v, k_scales=k_scales, v_scales=v_scales,
+            mask=mask, positions=positions, rows=rows, keys=keys, sharing=sharing,
+            first_head=first_head, position_batch=position_batch, position_row=position_row,
+            SCALE=depth**-0.5 if scale is None else float(scale), CAUSAL=causal, WINDOW=window,
+            DEPTH=depth, WIDTH=width, SPLITS=1 if weighings is None else _SPLITS, BLOCK_M=block,
+            BLOCK_N=PANEL, BLOCK_D=covering(depth, _LARGEST_HEAD), BLOCK_V=block_v,
+        )  # fmt: skip
     if weighings is not None:
         launch(
             combine_kernel, (batch,), out=out, shares=sums, weighings=weighings,

@@ -78,6 +78,20 @@ def product_rows(rows: Extent, panels: Extent) -> int:
     return block
 
 
+def heads_take_turns(row_blocks: Extent, keys: Extent, features: int, heads: Extent) -> bool:
+    """Whether attention gives each head a launch of its own.
+
+    Every block of rows reads its head's keys and values. If the L2 cannot keep those, cores on
+    different heads each fetch their own, and cores on one head share the fetches.
+    """
+    target = _chosen_target()
+    if not (target.is_riscv and all(isinstance(n, int) for n in (row_blocks, keys, heads))):
+        return False
+    core = find_core(target.mcpu)
+    in_cache = core["memory.l2_bytes"] / core["memory.cores_per_l2"] / 4
+    return bool(row_blocks >= 2 * core["cores"] and keys * features > in_cache)
+
+
 def integer_blocks(
     rows: Extent, columns: Extent, depth: Extent, *, left_bytes: int = 1
 ) -> tuple[int, int, int]:

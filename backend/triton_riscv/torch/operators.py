@@ -196,6 +196,13 @@ def _attention(
     return kernels.attention(q, k, v, mask=mask, causal=causal, scale=scale)
 
 
+# Its keys and values are dense: a head's then lie together, and not between the other heads'.
+_launching(
+    "long_attention(Tensor q, Tensor k, Tensor v, Tensor? mask, bool causal, float? scale)",
+    strided=(0, 3),
+)(_attention)
+
+
 @_launching(
     "cached_attention(Tensor q, Tensor k, Tensor v, Tensor positions, float scale, int window=0, "
     "Tensor? k_scales=None, Tensor? v_scales=None, Tensor? bias=None)",

@@ -128,7 +128,7 @@ def test_work_stops_when_its_client_leaves(server, streams):
         ("/v1/models/other", None, {"method": "GET"}, 404, "the only model here is tiny"),
         (CHAT, b" " * 5_000_000, {}, 413, "more than 4194304 bytes"),
         (CHAT, (b"{}",), {}, 411, "Content-Length"),
-        (CHAT, HELLO, {"Long": "x" * 20000}, 400, "Bad request"),
+        (CHAT, HELLO, {"Long": "x" * 20000}, 400, "Malformed message"),
         (CHAT, b"", {}, 400, "not JSON"),
         (CHAT, b'{"messages": "\xff"}', {}, 400, "not JSON"),
         (CHAT, b"[" * 1_000_000, {}, 400, "not JSON"),

@@ -49,6 +49,7 @@ triton_riscv_llm_status next_prompt(struct conversation *conversation,
 
 static triton_riscv_session *answering;
 
+/* NOLINTNEXTLINE(bugprone-signal-handler): it only sets an atomic flag. */
 static void stop_answering(int unused) { triton_riscv_session_stop(answering); }
 
 /* A message that cannot be answered is taken back. Ctrl-C ends only the answer. */

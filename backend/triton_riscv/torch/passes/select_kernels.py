@@ -25,6 +25,7 @@ from .selection import convolution_3d, integer_layers, lowerings
 from .selection.epilogues import Fused, find_epilogue
 
 aten = torch.ops.aten
+_ROWS_THAT_REPAY_A_COPY = 1024  # of attention's keys and values
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _MATMULS = (aten.mm.default, aten.bmm.default)
 _ATTENTION = aten._scaled_dot_product_flash_attention_for_cpu.default
@@ -216,7 +217,8 @@ class _Selector:
         def lower(
             q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float | None
         ) -> tuple[Tensor, ...]:
-            out = ours.attention(q, k, v, mask, causal, scale)
+            is_long = isinstance(rows := q.shape[2], int) and rows >= _ROWS_THAT_REPAY_A_COPY
+            out = (ours.long_attention if is_long else ours.attention)(q, k, v, mask, causal, scale)
             if not wants_sums:
                 return (out,)
             scale = int(q.shape[-1]) ** -0.5 if scale is None else scale

@@ -78,7 +78,8 @@ def export_classifier(
         {"classifier": public},
         Tables(),
         programs=_PROGRAMS,
-        library_files=("image/*.c", "libraries/lodepng.c", "libraries/stb.c"),
+        library_files=("image/*.c", "libraries/lodepng.c"),
+        vector_files=("libraries/stb.c",),
         headers=("image/classifier.h",),
         inner_header="image/image.h",
     )

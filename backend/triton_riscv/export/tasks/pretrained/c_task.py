@@ -24,6 +24,7 @@ def c_task(
     library_files: Sequence[str],
     headers: Sequence[str],
     inner_header: str,
+    vector_files: Sequence[str] = (),
 ) -> Task:
     """`models` are initialisers by kind: that of "llm" defines the `triton_riscv_llm model_llm`.
 
@@ -35,6 +36,7 @@ def c_task(
     return Task(
         programs={**RUN, **programs},
         library_files=library_files,
+        vector_files=vector_files,
         headers=headers,
         declarations=f"\n/* The model, for the calls above. */\n{declarations}",
         tables=f'#include "{inner_header}"\nextern const struct plan {LIBRARY}_plan;\n'

@@ -80,7 +80,8 @@ def export_transcriber(
         {"llm": llm, "transcriber": transcriber},
         tables,
         programs=_PROGRAMS,
-        library_files=("speech/*.c", "libraries/miniaudio.c", "libraries/speexdsp.c", *LLM_FILES),
+        library_files=("speech/*.c", "libraries/miniaudio.c", *LLM_FILES),
+        vector_files=("libraries/speexdsp.c",),
         headers=("llm/session.h", "speech/transcriber.h"),
         inner_header="speech/speech.h",
     )
