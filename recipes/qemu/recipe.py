@@ -75,6 +75,8 @@ class Source(Qemu):
         source, store = trees.source_tree(steps), steps.store
         if _is_plain(store.root) or steps.dry_run:
             self._build(steps, source, steps.build_folder(source), store.root)
+            if not steps.dry_run:  # Meson leaves it, and it would count as the user's edit
+                (source / "subprojects/.wraplock").unlink(missing_ok=True)
             return
         # Its scripts split paths at spaces, so it is built in a likeness of the store.
         parent = next(filter(_is_plain, [Path(tempfile.gettempdir()), Path("/tmp")]))

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import subprocess
 import wave
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import numpy as np
 import pytest
 import torch
 
-from support.exports import PROSE
+from support.exports import PROSE, run
 from support.programs import need_component
 from support.sanitizers import sanitize_exports
 from triton_riscv.commands import export
+from triton_riscv.export.machine import Machine
 
 
 @contextlib.contextmanager
@@ -29,6 +31,20 @@ def in_new_folder(tmp_path_factory, *, sanitized=False):
 def exported(*flags, model="tiny", folder="out"):
     assert export.main([model, "-o", folder, *map(str, flags)]) == 0
     return Path(folder).absolute()
+
+
+def call_from_c(folder, statements, content=b""):
+    """Runs them in a `main` that has only the export's header, and `content` as `file`."""
+    Path("main.c").write_text(
+        '#include "model.h"\n#include <stdio.h>\n'
+        "int main(int count, char **words) {\n"
+        "static char file[1 << 20]; size_t bytes = fread(file, 1, sizeof file, stdin);\n"
+        f"triton_riscv_model *model = model_open(words[1]); {statements} }}"
+    )
+    machine = Machine(None, None, host=False)
+    inputs = ["main.c", f"-iquote{folder}", folder / "libmodel.a"]
+    subprocess.run([*machine.cc, *inputs, *machine.link_flags, "-lm", "-o", "main"], check=True)
+    return run(Path("main").absolute(), folder / "weights.bin", stdin=content)
 
 
 def write_json(path, content):

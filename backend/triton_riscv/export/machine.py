@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import os
-import re
 import shutil
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -43,11 +42,11 @@ class Machine:
 
     @property
     def vector_flags(self) -> list[str]:
-        """For C whose loops gain by it. Other C runs on any core, so that it can name a wrong one."""
-        has_vectors = re.search(r"_v\d", self.cpu.isa) and self._toolchain.cc is None
-        if not (self._is_riscv and has_vectors):
+        """For C whose loops gain by it. Other C runs on any core, to name a wrong one."""
+        letters, *extensions = self.cpu.isa.removeprefix("rv64").split("_")
+        if not (self._is_riscv and set(letters) >= set("imafdcv")) or self._toolchain.cc:
             return []
-        more = "".join(f"_{name}" for name in ("zba", "zbb") if f"_{name}" in self.cpu.isa)
+        more = "".join(f"_{name}" for name in ("zba", "zbb") if name in extensions)
         return ["-O3", f"-march=rv64gcv{more}"]
 
     def runtime(self, folder: Path) -> list[Path]:

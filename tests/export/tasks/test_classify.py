@@ -9,7 +9,7 @@ import torch
 from support.board import StandIn
 from support.exports import run
 from support.programs import need, need_component
-from support.task_models import exported, in_new_folder, label_probabilities
+from support.task_models import call_from_c, exported, in_new_folder, label_probabilities
 from triton_riscv.commands import run as run_command
 from triton_riscv.errors import InputError
 
@@ -42,6 +42,18 @@ def test_the_labels_are_those_of_transformers(made):
     program, photo, expected = made
     assert label_probabilities(run(program, photo)) == expected[:5]
     assert label_probabilities(run(program, "-", "--top=99", stdin=photo.read_bytes())) == expected
+
+
+def test_the_c_library(made):
+    program, photo, expected = made
+    statements = r"""float found[model_classifier.label_count];
+        if (triton_riscv_classify(model, &model_classifier, file, 9, found) !=
+            TRITON_RISCV_TASK_BAD_INPUT) return 1;
+        if (triton_riscv_classify(model, &model_classifier, file, bytes, found)) return 1;
+        for (int i = 0; i < model_classifier.label_count; i++)
+          printf("%f\t%s\n", found[i], model_classifier.labels[i]);"""
+    found = label_probabilities(call_from_c(program.parent, statements, photo.read_bytes()))
+    assert dict(found) == dict(expected)
 
 
 def test_a_bad_file_is_named(made):

@@ -11,7 +11,7 @@ from support.board import StandIn
 from support.exports import PROSE, run
 from support.programs import need, need_component
 from support.servers import serving
-from support.task_models import exported, in_new_folder, word_piece, write_json
+from support.task_models import call_from_c, exported, in_new_folder, word_piece, write_json
 from triton_riscv.commands import export
 from triton_riscv.commands import run as run_command
 
@@ -89,6 +89,14 @@ def test_files_as_people_save_them(made):
         assert message in run(folder / "embed", "--text-file=-", stdin=content, status=1)
     assert "is empty" in run(folder / "embed", "--lines=-", status=1)
     assert "text 2: the text is not" in run(folder / "embed", "--text=a", b"--text=\xe9", status=1)
+
+
+def test_the_c_library(made):
+    folder, expected = made
+    statements = """float values[model_embedder.width];
+        if (triton_riscv_embed(model, &model_embedder, file, false, values, NULL)) return 1;
+        for (int i = 0; i < model_embedder.width; i++) printf("%.9g ", values[i]);"""
+    assert [*map(float, call_from_c(folder, statements, b"we").split())] == expected("we")
 
 
 def test_the_server(made):

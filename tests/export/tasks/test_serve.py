@@ -1,6 +1,7 @@
 """`serve` for a language model, through OpenAI's own client and through plain HTTP."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from support.task_models import exported, in_new_folder
 CHAT, TEXT = "/v1/chat/completions", "/v1/completions"
 HELLO = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 2}
 ENDLESS = {"prompt": "a", "max_tokens": 10**6, "temperature": 0, "stream": True}
+NO_THREAD_CACHES = "glibc.malloc.tcache_count=0"  # they fill slowly, which looks like a leak
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +74,18 @@ def test_its_answers_are_those_of_generate_streamed_or_not(folder, server):
     pieces = client.completions.create(**options, stream=True)
     assert "".join(each.choices[0].text for each in pieces) == sampled
     assert [model.id for model in client.models.list()] == [client.models.retrieve("tiny").id]
+
+
+def test_ctrl_c_ends_only_the_answer_of_a_conversation(folder):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([folder / "generate", "--interactive", "--print=ids"], **pipes) as chat:
+        for _ in range(2):
+            chat.stdin.write(b"Hello\n")
+            chat.stdin.flush()
+            chat.stdout.read(20)
+            chat.send_signal(signal.SIGINT)
+            chat.stdout.readline()
+        assert b"cached: " in chat.communicate()[1] and chat.returncode == 0
 
 
 def test_a_shared_prefix_is_not_computed_again(server):
@@ -197,7 +211,7 @@ def test_penalties_a_full_context_and_steady_memory(tmp_path):
     logits = torch.zeros(len(tokenizer))
     logits[tokenizer.convert_tokens_to_ids(["a", "b"])] = torch.tensor([9.0, 7.5])
     generate_with_fixed_logits(tmp_path, tokenizer, logits)
-    with serving(tmp_path) as server:
+    with serving(tmp_path, GLIBC_TUNABLES=NO_THREAD_CACHES) as server:
         asked = {"prompt": "a", "temperature": 0, "max_tokens": 5}
         for name, text in ("presence_penalty", "abaaa"), ("frequency_penalty", "ababa"):
             assert server.ask(TEXT, asked | {name: 2})[1]["choices"][0]["text"] == text
@@ -216,7 +230,7 @@ def test_penalties_a_full_context_and_steady_memory(tmp_path):
             settled = server.heap_kilobytes()
             list(pool.map(ask, range(10000)))
         print(f"heap: {settled} kB, and {server.heap_kilobytes()} kB after 10,000 more")
-        assert server.heap_kilobytes() < settled + 250
+        assert server.heap_kilobytes() < settled + 100
 
 
 def test_a_conversation_and_a_server_on_a_board(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """`transcribe` and its server, under the sanitisers, against transformers. A window is 2 s here."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import torch
 
 from support.exports import run, small_tokenizer
+from support.sanitizers import build_sanitized
 from support.servers import serving
 from support.task_models import cues_in, exported, in_new_folder, whisper_segments, write_wav
 
@@ -94,6 +96,18 @@ def test_short_audio_languages_and_translation(made):
     assert len(texts) >= 4
     assert "the language 'xx'" in run(folder / "transcribe", "audio.wav", "--language=xx", status=2)
     assert "-: the file is empty" in run(folder / "transcribe", "-", status=1)
+
+
+def test_the_c_library_stops_early_and_leaks_nothing(made, tmp_path):
+    folder, whisper = made
+    expected = as_text(whisper_segments(*whisper, recorded(9)))
+    sources = [Path(__file__).with_name("use_transcriber.c"), folder / "libmodel.a"]
+    program = build_sanitized(tmp_path / "use", sources, [f"-iquote{folder}"])
+    leaks = {"ASAN_OPTIONS": "detect_leaks=1", "TRITON_RISCV_THREADS": "1"}
+    with open("audio.wav", "rb") as audio:
+        output = subprocess.check_output([program, folder / "weights.bin"], stdin=audio, env=leaks)
+    stopped, whole = (line.lstrip() for line in output.decode().splitlines())
+    assert whole == expected and whole.startswith(stopped) and 0 < len(stopped) < len(whole)
 
 
 def test_the_server(made):
