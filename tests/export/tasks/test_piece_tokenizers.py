@@ -66,6 +66,8 @@ def driver(tokenizers, tmp_path_factory):
 
 def check_tokens(driver, tokenizers, count):
     for index, tokenizer in enumerate(tokenizers):
+        tokenizer.backend_tokenizer.no_padding()
+        tokenizer.backend_tokenizer.no_truncation()
         answers = driver.ask([Request(Job.TOKENIZE, said(text), index) for text in texts(count)])
         for text, answer in zip(texts(count), answers, strict=True):
             expected = tokenizer.backend_tokenizer.encode(text, add_special_tokens=False).ids
