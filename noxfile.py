@@ -31,15 +31,8 @@ LANGUAGE_ROWS |= {"prompt", "prompt-larger", "vision", "fidelity", "generation",
 COUNTED_ROWS = {"field", "rva23", "rva23-half", "vlen128", "vlen1024", "peers", "traffic", "mca"}
 COUNTED_ROWS |= {"spellings", "peak", "cores", "streams", "trust", "trust-llama"}
 COUNTED_ROWS |= {"peers-tuned", "decode", "prefill", "resnet"}
-COUNTED_ROWS |= {
-    "matrix",
-    "trust-matrix",
-    "prompt",
-    "prompt-larger",
-    "vision",
-    "generation",
-    "tasks",
-}
+COUNTED_ROWS |= {"matrix", "trust-matrix", "prompt", "prompt-larger", "vision"}
+COUNTED_ROWS |= {"generation", "tasks"}
 TORCH_TESTS = ["tests/torch_backend", "tests/export", "tests/backend/compat"]
 TORCH_TESTS += ["tests/kernels/test_inductor.py"]
 nox.options.default_venv_backend = "none"

@@ -1,8 +1,10 @@
 """llama.cpp's own programs, on this computer: its converter, its quantiser and its lookup."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from ..results import BenchError
@@ -34,10 +36,23 @@ def run_program(name: str, *arguments: object) -> str:
 
 def convert(model: str, output: Path) -> None:
     """From a folder, or a name on Hugging Face, to F16."""
+    if Path(model).is_dir():
+        _convert_folder(model, output)
+        return
     from huggingface_hub import snapshot_download
+    from transformers import AutoModelForCausalLM
 
-    files = ["*.json", "*.txt", "*.jinja", "model*.safetensors"]
-    folder = model if Path(model).is_dir() else snapshot_download(model, allow_patterns=files)
+    small_files = Path(snapshot_download(model, allow_patterns=["*.json", "*.txt", "*.jinja"]))
+    with tempfile.TemporaryDirectory(prefix="triton-riscv-") as folder:
+        # Saved anew, as the converter refuses the masks in GPT-2's own file.
+        AutoModelForCausalLM.from_pretrained(model).save_pretrained(folder)
+        for file in small_files.iterdir():
+            if file.is_file() and not file.name.startswith("model"):
+                shutil.copyfile(file, Path(folder, file.name))
+        _convert_folder(folder, output)
+
+
+def _convert_folder(folder: str, output: Path) -> None:
     packages = (
         _root().folder / "usr/share/llama.cpp/llama.cpp-tools",
         install("llama-cpp")["gguf"] / "usr/lib/python3/dist-packages",

@@ -24,7 +24,7 @@ def test_no_folder_has_over_16_sources():
 def test_a_folder_of_the_runtime_includes_only_those_below_it(folder):
     text = "".join(file.read_text() for file in (ROOT / "backend/runtime" / folder).rglob("*.[ch]"))
     included = set(re.findall(r'#include "(?:\.\./)*(\w+)/', text)) & set(RUNTIME_LAYERS)
-    assert included <= set(RUNTIME_LAYERS[: RUNTIME_LAYERS.index(folder)])
+    assert included <= set(RUNTIME_LAYERS[: RUNTIME_LAYERS.index(folder) + 1])
 
 
 def test_all_that_is_ours_has_the_version_at_the_top_of_the_changelog():

@@ -1,7 +1,5 @@
 """Compares `torch.compile` and an export with eager torch, call after call."""
 
-from unittest import mock
-
 import torch
 from torch.export import Dim
 
@@ -9,7 +7,6 @@ from export.generator.modules import design_of, instance
 from support.c_library import Exported, RefusedError
 from support.worker import WrongResultError
 from triton_riscv import CompileError, export_model
-from triton_riscv.export.machine import Machine
 
 _EXAMPLE = {"n": 5, "m": 11}
 _TOLERANCES = {torch.float64: 1e-6, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 6e-2}
@@ -48,25 +45,12 @@ def _torch_cannot_trace(design, source, file, how):
     return False
 
 
-def _compile_runtime_once(machine, parts, folder, compile_runtime=Machine.compile_runtime, made={}):  # noqa: B006
-    """The runtime's C is the same for each export, and would take a third of the time."""
-    parts = tuple(parts)
-    if parts not in made:
-        made[parts] = {
-            file.name: file.read_bytes() for file in compile_runtime(machine, parts, folder)
-        }
-    for name, code in made[parts].items():
-        (folder / name).write_bytes(code)
-    return [folder / name for name in made[parts]]
-
-
 def _check_exported(design, source, file):
     dims = dict.fromkeys(_EXAMPLE, Dim.AUTO)
     shapes = [{at: dims[n] for at, n in enumerate(shape) if n in dims} for shape in design.shapes]
     examples, folder = tuple(design.inputs(0, _EXAMPLE)), file.with_suffix("")
     try:
-        with mock.patch.object(Machine, "compile_runtime", _compile_runtime_once):
-            export_model(instance(source, file), examples, folder, dynamic_shapes=shapes, host=True)
+        export_model(instance(source, file), examples, folder, dynamic_shapes=shapes, host=True)
     except CompileError as error:
         if design.shares_memory and "which tensors share the memory" in str(error):
             return

@@ -134,7 +134,8 @@ def test_the_pixels_are_pillows(decoder, geometry):
         upright = ImageOps.exif_transpose(Image.open(io.BytesIO(file))).convert("RGB")
         found = np.frombuffer(result, np.uint8).reshape(height, width, 4)[..., :3]
         errors = np.abs(found - reference.pixels_of(upright).numpy().astype(int))
-        most, mean = (2, 0.1) if file.startswith(b"\x89PNG") else (6, 0.5)
+        # Enlarging a few pixels gives many exact halves, which may round either way.
+        most, mean = (2, 0.25) if file.startswith(b"\x89PNG") else (6, 0.5)
         assert errors.max() <= most and errors.mean() <= mean, index
 
 
