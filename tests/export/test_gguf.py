@@ -185,16 +185,27 @@ def llama_tools(monkeypatch):
     return llama_tools
 
 
+def as_published(name, text):
+    """By its tokenizer.json. transformers leaves out SmolLM2's splitting of digits."""
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    return Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).encode(text).ids
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["llama", "qwen2", "qwen3", "gpt2"])
 @torch.no_grad()
 def test_each_architecture_comes_back_from_the_converter(llama_tools, kind):
     from transformers import AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained("openai-community/gpt2" if kind == "gpt2" else SMOL)
+    name = "openai-community/gpt2" if kind == "gpt2" else SMOL
+    tokenizer = AutoTokenizer.from_pretrained(name)
     changes = (
         {"n_ctx": 200} if kind == "gpt2" else GROUPED | {"head_dim": 16 + 16 * (kind > "qwen2")}
     )
+    changes |= {f"{k}_token_id": tokenizer.eos_token_id for k in ("bos", "eos", "pad")}
+    changes |= {"tokenizer_class": type(tokenizer).__name__}  # and not the architecture's own
     model = tiny(kind, torch.float16, **changes, vocab_size=len(tokenizer))
     for parameter in model.parameters():  # biases start as zeros, and norms as ones
         parameter.data = (parameter + 0.1 * torch.randn_like(parameter)).half().float()
@@ -205,7 +216,7 @@ def test_each_architecture_comes_back_from_the_converter(llama_tools, kind):
     ids = torch.arange(90)[None]
     torch.testing.assert_close(found(ids).logits, model(ids).logits, atol=1e-4, rtol=0)
     text = PROSE + "  12 <|endoftext|>"
-    assert source.load_tokenizer().encode(text) == tokenizer.encode(text)
+    assert source.load_tokenizer().encode(text) == as_published(name, text)
 
 
 @pytest.mark.slow
@@ -226,6 +237,7 @@ def test_a_real_file_chats(gguf, llama_tools, kind, kept):
     assert "Paris" in run(program, "--chat", "--prompt", question)
     chat = [{"role": "user", "content": PROSE}]
     expected = AutoTokenizer.from_pretrained(SMOL).apply_chat_template(
-        chat, add_generation_prompt=True, return_dict=False
+        chat, add_generation_prompt=True, tokenize=False
     )
-    assert ids_in(run(program, "--chat", "--prompt", PROSE, "--tokenize")) == expected
+    found = ids_in(run(program, "--chat", "--prompt", PROSE, "--tokenize"))
+    assert found == as_published(SMOL, expected)
