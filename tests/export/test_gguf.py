@@ -205,12 +205,15 @@ def test_each_architecture_comes_back_from_the_converter(llama_tools, kind):
         {"n_ctx": 200} if kind == "gpt2" else GROUPED | {"head_dim": 16 + 16 * (kind > "qwen2")}
     )
     changes |= {f"{k}_token_id": tokenizer.eos_token_id for k in ("bos", "eos", "pad")}
-    changes |= {"tokenizer_class": type(tokenizer).__name__}  # and not the architecture's own
     model = tiny(kind, torch.float16, **changes, vocab_size=len(tokenizer))
     for parameter in model.parameters():  # biases start as zeros, and norms as ones
         parameter.data = (parameter + 0.1 * torch.randn_like(parameter)).half().float()
     model.save_pretrained("changed")
     tokenizer.save_pretrained("changed")
+    # By its type, Qwen2 would get a tokeniser of its own, which the converter does not know with
+    # this vocabulary. The converter itself goes by the model's class.
+    config = Path("changed/config.json")
+    config.write_text(config.read_text().replace('"qwen2"', '"llama"'))
     llama_tools.convert("changed", Path("tiny.gguf"))
     source, found = loaded("tiny.gguf")
     ids = torch.arange(90)[None]

@@ -51,6 +51,8 @@ class GgufFile:
         self.config = self._load(transformers.AutoConfig)
         if width := self._value(f"{self._architecture}.attention.key_length"):
             self.config.head_dim = width
+        if positions := self._value("gpt2.context_length"):  # transformers keeps its default
+            self.config.n_positions = positions
 
     @property
     def default_weights(self) -> str:
