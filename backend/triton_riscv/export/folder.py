@@ -51,12 +51,17 @@ class Task:
         return c_libraries.include_flags() if self.library_files else []
 
 
+def nearest_existing(folder: Path) -> Path:
+    """The folder itself, or the first of its parents that is there."""
+    return next(path for path in [folder, *folder.absolute().parents] if path.exists())
+
+
 def check_destination(folder: Path, name: str, programs: Iterable[str]) -> list[str]:
     """Returns the files to write. Only those of an earlier export may be there."""
     if not (name.isidentifier() and name.isascii()) or name.startswith("triton_riscv"):
         raise InputError(f"the name {name!r} cannot start the names of C functions")
     files = [f"{name}.h", f"lib{name}.a", WEIGHTS, name + INDEX_SUFFIX, *programs]
-    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
+    nearest = nearest_existing(folder)
     if not nearest.is_dir():
         raise InputError(f"cannot export to {folder}: {nearest} is not a folder")
     ownership.replaceable_files(folder, name, files)

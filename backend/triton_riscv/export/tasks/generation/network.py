@@ -16,7 +16,7 @@ from ....torch.importer.lowering import Lowering
 from ....torch.importer.weight_pool import WeightPool
 from ....torch.mapped import Spill
 from ....torch.tracing.small_sizes import with_variants
-from ...folder import Progress
+from ...folder import Progress, nearest_existing
 from ...machine import Machine
 from ..pretrained.checkpoint import load_model, named_tensors
 from ..pretrained.model_code import naming_failures
@@ -49,8 +49,7 @@ class Lowered(NamedTuple):
 
 def spill_beside(folder: Path) -> closing[Spill]:
     """The folder for temporary files is often held in memory, and the export's own has room."""
-    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
-    return closing(Spill(nearest))
+    return closing(Spill(nearest_existing(folder)))
 
 
 def lower_model(
