@@ -348,7 +348,7 @@ components:
     version: 5.27.1
     recipe: wheels
     optional: true
-    needs: [torch, civetweb, lodepng, miniaudio, speexdsp, stb, utf8proc, yyjson]
+    needs: [torch, civetweb, libjpeg-turbo, lodepng, miniaudio, speexdsp, stb, utf8proc, yyjson]
     use: {riscv64: [portable, system], default: prebuilt}
     portable:
       unavailable: *only-debians-riscv64
@@ -386,6 +386,15 @@ components:
       debian-source: civetweb={version}
       options: {only: [LICENSE.md, include/civetweb.h, src/civetweb.c, src/*.inl]}
 
+  libjpeg-turbo:
+    version: "2.1.5"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: libjpeg-turbo={version}
+      options: {only: [LICENSE.md, README.ijg, jaricom.c, "j[!a]*.[ch]"]}
+
   lodepng:
     version: "0.0~git20250402.c45ed79"
     recipe: c-library
@@ -421,7 +430,7 @@ components:
     prebuilt:
       evidence: {x86_64: run, default: not run}
       debian-source: libstb={version}
-      options: {only: [LICENSE, stb_image.h, stb_image_resize2.h]}
+      options: {only: [LICENSE, stb_image_resize2.h]}
 
   utf8proc:
     version: "2.9.0"
@@ -530,7 +539,7 @@ components:
     version: "1"
     recipe: wheels
     optional: true
-    needs: [licence-texts, civetweb, lodepng, miniaudio, speexdsp, stb, utf8proc, yyjson]
+    needs: [licence-texts, civetweb, libjpeg-turbo, lodepng, miniaudio, speexdsp, stb, utf8proc, yyjson]
     use: &only-x86 {x86_64: prebuilt, default: none}
     prebuilt:
       evidence: {x86_64: run, default: not run}

@@ -38,7 +38,7 @@ def write(toolchain: Mapping[str, Recipe], bundled: list[Path], folder: Path) ->
         "qemu-plugins": ["*/COPYING", "*/COPYING.LIB", "*/LICENSE"],
         "triton": ["*.dist-info/licenses/*"],
         "licence-texts": [_COPYRIGHT, "usr/share/common-licenses/*GPL-[0-9]*"],
-        **{library: ["*/LICENSE*", "*/COPYING"] for library in HEADER_FOLDERS},
+        **{library: ["*/LICENSE*", "*/COPYING", "*/README.ijg"] for library in HEADER_FOLDERS},
     }.items():
         recipe = toolchain[component]
         for package in recipe.files:

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { CHANNELS = 4 };
+enum { CHANNELS = 4, UPRIGHT = 1 };
 
 /* Rows of red, green, blue and alpha. The caller frees the pixels, which are NULL after a failure.
  * triton_riscv_model_error then describes it. */
@@ -18,10 +18,11 @@ struct image {
 
 /* It is upright, by its EXIF data. */
 struct image decode_image(const unsigned char *file, size_t bytes);
+struct image decode_jpeg(const unsigned char *file, size_t bytes);
+bool check_image_size(uint64_t width, uint64_t height);
 
-/* EXIF's, from 1 to 8. Data that name none give 1, which is upright. */
+/* EXIF's, from 1 to 8. Data that name none give UPRIGHT. */
 int orientation_of_exif(const unsigned char *data, size_t bytes);
-int orientation_of_jpeg(const unsigned char *file, size_t bytes);
 
 /* These two take their image over. */
 struct image turn_upright(struct image image, int orientation);

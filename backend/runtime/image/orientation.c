@@ -2,10 +2,7 @@
  */
 #include "image.h"
 
-#include <string.h>
-
-enum { UPRIGHT = 1, ORIENTATIONS = 8, ORIENTATION_TAG = 0x112, ENTRY_BYTES = 12 };
-enum { MARKER = 0xff, APPLICATION_1 = 0xe1, START_OF_SCAN = 0xda };
+enum { ORIENTATIONS = 8, ORIENTATION_TAG = 0x112, ENTRY_BYTES = 12 };
 
 struct bytes {
   const unsigned char *at;
@@ -29,20 +26,6 @@ int orientation_of_exif(const unsigned char *data, size_t bytes) {
     size_t value = number_at(tiff, entry + 8, number_at(tiff, entry + 2, 2) == 3 ? 2 : 4);
     if (number_at(tiff, entry, 2) == ORIENTATION_TAG && value >= 1 && value <= ORIENTATIONS)
       return (int)value;
-  }
-  return UPRIGHT;
-}
-
-int orientation_of_jpeg(const unsigned char *file, size_t bytes) {
-  static const char name[] = "Exif\0";
-  struct bytes jpeg = {.at = file, .count = bytes, .is_big_endian = true};
-  for (size_t at = 2; at + 4 <= bytes && file[at] == MARKER && file[at + 1] != START_OF_SCAN;) {
-    size_t start = at + 4 + sizeof name;
-    size_t end = file[at + 1] == MARKER ? at + 1 : at + 2 + number_at(jpeg, at + 2, 2);
-    if (file[at + 1] == APPLICATION_1 && start <= end && end <= bytes &&
-        !memcmp(file + at + 4, name, sizeof name))
-      return orientation_of_exif(file + start, end - start);
-    at = end;
   }
   return UPRIGHT;
 }

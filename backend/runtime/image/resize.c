@@ -1,6 +1,7 @@
 /* Resizes as Pillow does: along the rows, and then, from whole numbers again, down the columns. */
 #include "image.h"
-#include "libraries/stb.h"
+
+#include <stb_image_resize2.h>
 
 /* A part of an axis, as shares of its length, and the pixels that it gets. */
 struct extent {

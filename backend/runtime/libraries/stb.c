@@ -1,3 +1,2 @@
-#define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_RESIZE_IMPLEMENTATION
-#include "libraries/stb.h"
+#include <stb_image_resize2.h>

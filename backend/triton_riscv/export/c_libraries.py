@@ -7,6 +7,7 @@ from ..tools import installed_tools
 
 HEADER_FOLDERS = {
     "civetweb": ("include", "src"),
+    "libjpeg-turbo": (".",),
     "lodepng": (".",),
     "miniaudio": (".",),
     "speexdsp": ("include/speex", "libspeexdsp"),
@@ -14,7 +15,14 @@ HEADER_FOLDERS = {
     "utf8proc": (".",),
     "yyjson": ("src",),
 }
-"""By component. backend/runtime/libraries has a file for each, which configures and includes it."""
+"""By component. backend/runtime/libraries configures each, and includes its source."""
+
+_JPEG_DECODER = (
+    *("jaricom", "jcomapi", "jdapimin", "jdapistd", "jdarith", "jdatasrc", "jdcoefct", "jdcolor"),
+    *("jddctmgr", "jdhuff", "jdinput", "jdmainct", "jdmarker", "jdmaster", "jdmerge", "jdphuff"),
+    *("jdpostct", "jdsample", "jerror", "jidctflt", "jidctfst", "jidctint", "jidctred", "jmemmgr"),
+    *("jmemnobs", "jquant1", "jquant2", "jsimd_none", "jutils"),
+)
 
 
 def include_flags() -> list[str]:
@@ -24,8 +32,11 @@ def include_flags() -> list[str]:
             f"an export's programs need the C library {missing[0]}; run `triton-riscv bootstrap "
             "--with transformers`"
         )
-    return [
-        f"-isystem{Path(tools.path(name), folder)}"
-        for name, folders in HEADER_FOLDERS.items()
-        for folder in folders
-    ]
+    folders = [tools.path(name) / each for name, own in HEADER_FOLDERS.items() for each in own]
+    folders.append(tools.runtime(cross=False) / "src/export/libraries/jpeg")
+    return [f"-isystem{folder}" for folder in folders]
+
+
+def jpeg_decoder() -> list[Path]:
+    """Its files cannot be included in one, as their private names clash."""
+    return [installed_tools().path("libjpeg-turbo") / f"{name}.c" for name in _JPEG_DECODER]

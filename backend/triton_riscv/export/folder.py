@@ -32,7 +32,7 @@ class Task:
     programs: Mapping[str, Sequence[str]]
     """The own files of each."""
     library_files: Sequence[str] = ()
-    vector_files: Sequence[str] = ()
+    vector_files: Sequence[str | Path] = ()
     """More of the library's, which use the model's vector instructions."""
     headers: Sequence[str] = ()
     """Those that the export's header gets a copy of."""

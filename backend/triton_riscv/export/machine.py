@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import os
 import shutil
 from collections.abc import Iterable, Sequence
@@ -56,9 +57,9 @@ class Machine:
         return [libraries / f"libtriton_riscv_{p}.a" for p in ("library", "device", "runtime")]
 
     def compile_runtime(
-        self, patterns: Iterable[str], folder: Path, flags: Sequence[str] = ()
+        self, files: Iterable[str | Path], folder: Path, flags: Sequence[str] = ()
     ) -> list[Path]:
-        """Compiles the files of backend/runtime that the patterns match, to objects.
+        """Compiles to objects. A string is a pattern within backend/runtime.
 
         They are the same for every model, and take most of a minute. So Triton's cache keeps them.
         """
@@ -67,16 +68,16 @@ class Machine:
         cache = CheckedCacheManager(key)
 
         def compile_one(source: Path) -> Path:
-            name = "-".join(source.relative_to(self.sources).with_suffix(".o").parts)
+            name = f"{source.parent.name}-{source.stem}.o"
             if kept := cache.get_group(name):
                 return Path(shutil.copyfile(kept[name], folder / name))
             run_tool(*command, source, "-o", name, folder=folder)
             cache.put_group(name, {name: cache.put((folder / name).read_bytes(), name)})
             return folder / name
 
-        files = [file for pattern in patterns for file in sorted(self.sources.glob(pattern))]
+        found = ([f] if isinstance(f, Path) else sorted(self.sources.glob(f)) for f in files)
         with ThreadPoolExecutor(usable_cores()) as pool:
-            return list(pool.map(compile_one, files))
+            return list(pool.map(compile_one, itertools.chain(*found)))
 
     @functools.cached_property
     def _fingerprint(self) -> object:

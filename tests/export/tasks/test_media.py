@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from support.programs import need_component
-from triton_riscv.export.c_libraries import include_flags
+from triton_riscv.export.c_libraries import include_flags, jpeg_decoder
 from triton_riscv.export.machine import Machine
 
 
@@ -21,7 +21,7 @@ def decoder(tmp_path_factory):
     folder, machine = tmp_path_factory.mktemp("media"), Machine(None, None, host=True)
     machine.cc += ["-O1", "-fsanitize=address"]
     files = ["image/*.c", "speech/audio.c", "llm/session.c", "model/model.c", "programs/runner.c"]
-    files += ["programs/io/input.c", "libraries/[lmsu]*.c"]
+    files += ["programs/io/input.c", "libraries/[lmsu]*.c", *jpeg_decoder()]
     objects = machine.compile_runtime(files, folder, include_flags())
     source, program = Path(__file__).with_name("decode_media.c"), folder / "decode_media"
     subprocess.run(
@@ -135,14 +135,34 @@ def test_the_pixels_are_pillows(decoder, geometry):
         found = np.frombuffer(result, np.uint8).reshape(height, width, 4)[..., :3]
         errors = np.abs(found - reference.pixels_of(upright).numpy().astype(int))
         # Enlarging a few pixels gives many exact halves, which may round either way.
-        most, mean = (2, 0.25) if file.startswith(b"\x89PNG") else (6, 0.5)
-        assert errors.max() <= most and errors.mean() <= mean, index
+        assert errors.max() <= 2 and errors.mean() <= 0.25, index
+
+
+def test_a_jpeg_that_needs_no_resizing_is_pillows_to_the_bit(decoder):
+    from PIL import Image
+
+    colours = picture(67, 45).convert("RGB")
+    files = [image_file(colours.convert(mode), "JPEG") for mode in ("L", "CMYK")]
+    files += [
+        image_file(colours, "JPEG", subsampling=subsampling, **options)
+        for subsampling in range(3)
+        for options in ({"quality": 30}, {"progressive": True}, {"restart_marker_rows": 1})
+    ]
+    files.append(image_file(colours, "JPEG", keep_rgb=True))
+    files.append(files[2].replace(b"\xff\xc0", b"padding\xff\xc0", 1))  # as some cameras write
+    for file, result in zip(files, decoded(decoder, "0,67,45,1", files), strict=True):
+        found = np.frombuffer(result, np.uint8).reshape(45, 67, 4)[..., :3]
+        np.testing.assert_array_equal(found, Image.open(io.BytesIO(file)).convert("RGB"))
 
 
 def test_a_bad_image_is_named(decoder):
     png, jpeg = (image_file(picture(90, 60).convert("RGB"), kind) for kind in ("PNG", "JPEG"))
     header = b"IHDR" + struct.pack(">II", 60000, 60000) + png[24:29]
     frame = jpeg.index(b"\xff\xc0") + 5
+    scans = image_file(picture(90, 60).convert("L"), "JPEG", progressive=True)
+    first = scans.index(b"\xff\xda")
+    second = scans.index(b"\xff\xc4", first)
+    scans = scans[: first + 9] + b"\0" + scans[first + 10 :]  # at full precision, it may repeat
     cases = {
         "the file is empty": b"",
         "not a JPEG or PNG": image_file(picture(9, 9), "GIF"),
@@ -153,6 +173,8 @@ def test_a_bad_image_is_named(decoder):
         + struct.pack(">I", zlib.crc32(header))
         + png[33:],
         "JPEG image is cut short": jpeg[:-200],
+        "premature end of data": jpeg[:-200] + jpeg[-2:],
+        "more than 100 scans": scans[:second] + scans[first:second] * 100 + scans[second:],
         "has 20000 by 20000 pixels": jpeg[:frame]
         + struct.pack(">HH", 20000, 20000)
         + jpeg[frame + 4 :],

@@ -14,6 +14,7 @@ from ....kernels.tiles import chosen_for
 from ....kernels.weight_formats import WEIGHT_FORMATS
 from ....torch.tracing.modules import Example, lower_module
 from ....torch.tracing.state import Call
+from ...c_libraries import jpeg_decoder
 from ...codegen.literals import c_array, c_struct
 from ...folder import RUN, Progress, check_destination, write_folder
 from ...machine import Machine
@@ -79,7 +80,7 @@ def export_classifier(
         Tables(),
         programs=_PROGRAMS,
         library_files=("image/*.c", "libraries/lodepng.c"),
-        vector_files=("libraries/stb.c",),
+        vector_files=("libraries/stb.c", *jpeg_decoder()),
         headers=("image/classifier.h",),
         inner_header="image/image.h",
     )

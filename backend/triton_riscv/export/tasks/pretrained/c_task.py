@@ -1,6 +1,7 @@
 """The C files that the tasks share, and how each describes its model to them."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ...folder import RUN, Task
 from ...tokenizer.tables import Tables
@@ -24,7 +25,7 @@ def c_task(
     library_files: Sequence[str],
     headers: Sequence[str],
     inner_header: str,
-    vector_files: Sequence[str] = (),
+    vector_files: Sequence[str | Path] = (),
 ) -> Task:
     """`models` are initialisers by kind: that of "llm" defines the `triton_riscv_llm model_llm`.
 
