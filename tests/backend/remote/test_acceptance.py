@@ -1,21 +1,16 @@
 """The kernel tests and the benchmark, unchanged, with a board as the target."""
 
-import getpass
 import json
 import os
 import re
-import shlex
-import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from support.add import launch_add
-from support.board import StandIn
-from support.programs import need
+from support.sshd import use_real_ssh
 from triton_riscv import SettingError
 
 KERNELS = Path(__file__).parents[2] / "kernels"
@@ -28,48 +23,12 @@ def passes(*arguments):
     assert done.returncode == 0, done.stdout[-8000:] + done.stderr
 
 
-@pytest.fixture
-def sshd(use_ssh, tmp_path):
-    """A real server on loopback, whose one key leads to a stand-in. Gives a way to aim at it."""
-    board, server, keygen = StandIn(tmp_path), need("sshd"), need("ssh-keygen")
-    need("ssh")
-    for key in "host", "user", "stranger":
-        subprocess.run([keygen, "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {(tmp_path / 'host.pub').read_text()}")
-    (tmp_path / "server").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {tmp_path}/host\nPidFile none\nStrictModes no\n"
-        f"AuthorizedKeysFile {tmp_path}/user.pub\nAuthenticationMethods publickey\nUsePAM no\n"
-        f'DisableForwarding yes\nForceCommand {board.shell} "$SSH_ORIGINAL_COMMAND"\n'
-    )
-    (tmp_path / "client").write_text(
-        f"Host friend\n  IdentityFile {tmp_path}/user\n"
-        f"Host stranger\n  IdentityFile {tmp_path}/stranger\n"
-        f"Host *\n  HostName 127.0.0.1\n  UserKnownHostsFile {tmp_path}/known\n"
-        "  BatchMode yes\n  IdentitiesOnly yes\n  IdentityAgent none\n"
-    )
-    command = [server, "-D", "-e", "-f", str(tmp_path / "server")]
-    if os.geteuid() == 0:  # it then wants a folder that only its service makes
-        prepare = 'mount -t tmpfs none /run && mkdir /run/sshd && exec "$@"'
-        command = ["unshare", "--mount", "sh", "-c", prepare, "sh", *command]
-    log = tmp_path / "log"
-    with log.open("w") as file, subprocess.Popen(command, stderr=file) as process:
-        try:
-            while "listening" not in log.read_text():
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.02)
-            ssh = shlex.join(["ssh", "-F", str(tmp_path / "client")])
-            yield lambda host: use_ssh(ssh, f"ssh://{getpass.getuser()}@{host}:{port}")
-        finally:
-            process.terminate()
-
-
-def test_some_through_a_real_sshd(sshd):
-    sshd("stranger")
-    with pytest.raises(SettingError, match=r"(?s)cannot log in to \S+@stranger.*Permission denied"):
+@pytest.mark.usefixtures("use_ssh")
+def test_some_through_a_real_sshd(tmp_path, monkeypatch):
+    use_real_ssh(tmp_path / "first", monkeypatch, key="stranger")
+    with pytest.raises(SettingError, match=r"(?s)cannot log in to \S+@board.*Permission denied"):
         launch_add()
-    sshd("friend")
+    use_real_ssh(tmp_path / "second", monkeypatch)
     chosen = "pointers_to or not_arguments or guard_page or host_descriptor or do_bench or restores"
     passes("test_memory.py", "test_runtime.py", "-k", chosen)
 

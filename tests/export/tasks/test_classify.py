@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from support.board import StandIn
 from support.exports import run
-from support.programs import need, need_component
+from support.programs import need_component
+from support.sshd import use_real_ssh
 from support.task_models import call_from_c, exported, in_new_folder, label_probabilities
 from triton_riscv.commands import run as run_command
 from triton_riscv.errors import InputError
@@ -70,10 +70,8 @@ def test_a_bad_file_is_named(made):
 
 
 def test_on_a_board(made, tmp_path, monkeypatch, capfd):
-    need("unshare"), need("mount")
     program, photo, expected = made
-    monkeypatch.setenv("TRITON_RISCV_TARGET", "ssh://board")
-    monkeypatch.setenv("TRITON_RISCV_SSH", str(StandIn(tmp_path / "board").ssh))
+    use_real_ssh(tmp_path / "board", monkeypatch)
     assert run_command.main([str(program), str(photo), "--top", "2"]) == 0
     assert label_probabilities(capfd.readouterr().out) == expected[:2]
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from support.board import StandIn
 from support.exports import PROSE, run
-from support.programs import need, need_component
+from support.programs import need_component
 from support.servers import serving
+from support.sshd import use_real_ssh
 from support.task_models import call_from_c, exported, in_new_folder, word_piece, write_json
 from triton_riscv.commands import export
 from triton_riscv.commands import run as run_command
@@ -118,10 +118,8 @@ def test_the_server(made):
 
 
 def test_on_a_board(made, tmp_path, monkeypatch, capfd):
-    need("unshare"), need("mount")
     folder, expected = made
-    monkeypatch.setenv("TRITON_RISCV_TARGET", "ssh://board")
-    monkeypatch.setenv("TRITON_RISCV_SSH", str(StandIn(tmp_path / "board").ssh))
+    use_real_ssh(tmp_path / "board", monkeypatch)
     Path("a b.txt").write_text("Köln", "utf-8")
     assert run_command.main([str(folder / "embed"), "--text", "$(we)", "--lines", "a b.txt"]) == 0
     found = [json.loads(line) for line in capfd.readouterr().out.splitlines()]

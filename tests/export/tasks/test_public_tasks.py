@@ -57,10 +57,11 @@ def share_of_same_words(texts, others):
     return share
 
 
-@pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-135M-Instruct"])
-def test_a_conversation(name):
+@pytest.mark.parametrize("size", ["135M", "360M"])
+def test_a_conversation(size):
     import transformers
 
+    name = f"HuggingFaceTB/SmolLM2-{size}-Instruct"
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     tokenizer, messages = transformers.AutoTokenizer.from_pretrained(name), []
     questions = ["My name is Ada. What is RISC-V?", "Name a river.", "What is my name?"]

@@ -1,6 +1,8 @@
 """`serve` for a language model, through OpenAI's own client and through plain HTTP."""
 
+import contextlib
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -12,11 +14,11 @@ from pathlib import Path
 import pytest
 import torch
 
-from support.board import StandIn
 from support.exports import generate_with_fixed_logits, ids_in, run, small_tokenizer
 from support.language_models import GROUPED, tiny
-from support.programs import need, need_component
+from support.programs import need_component
 from support.servers import running, serving
+from support.sshd import use_real_ssh
 from support.task_models import exported, in_new_folder
 
 CHAT, TEXT = "/v1/chat/completions", "/v1/completions"
@@ -233,14 +235,18 @@ def test_penalties_a_full_context_and_steady_memory(tmp_path):
         assert server.heap_kilobytes() < settled + 100
 
 
+def command_of(process):
+    with contextlib.suppress(OSError):  # it has ended
+        return os.fsdecode((process / "cmdline").read_bytes()).replace("\0", " ")
+    return ""
+
+
 def test_a_conversation_and_a_server_on_a_board(tmp_path, monkeypatch):
-    need("unshare"), need("mount"), need_component("transformers")
+    need_component("transformers")
     logits = -(torch.arange(420.0) - 70).abs()
     program = generate_with_fixed_logits(tmp_path, small_tokenizer(), logits, host=False)
     expected = run(program, "--prompt=a", "--tokens=2")
-    board = StandIn(tmp_path / "board")
-    monkeypatch.setenv("TRITON_RISCV_TARGET", "ssh://board")
-    monkeypatch.setenv("TRITON_RISCV_SSH", str(board.ssh))
+    use_real_ssh(tmp_path / "board", monkeypatch)
     command = [Path(sys.executable).with_name("triton-riscv"), "run"]
     Path("m.json").write_text(json.dumps(HELLO))
     words = [*command, program, "--interactive", "--messages", "m.json", "--tokens=2"]
@@ -253,5 +259,6 @@ def test_a_conversation_and_a_server_on_a_board(tmp_path, monkeypatch):
         assert server.ask(CHAT, HELLO)[0] == 401
         reply = server.ask(CHAT, HELLO | {"temperature": 0}, Authorization="Bearer sesame")[1]
         assert reply["choices"][0]["message"]["content"] == expected[:-1]
-    assert f"-L 127.0.0.1:{port}:127.0.0.1:{port}" in board.logins()[-1]
-    assert "sesame" not in board.logins()[-1]
+        commands = [command_of(each) for each in Path("/proc").glob("[0-9]*")]
+    (login,) = (each for each in commands if f"-L 127.0.0.1:{port}:127.0.0.1:{port}" in each)
+    assert "sesame" not in login

@@ -10,7 +10,9 @@ import torch
 from support.exports import run, small_tokenizer
 from support.sanitizers import build_sanitized
 from support.servers import serving
+from support.sshd import use_real_ssh
 from support.task_models import cues_in, exported, in_new_folder, whisper_segments, write_wav
+from triton_riscv.commands import run as run_command
 
 LANGUAGES = ["en", "de", "fr"]
 
@@ -108,6 +110,17 @@ def test_the_c_library_stops_early_and_leaks_nothing(made, tmp_path):
         output = subprocess.check_output([program, folder / "weights.bin"], stdin=audio, env=leaks)
     stopped, whole = (line.lstrip() for line in output.decode().splitlines())
     assert whole == expected and whole.startswith(stopped) and 0 < len(stopped) < len(whole)
+
+
+def test_as_risc_v_code_under_qemu_and_on_a_board(made, tmp_path, monkeypatch, capfd):
+    folder, whisper = made
+    program = exported(model=str(folder.with_name("tiny"))) / "transcribe"
+    expected = as_cues(whisper_segments(*whisper, recorded(3), timestamps=True))
+    assert cues_in(run(program, "audio.wav", "--format=srt")) == expected
+    use_real_ssh(tmp_path / "board", monkeypatch)
+    capfd.readouterr()
+    assert run_command.main([str(program), "audio.wav", "--format", "srt"]) == 0
+    assert cues_in(capfd.readouterr().out) == expected
 
 
 def test_the_server(made):
