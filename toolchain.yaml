@@ -64,7 +64,17 @@ components:
         url: https://github.com/llvm/llvm-project.git
         tag: llvmorg-{version}
         commit: 2078da43e25a4623cab2d0d60decddf709aaea28
-      options: {projects: [mlir, clang, lld], targets: [host, RISCV]}
+      options:
+        projects: [mlir, clang, lld]
+        targets: [host, RISCV]
+        # clang's shared library would bring in its analyser, whatever the recipe says.
+        defines: [CLANG_LINK_CLANG_DYLIB=OFF]
+        distribution:
+          [llvm-libraries, llvm-headers, cmake-exports, llvm-config, llvm-tblgen,
+           mlir-libraries, mlir-headers, mlir-cmake-exports, mlir-tblgen, mlir-opt, mlir-translate,
+           clang, clang-resource-headers, lld, llc, opt, llvm-mc, llvm-mca,
+           llvm-ar, llvm-ranlib, llvm-nm, llvm-objcopy, llvm-strip, llvm-objdump, llvm-size,
+           llvm-readobj, llvm-readelf, llvm-symbolizer, FileCheck, count, not, split-file]
     system:
       evidence: {x86_64: run, default: partly run}
       options: {versions: [22, 21, 23]}

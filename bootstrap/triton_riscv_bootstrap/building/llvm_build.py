@@ -9,7 +9,7 @@ from triton_riscv_bootstrap.building.steps import Steps
 
 
 class LlvmProject(base_recipes.CMakeProject):
-    """Options: `projects`, `targets`, `defines`, and `build-only` to stop at a few programs."""
+    """Options: `projects`, `targets`, `defines`, `distribution` and `build-only`."""
 
     def prerequisites(self) -> list[Prerequisite]:
         return [*super().prerequisites(), program("python3")]
@@ -37,9 +37,18 @@ class LlvmProject(base_recipes.CMakeProject):
         return {"LLVM_INSTALL_UTILS": "ON", "LLVM_INCLUDE_TESTS": "OFF", **super().defines()}
 
     def build(self, steps: Steps) -> None:
-        build = self.configure_llvm(steps, trees.source_tree(steps), self.defines())
-        build.build(*self.list_option("build-only"))
-        for name in self.list_option("build-only"):
-            steps.copy(build.folder / "bin" / name, self.prefix / "bin" / name)
-        if not self.list_option("build-only"):
+        programs, parts = self.list_option("build-only"), self.list_option("distribution")
+        defines = self.defines()
+        if parts:  # its target takes no prefix
+            defines["LLVM_DISTRIBUTION_COMPONENTS"] = ";".join(parts)
+            defines["CMAKE_INSTALL_PREFIX"] = self.prefix
+        build = self.configure_llvm(steps, trees.source_tree(steps), defines)
+        if programs:
+            build.build(*programs)
+            for name in programs:
+                steps.copy(build.folder / "bin" / name, self.prefix / "bin" / name)
+        elif parts:
+            build.build("install-distribution")
+        else:
+            build.build()
             build.install(self.prefix)
