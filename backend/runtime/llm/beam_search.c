@@ -43,12 +43,11 @@ static void offer(struct search *search, struct continuation offered) {
 /* The beam's tokens are the session's text. */
 static bool offer_continuations(struct search *search, int beam, float *logits) {
   struct scores *scores = &search->session->scores;
-  double shift = log_probability(logits, scores->count, highest(logits, scores->count));
-  if (isnan(shift))
+  struct log_softmax softmax = log_softmax_of(logits, scores->count);
+  if (isnan(softmax.log_total))
     return false;
-  float most = logits[highest(logits, scores->count)];
   for (int token = 0; token < scores->count; token++)
-    scores->work[token] = logits[token] - most + (float)shift;
+    scores->work[token] = logits[token] - softmax.most - (float)softmax.log_total;
   process_logits(search->processors, scores->work, scores->flags, scores->count, search->sequence);
   for (int token = 0; token < scores->count; token++) {
     float score = search->running[beam].score + scores->work[token];

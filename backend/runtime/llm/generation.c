@@ -75,7 +75,8 @@ triton_riscv_llm_status triton_riscv_session_score(triton_riscv_session *session
     status = feed_text(session, i, text.count, &logits);
     if (!logits)
       return status;
-    double value = log_probability(logits, session->llm->vocabulary, session->text[i]);
+    struct log_softmax softmax = log_softmax_of(logits, session->llm->vocabulary);
+    double value = logits[session->text[i]] - softmax.most - softmax.log_total;
     if (isnan(value))
       return not_finite(session);
     callback(context, session->text[i], value);

@@ -6,7 +6,9 @@ import torch
 from support.exports import PROSE, ids_in, listed, run, small_tokenizer
 from support.language_models import text_and_passes
 from support.servers import serving
+from support.sshd import use_real_ssh
 from support.task_models import exported, in_new_folder, unigram
+from triton_riscv.commands import run as run_command
 
 TEXTS = ["", "It's a truth", PROSE[:150]]
 
@@ -30,7 +32,7 @@ def written(model, ids, **options):
     return model.generate(source, attention_mask=torch.ones_like(source), **options)[0, 1:].tolist()
 
 
-def test_t5_as_risc_v_code(tmp_path_factory):
+def test_t5_as_risc_v_code(tmp_path_factory, tmp_path, monkeypatch, capfd):
     with in_new_folder(tmp_path_factory):
         tokenizer = unigram()
         sizes = {"num_layers": 2, "num_heads": 4, "d_kv": 16, "d_ff": 96}
@@ -41,8 +43,14 @@ def test_t5_as_risc_v_code(tmp_path_factory):
         expected = written(model, tokenizer.encode(text), max_new_tokens=count)
         flags = ["--prompt", text, "--tokens", count]
         assert ids_in(run(program, *flags, "--print=ids")) == expected
-    assert run(program, *flags) == tokenizer.decode(expected, skip_special_tokens=True) + "\n"
+    answer = tokenizer.decode(expected, skip_special_tokens=True) + "\n"
+    assert run(program, *flags) == answer
     assert "gives its prompt no probability" in run(program, *flags, "--score", status=2)
+
+    use_real_ssh(tmp_path / "board", monkeypatch)
+    capfd.readouterr()
+    assert run_command.main([str(program), *map(str, flags)]) == 0
+    assert capfd.readouterr().out == answer
 
 
 @pytest.fixture(scope="module")

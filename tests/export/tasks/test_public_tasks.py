@@ -15,6 +15,7 @@ import pytest
 import torch
 
 from support.exports import PROSE, run
+from support.language_models import score_error
 from support.manual import ROOT
 from support.programs import need_component
 from support.task_models import (
@@ -77,6 +78,11 @@ def test_a_conversation(size):
     assert found == "".join(f"{each['content']}\n" for each in messages[1::2])
     file = write_json("messages.json", messages[:-1])
     assert run(program, "--messages", file, "--tokens=40") == messages[-1]["content"] + "\n"
+    if size == "135M":
+        ids = [*chat["input_ids"][0].tolist(), *made.tolist()]
+        error = score_error(model, in_int8(name) / "generate", ids)
+        print(f"a token's log-probability differs by {error:.3f}, as a mean of {len(ids) - 1}")
+        assert error < 0.2
 
 
 @pytest.mark.parametrize("model", ["all-MiniLM-L6-v2", "all-mpnet-base-v2"])
@@ -170,8 +176,7 @@ def test_images(name, inputs):
         return most, same
 
     most, same = distance(exported("--host", model=name))
-    # Two decoders of JPEG may round differently.
-    assert most[".png"] < 0.005 and most[".jpg"] < 0.02 and same == len(files)
+    assert max(most.values()) < 0.005 and same == len(files)
     if "resnet" in name:
         assert distance(in_int8(name))[1] >= len(files) - 1
         Path("photographs").mkdir()

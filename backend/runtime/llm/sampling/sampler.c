@@ -225,12 +225,10 @@ enum choice choose_token(struct scores *scores, triton_riscv_generation_config *
   return is_sound ? CHOSEN : LOGITS_NOT_FINITE;
 }
 
-double log_probability(const float *logits, int count, uint32_t token) {
+struct log_softmax log_softmax_of(const float *logits, int count) {
   float most = logits[highest(logits, count)];
-  if (!isfinite(most))
-    return NAN;
   double total = 0;
   for (int i = 0; i < count; i++)
     total += expf(logits[i] - most);
-  return logits[token] - most - log(total);
+  return (struct log_softmax){.most = most, .log_total = isfinite(most) ? log(total) : NAN};
 }

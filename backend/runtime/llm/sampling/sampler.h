@@ -12,7 +12,12 @@ enum choice choose_token(struct scores *scores, triton_riscv_generation_config *
                          const struct logits_processors *processors, struct logits logits,
                          struct sequence sequence, uint32_t *token);
 
-/* NaN if the logits are not finite. */
-double log_probability(const float *logits, int count, uint32_t token);
+/* A token's log-probability is its logit less both of these. */
+struct log_softmax {
+  float most;
+  double log_total; /* NaN if the logits give no distribution. */
+};
+
+struct log_softmax log_softmax_of(const float *logits, int count);
 
 #endif

@@ -3,6 +3,7 @@
 #include "answer.h"
 #include "programs/io/input.h"
 #include "prompt.h"
+#include "text/text.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,7 +15,7 @@ enum { QUOTED_BYTES = 40 };
 static void report_dropped(const struct messages *messages, triton_riscv_dropped_messages dropped) {
   const char *text = messages->at[dropped.first].content;
   size_t bytes = size_min((int64_t)strcspn(text, "\r\n"), QUOTED_BYTES);
-  while ((text[bytes] & 0xc0) == 0x80)
+  while (is_continuation(text[bytes]))
     bytes--;
   fprintf(stderr,
           "note: the context of %d tokens is full; dropped the %zu oldest message%s, from "

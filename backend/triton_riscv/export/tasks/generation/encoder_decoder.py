@@ -36,7 +36,7 @@ class CachedDecoder(CachedModel):
             frames = states * frames_for_each_state(model)
             self.source = SourceType((frames, model.config.num_mel_bins), torch.float32, states)
         self._is_encoding = False
-        self._width = self.states_of(self.example_source()).shape[-1]
+        self._width = model.get_encoder().config.hidden_size
         decoder = model.get_decoder()
         if isinstance(positions := getattr(decoder, "embed_positions", None), nn.Module):
             positions.register_forward_pre_hook(_at_our_positions, with_kwargs=True)
