@@ -358,7 +358,7 @@ components:
     version: 5.27.1
     recipe: wheels
     optional: true
-    needs: [torch, civetweb, libjpeg-turbo, lodepng, miniaudio, speexdsp, stb, utf8proc, yyjson]
+    needs: [torch, civetweb, libjpeg-turbo, lodepng, miniaudio, pillow-resample, speexdsp, utf8proc, yyjson]
     use: {riscv64: [portable, system], default: prebuilt}
     portable:
       unavailable: *only-debians-riscv64
@@ -423,6 +423,15 @@ components:
       debian-source: miniaudio={version}
       options: {only: [LICENSE, miniaudio.h]}
 
+  pillow-resample:
+    version: "11.1.0"
+    recipe: c-library
+    optional: true
+    prebuilt:
+      evidence: {x86_64: run, default: not run}
+      debian-source: pillow={version}
+      options: {only: [LICENSE, src/libImaging/Resample.c]}
+
   speexdsp:
     version: "1.2.1"
     recipe: c-library
@@ -432,15 +441,6 @@ components:
       debian-source: speexdsp={version}
       options:
         only: [COPYING, include/speex/speex_resampler.h, libspeexdsp/arch.h, libspeexdsp/resample.c]
-
-  stb:
-    version: "0.0~git20241109.5c20573"
-    recipe: c-library
-    optional: true
-    prebuilt:
-      evidence: {x86_64: run, default: not run}
-      debian-source: libstb={version}
-      options: {only: [LICENSE, stb_image_resize2.h]}
 
   utf8proc:
     version: "2.9.0"
@@ -549,7 +549,7 @@ components:
     version: "1"
     recipe: wheels
     optional: true
-    needs: [licence-texts, civetweb, libjpeg-turbo, lodepng, miniaudio, speexdsp, stb, utf8proc, yyjson]
+    needs: [licence-texts, civetweb, libjpeg-turbo, lodepng, miniaudio, pillow-resample, speexdsp, utf8proc, yyjson]
     use: &only-x86 {x86_64: prebuilt, default: none}
     prebuilt:
       evidence: {x86_64: run, default: not run}

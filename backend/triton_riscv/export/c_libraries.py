@@ -10,8 +10,8 @@ HEADER_FOLDERS = {
     "libjpeg-turbo": (".",),
     "lodepng": (".",),
     "miniaudio": (".",),
+    "pillow-resample": ("src/libImaging",),
     "speexdsp": ("include/speex", "libspeexdsp"),
-    "stb": (".",),
     "utf8proc": (".",),
     "yyjson": ("src",),
 }
@@ -33,7 +33,7 @@ def include_flags() -> list[str]:
             "--with transformers`"
         )
     folders = [tools.path(name) / each for name, own in HEADER_FOLDERS.items() for each in own]
-    folders.append(tools.runtime(cross=False) / "src/export/libraries/jpeg")
+    folders.append(tools.runtime(cross=False) / "src/export/libraries/config")
     return [f"-isystem{folder}" for folder in folders]
 
 

@@ -21,7 +21,7 @@ def decoder(tmp_path_factory):
     folder, machine = tmp_path_factory.mktemp("media"), Machine(None, None, host=True)
     machine.cc += ["-O1", "-fsanitize=address"]
     files = ["image/*.c", "speech/audio.c", "llm/session.c", "model/model.c", "programs/runner.c"]
-    files += ["programs/io/input.c", "libraries/[lmsu]*.c", *jpeg_decoder()]
+    files += ["programs/io/input.c", "libraries/[lmpsu]*.c", *jpeg_decoder()]
     objects = machine.compile_runtime(files, folder, include_flags())
     source, program = Path(__file__).with_name("decode_media.c"), folder / "decode_media"
     subprocess.run(
@@ -122,6 +122,8 @@ def test_the_pixels_are_pillows(decoder, geometry):
     modes = ("RGB", "RGBA", "L", "LA", "P", "1")
     files = [image_file(picture(201, 135).convert(mode), "PNG") for mode in modes]
     files += [image_file(picture(*size), "PNG") for size in ((1, 1), (3, 500), (48, 30), (40, 77))]
+    chance = random.Random(0)
+    files += [image_file(picture(*chance.choices(range(2, 700), k=2)), "PNG") for _ in range(12)]
     colours = picture(135, 201).convert("RGB")
     files += [image_file(colours.convert(mode), "JPEG") for mode in ("RGB", "L", "CMYK")]
     files += [image_file(colours, "JPEG", progressive=True, subsampling=0)]
@@ -133,9 +135,7 @@ def test_the_pixels_are_pillows(decoder, geometry):
     for index, (file, result) in enumerate(zip(files, results, strict=True)):
         upright = ImageOps.exif_transpose(Image.open(io.BytesIO(file))).convert("RGB")
         found = np.frombuffer(result, np.uint8).reshape(height, width, 4)[..., :3]
-        errors = np.abs(found - reference.pixels_of(upright).numpy().astype(int))
-        # Enlarging a few pixels gives many exact halves, which may round either way.
-        assert errors.max() <= 2 and errors.mean() <= 0.25, index
+        np.testing.assert_array_equal(found, reference.pixels_of(upright), str(index))
 
 
 def test_a_jpeg_that_needs_no_resizing_is_pillows_to_the_bit(decoder):
@@ -166,6 +166,7 @@ def test_a_bad_image_is_named(decoder):
     cases = {
         "the file is empty": b"",
         "not a JPEG or PNG": image_file(picture(9, 9), "GIF"),
+        "too thin: its 1 by 60000 pixels": image_file(picture(1, 60000), "PNG"),
         "PNG image is damaged": png[:-200],
         "invalid CRC": png[:99] + bytes([png[99] ^ 1]) + png[100:],
         "has 60000 by 60000 pixels": png[:12]
@@ -179,7 +180,7 @@ def test_a_bad_image_is_named(decoder):
         + struct.pack(">HH", 20000, 20000)
         + jpeg[frame + 4 :],
     }
-    for message, error in zip(cases, decoded(decoder, "8,8,8,1", [*cases.values()]), strict=True):
+    for message, error in zip(cases, decoded(decoder, "32,8,8,1", [*cases.values()]), strict=True):
         assert message in error
 
 

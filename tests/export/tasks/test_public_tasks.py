@@ -162,21 +162,23 @@ def test_images(name, inputs):
 
     files = [inputs.photographs() / file for file in PHOTOGRAPHS]
     classify = transformers.pipeline("image-classification", name, top_k=1000, device="cpu")
-    expected = [{each["label"]: each["score"] for each in classify(str(file))} for file in files]
+    expected = [[(each["label"], each["score"]) for each in classify(str(f))] for f in files]
 
     def distance(folder):
-        """The largest difference in a probability by suffix, and the best labels that agree."""
-        most, same = {".png": 0, ".jpg": 0}, 0
+        """The largest difference in a probability, and the best labels that agree."""
+        most = same = 0
         for file, theirs in zip(files, expected, strict=True):
-            ours = label_probabilities(run(folder / "classify", file))
-            differences = (abs(value - theirs[label]) for label, value in ours)
-            most[file.suffix] = max(most[file.suffix], *differences)
-            same += ours[0][0] == next(iter(theirs))
+            ours = label_probabilities(run(folder / "classify", file, "--top=1000"))
+            same += ours[0][0] == theirs[0][0]
+            # No dictionary, as two labels are "crane": the bird and the machine.
+            for (label, value), (other, wanted) in zip(sorted(ours), sorted(theirs), strict=True):
+                assert label == other
+                most = max(most, abs(value - wanted))
         print(f"probabilities differ by up to {most}; the same label {same} times of {len(files)}")
         return most, same
 
     most, same = distance(exported("--host", model=name))
-    assert max(most.values()) < 0.005 and same == len(files)
+    assert most < 1e-5 and same == len(files)
     if "resnet" in name:
         assert distance(in_int8(name))[1] >= len(files) - 1
         Path("photographs").mkdir()

@@ -80,7 +80,7 @@ def export_classifier(
         Tables(),
         programs=_PROGRAMS,
         library_files=("image/*.c", "libraries/lodepng.c"),
-        vector_files=("libraries/stb.c", *jpeg_decoder()),
+        vector_files=("libraries/pillow.c", *jpeg_decoder()),
         headers=("image/classifier.h",),
         inner_header="image/image.h",
     )
