@@ -35,6 +35,13 @@ KERNEL(meet) {
   ((uint64_t *)arguments[2])[index] = (uint64_t)arena;
 }
 
+/* As `meet`, but records how many programs began before this one. */
+KERNEL(queue) {
+  uint64_t place = __atomic_fetch_add((int32_t *)arguments[0] + 1, 1, __ATOMIC_SEQ_CST);
+  meet(arguments, arena, index, x, y, z);
+  ((uint64_t *)arguments[2])[index] = place;
+}
+
 KERNEL(fill_arena) {
   for (uint64_t i = 0; i < arguments[0]; i++)
     ((volatile char *)arena)[i] = 1;

@@ -64,7 +64,7 @@ static bool caller_says_stop(const triton_riscv_interruption *interruption) {
 
 static bool is_abandoned(struct watched_job *watched, struct thread *thread) {
   if (thread == main_thread && !watched->abandoned && caller_says_stop(watched->interruption)) {
-    watched->job.next = watched->job.programs;
+    watched->job.claimed = watched->job.programs;
     watched->abandoned = true;
   }
   return watched->abandoned;

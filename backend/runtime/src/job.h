@@ -23,6 +23,7 @@ struct thread {
   uint64_t claim, claim_end; /* The programs that it has taken. */
   struct turns *turns;       /* Set while it runs a kernel that may wait. */
   bool holds_cells, shares_cells;
+  bool is_far; /* A helper that is taken to have another L2 than the thread that launches. */
   enum { MATRIX_UNASKED, MATRIX_TAKEN, MATRIX_REFUSED } matrix;
   bool is_confined; /* To the cores that have a matrix unit, from `affinity`. */
   cpu_set_t affinity;
@@ -47,7 +48,10 @@ struct job {
   _Atomic uint64_t private_tensors[MOST_PRIVATE_TENSORS];
   char *error;
   _Atomic triton_riscv_status status;
-  _Atomic uint64_t next, busy_nanoseconds;
+  bool has_two_ends;
+  /* The programs that are claimed: in all, and from each end of the grid. */
+  _Atomic uint64_t claimed, from_start, from_end;
+  _Atomic uint64_t busy_nanoseconds;
   /* The threads that have the matrix unit, and their share of the programs and of the time. */
   atomic_int matrix_threads;
   _Atomic uint64_t matrix_programs, matrix_nanoseconds;

@@ -58,7 +58,7 @@ static bool grow_arena(struct thread *thread, uint64_t bytes) {
 
 void triton_riscv_fail(struct job *job, triton_riscv_status status, const char *format, ...) {
   triton_riscv_status expected = TRITON_RISCV_OK;
-  job->next = job->programs;
+  job->claimed = job->programs;
   if (!atomic_compare_exchange_strong(&job->status, &expected, status))
     return;
   va_list values;
@@ -111,18 +111,27 @@ static void run(struct job *job, uint64_t first, uint64_t count) {
     triton_riscv_leave_cells(thread);
 }
 
+/* Programs that are neighbours tend to read neighbouring memory, which a core fetches ahead into
+ * its cluster's L2. So two clusters work from the grid's two ends. The thread that launches has the
+ * start, as no helper need come. */
+static uint64_t first_of_claim(struct job *job, uint64_t count) {
+  if (job->has_two_ends && triton_riscv_this_thread.is_far)
+    return job->programs - atomic_fetch_add(&job->from_end, count) - count;
+  return atomic_fetch_add(&job->from_start, count);
+}
+
 /* Returns how many programs it ran. A thread that is `slower` times as slow as those with the
  * matrix unit takes as much less, and nothing that they would finish before it. */
 static uint64_t run_next_claim(struct job *job, uint64_t slower) {
-  uint64_t first = job->next, count, kept = slower > 1 ? slower * job->matrix_threads : 0;
+  uint64_t claimed = job->claimed, count, kept = slower > 1 ? slower * job->matrix_threads : 0;
   do {
-    if (first >= job->programs || job->programs - first <= kept)
+    if (claimed >= job->programs || job->programs - claimed <= kept)
       return 0;
-    count = (job->programs - first - 1) / (job->claims * slower) + 1;
-    if (first < job->in_whole_rows)
+    count = (job->programs - claimed - 1) / (job->claims * slower) + 1;
+    if (claimed < job->in_whole_rows)
       count += (job->grid[0] - count % job->grid[0]) % job->grid[0];
-  } while (!atomic_compare_exchange_weak(&job->next, &first, first + count));
-  run(job, first, count);
+  } while (!atomic_compare_exchange_weak(&job->claimed, &claimed, claimed + count));
+  run(job, first_of_claim(job, count), count);
   return count;
 }
 
@@ -155,7 +164,7 @@ static void run_while_short(struct job *job) {
   uint64_t start = nanoseconds(), elapsed = 0;
   while (elapsed < WORTH_SHARING_NANOSECONDS && run_next_claim(job, 1))
     elapsed = nanoseconds() - start;
-  finish_share(job, job->next, elapsed);
+  finish_share(job, job->claimed, elapsed);
   job->matrix_threads = 0;
 }
 
@@ -175,28 +184,32 @@ static void run_on_threads(struct job *job, int threads) {
   job->threads = threads;
   job->claims = (uint64_t)threads * CLAIMS_PER_SHARE;
   job->matrix_gain = __atomic_load_n(&job->function->matrix_gain, __ATOMIC_RELAXED);
+  job->has_two_ends = __atomic_load_n(&job->function->never_waits, __ATOMIC_RELAXED);
   /* The rows that are left when each thread has had as many are shared out by programs. */
   if (job->grid[0] <= LONGEST_WHOLE_ROW && job->matrix_gain <= 1)
     job->in_whole_rows = job->programs - job->programs % ((uint64_t)threads * job->grid[0]);
   if (before && before < WORTH_SHARING_NANOSECONDS / job->programs)
     run_while_short(job);
 
-  uint64_t left = job->programs - job->next;
+  uint64_t left = job->programs - job->claimed;
   /* Which helpers answer is chance, so all are called if some are much faster. */
   int wanted = left < (uint64_t)threads && job->matrix_gain <= 1 ? (int)left : threads;
   triton_riscv_team *team = other_team;
   if (left && !(left > 1 && team && team(job->work, job, threads)))
-    triton_riscv_share(job->work, job, wanted - 1);
+    triton_riscv_share(job->work, job, wanted - 1, threads - 1);
 
   /* The estimate falls slowly: calling helpers in vain costs less than doing without them. */
   uint64_t measured = job->busy_nanoseconds / job->programs + 1;
   measured = measured < UINT32_MAX ? measured : UINT32_MAX;
   __atomic_store_n(estimate, measured > before / 2 ? measured : before / 2, __ATOMIC_RELAXED);
   estimate_matrix_gain(job);
+  /* Only a kernel that may wait counts its progress. Its programs must begin in order. */
+  if (!job->status)
+    __atomic_store_n(&job->function->never_waits, !job->progress, __ATOMIC_RELAXED);
 }
 
 static void run_alone(struct job *job) {
-  atomic_store_explicit(&job->next, job->programs, memory_order_relaxed);
+  atomic_store_explicit(&job->claimed, job->programs, memory_order_relaxed);
   run(job, 0, job->programs);
   triton_riscv_leave_matrix_unit(&triton_riscv_this_thread);
 }

@@ -65,23 +65,32 @@ int triton_riscv_chosen_cores(void) {
   return list_cores(cores, false);
 }
 
-void triton_riscv_place_helper(int helper, int helpers, int busy) {
+/* RISC-V chips have four cores to an L2. Of more than two clusters, every other one is far. */
+static bool are_far(int core, int other) { return (core / 4 + other / 4) % 2; }
+
+bool triton_riscv_place_helper(int helper, int helpers, int busy) {
   const struct tuning *tuning = triton_riscv_tuning();
+  bool is_far = are_far(helper + 1, 0); /* A guess, unless it is pinned. */
 #if defined(__riscv)
   bool may_pin = tuning->pin != PIN_OFF;
 #else
   bool may_pin = tuning->pin == PIN_ON;
 #endif
   if (!may_pin && tuning->cores == CORES_ALL)
-    return;
+    return is_far;
   int cores[CPU_SETSIZE], count = list_cores(cores, true);
   /* With cores to spare, two processes would each pin their threads to the same few. */
   bool pins = may_pin && (tuning->pin == PIN_ON ? helpers < count : helpers + 1 == count);
   cpu_set_t mask;
   CPU_ZERO(&mask);
-  for (int i = 0, others = 0; i < count; i++)
-    if (!pins || (cores[i] != busy && others++ == helper))
+  for (int i = 0, others = 0; i < count; i++) {
+    bool is_own = pins && cores[i] != busy && others++ == helper;
+    if (is_own || !pins)
       CPU_SET(cores[i], &mask);
+    if (is_own)
+      is_far = are_far(cores[i], busy);
+  }
   if (CPU_COUNT(&mask))
     sched_setaffinity(0, sizeof mask, &mask);
+  return is_far;
 }

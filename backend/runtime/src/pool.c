@@ -1,7 +1,7 @@
 /* Helper threads, started on demand and shared by all launches in flight. */
 #include "pool.h"
 
-#include "triton_riscv/runtime.h"
+#include "job.h"
 #include "tuning.h"
 
 #include <pthread.h>
@@ -72,7 +72,7 @@ static void *help(void *unused) {
   pthread_mutex_lock(&pool.lock);
   int helper = pool.placed++, helpers = pool.helpers, busy = pool.busy_core;
   pthread_mutex_unlock(&pool.lock);
-  triton_riscv_place_helper(helper, helpers, busy);
+  triton_riscv_this_thread.is_far = triton_riscv_place_helper(helper, helpers, busy);
   for (;;) {
     struct task *task = join_task();
     if (!task)
@@ -117,11 +117,11 @@ static void start_helpers(int count) {
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-void triton_riscv_share(void (*work)(void *), void *data, int helpers) {
+void triton_riscv_share(void (*work)(void *), void *data, int helpers, int pool_size) {
   struct task task = {.work = work, .data = data, .vacancies = helpers};
   lock_pool();
   if (pool.helpers < helpers)
-    start_helpers(helpers);
+    start_helpers(pool_size);
   task.next = pool.tasks;
   pool.tasks = &task;
   pool.vacancies += helpers;

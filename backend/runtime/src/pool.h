@@ -13,8 +13,9 @@ enum { STOP_SIGNAL = SIGURG };
 #pragma GCC visibility push(hidden)
 
 /* Calls `work` on the calling thread and on up to `helpers` others, and waits for those that began.
- * A helper may come late or never, so each call must take work until none is left. */
-void triton_riscv_share(void (*work)(void *), void *data, int helpers);
+ * A helper may come late or never, so each call must take work until none is left. If helpers are
+ * lacking, it starts all of `pool_size`, since that number decides where each is placed. */
+void triton_riscv_share(void (*work)(void *), void *data, int helpers, int pool_size);
 
 /* Gives up after a moment. */
 void triton_riscv_spin_until(atomic_int *count, bool nonzero);

@@ -18,8 +18,9 @@ struct tuning {
 const struct tuning *triton_riscv_tuning(void);
 
 /* Keeps the calling thread, the `helper`th of `helpers`, on a core of its own, if that is wanted.
- * `busy` is the core of the thread that launches. */
-void triton_riscv_place_helper(int helper, int helpers, int busy);
+ * `busy` is the core of the thread that launches. Returns whether they seem to be in different
+ * clusters. */
+bool triton_riscv_place_helper(int helper, int helpers, int busy);
 
 /* How many cores of the affinity mask TRITON_RISCV_CORES chooses, or 0 if there is no mask. */
 int triton_riscv_chosen_cores(void);

@@ -44,7 +44,7 @@ static size_t mapping_bytes(const struct job *job) {
 }
 
 static bool has_programs(const struct thread *thread) {
-  return thread->claim < thread->claim_end || thread->job->next < thread->job->programs;
+  return thread->claim < thread->claim_end || thread->job->claimed < thread->job->programs;
 }
 
 /* From the thread's own claim, and then from the launch. */
@@ -54,10 +54,11 @@ static bool take_program(struct thread *thread, uint64_t *program) {
     *program = thread->claim++;
     return true;
   }
-  *program = job->next;
-  while (*program < job->programs)
-    if (atomic_compare_exchange_weak(&job->next, program, *program + 1))
+  for (uint64_t claimed = job->claimed; claimed < job->programs;)
+    if (atomic_compare_exchange_weak(&job->claimed, &claimed, claimed + 1)) {
+      *program = job->from_start++;
       return true;
+    }
   return false;
 }
 

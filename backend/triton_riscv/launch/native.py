@@ -19,6 +19,7 @@ class _Function(ctypes.Structure):
         ("arena_bytes", ctypes.c_uint64),
         ("program_nanoseconds", ctypes.c_uint32),
         ("matrix_gain", ctypes.c_uint32),
+        ("never_waits", ctypes.c_uint32),
     )
 
 

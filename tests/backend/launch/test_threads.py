@@ -17,7 +17,7 @@ def zeros(count, dtype=np.int32):
     return from_numpy(np.zeros(count, dtype))
 
 
-@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("threads", [1, 2, 5, 8])
 def test_every_program_runs_once(target, monkeypatch, threads):
     monkeypatch.setenv("TRITON_RISCV_THREADS", str(threads))
     visit = c_kernel("visit", "*i32")
@@ -41,6 +41,24 @@ def test_threads_run_together_in_separate_arenas(target, monkeypatch):
     c_kernel("meet", "*i32", "i32", "*u64")[(3,)](zeros(1), 3, arenas)
     assert len(set(arenas.data)) == 3
     assert not (arenas.data % 64).any()
+
+
+def test_a_second_cluster_begins_at_the_end_once_the_kernel_is_known(target, tmp_path):
+    code = """
+    import numpy as np
+    from support.c_kernels import c_kernel
+    from triton_riscv import from_numpy
+
+    queue = c_kernel("queue", "*i32", "i32", "*u64")
+    for _ in range(2):
+        places = np.zeros(16, np.uint64)
+        queue[(16,)](from_numpy(np.zeros(2, np.int32)), 8, from_numpy(places))
+        print(*np.flatnonzero(places < 8))
+    """
+    variables = {"TRITON_RISCV_THREADS": "8", "TRITON_RISCV_PIN": "off"}
+    # Looking for a GPU would import torch, whose threads a launch may then borrow.
+    lines = run_script(tmp_path, code, **variables, TRITON_DEFAULT_BACKEND="cpu").stdout
+    assert lines.splitlines() == ["0 1 2 3 4 5 6 7", "0 1 2 3 12 13 14 15"]
 
 
 def test_python_runs_during_a_launch(native):

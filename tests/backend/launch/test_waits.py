@@ -109,6 +109,14 @@ def test_a_wait_for_earlier_programs_has_no_limit(native, threads):
     assert totals.tolist() == list(range(1, 5001))
 
 
+def test_programs_that_wait_begin_in_order_on_two_clusters_too(native, monkeypatch):
+    monkeypatch.setenv("TRITON_RISCV_THREADS", "8")
+    for _ in range(3):
+        flags, totals = torch.zeros(2, 5000, dtype=torch.int32)
+        relay[(5000,)](flags, totals, -1, "volatile")
+        assert totals.tolist() == list(range(1, 5001))
+
+
 def test_a_failed_assertion_ends_the_others_waits(target, threads):
     with pytest.raises(DeviceAssertionError, match=r"program \(49, 0, 0\).*gave up"):
         relay[(200,)](*torch.zeros(2, 200, dtype=torch.int32), -1, "volatile", debug=True)

@@ -9,9 +9,9 @@
 typedef struct {
   triton_riscv_kernel *programs;
   uint64_t arena_bytes;
-  /* The runtime's estimates of one program's duration, and of how many times longer it takes on a
-   * core without the matrix unit. Start them at 0. */
-  uint32_t program_nanoseconds, matrix_gain;
+  /* What the runtime learns: one program's duration, how many times longer it takes on a core
+   * without the matrix unit, and that no program waits for another. Start them at 0. */
+  uint32_t program_nanoseconds, matrix_gain, never_waits;
 } triton_riscv_function;
 
 typedef enum {
