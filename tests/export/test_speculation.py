@@ -128,11 +128,12 @@ def test_a_step_attends_to_more_blocks_of_keys_than_it_has_programs():
     torch.testing.assert_close(found, model(ids[None]).logits[0], atol=1e-3, rtol=0)
 
 
-def test_a_kv_cache_of_bytes_is_close_to_one_of_floats():
+@pytest.mark.parametrize(("dtype", "step"), [("int8", 1), ("int16", 1 / 128)])
+def test_a_kv_cache_of_integers_is_close_to_one_of_floats(dtype, step):
     model = tiny("llama", **GROUPED)
-    program = export_here("out", "--kv-cache=int8")
+    program = export_here("out", f"--kv-cache={dtype}")
     ids = torch.randint(VOCABULARY, (150,))
-    assert 1e-3 < score_error(model, program, ids.tolist()) < 0.05
+    assert 1e-3 * step < score_error(model, program, ids.tolist()) < 0.05 * step
     (logits,) = Exported(Path("out")).call("prefill", ids[:128], torch.arange(128))
     expected = model(ids[None, :128]).logits[0, -1]
-    assert (logits - expected).norm() < 0.08 * expected.norm()
+    assert (logits - expected).norm() < 0.08 * step * expected.norm()

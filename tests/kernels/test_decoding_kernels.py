@@ -1,4 +1,4 @@
-"""What the kernels have for decoding: scales for groups, and a KV cache in blocks and in bytes."""
+"""What the kernels have for decoding: scales for groups, and a KV cache in blocks of integers."""
 
 import numpy as np
 import pytest
@@ -9,15 +9,15 @@ from triton_riscv.kernels import flash_attention, tiles
 from triton_riscv.kernels.packing import pack_groups
 
 pytestmark = pytest.mark.kernel
-DEPTH, COLUMNS = 96, 70
+COLUMNS = 70
 
 
-def weights(bits, scale_type):
+def weights(bits, scale_type, depth, group):
     random, limit = np.random.default_rng(bits), 1 << bits - 1
-    values = random.integers(-limit, limit, (DEPTH, COLUMNS), "int8")
-    scales = random.uniform(-127, 127, (DEPTH // 32, COLUMNS)).astype(scale_type)
+    values = random.integers(-limit, limit, (depth, COLUMNS), "int8")
+    scales = random.uniform(-127, 127, (-(-depth // group), COLUMNS)).astype(scale_type)
     by_column = random.lognormal(0, 9, COLUMNS).astype("float32")
-    matrix = values * scales.astype("float64").repeat(32, 0) * by_column
+    matrix = values * scales.astype("float64").repeat(group, 0)[:depth] * by_column
     return pack_groups(values, scales, by_column, bits=bits), matrix
 
 
@@ -29,9 +29,12 @@ def error(found, a, matrix):
     ("bits", "scale_type", "many_rows_error"),
     [(4, "int8", 4e-3), (4, "float16", 1e-6), (8, "float16", 1e-6)],  # GGUF's are not rounded again
 )
-def test_a_row_has_the_same_results_beside_any_others(bits, scale_type, many_rows_error):
-    packed, matrix = weights(bits, scale_type)
-    a = np.random.default_rng(0).standard_normal((9, DEPTH), "float32")
+@pytest.mark.parametrize(("depth", "group"), [(96, 32), (576, 128)])
+def test_a_row_has_the_same_results_beside_any_others(
+    bits, scale_type, many_rows_error, depth, group
+):
+    packed, matrix = weights(bits, scale_type, depth, group)
+    a = np.random.default_rng(0).standard_normal((9, depth), "float32")
     a[1] *= 1e-39  # too small for a unit, so it is multiplied in floats
     four = kernels.matmul(a[:4], packed)
     assert error(four[[0, 2, 3]], a[[0, 2, 3]], matrix) < 4e-3
@@ -47,12 +50,13 @@ def test_a_row_has_the_same_results_beside_any_others(bits, scale_type, many_row
     assert np.isnan(kernels.matmul(a[:4], packed)).any(1).tolist() == [False, False, True, False]
 
 
-@pytest.mark.parametrize("window", [0, 70])
-def test_attention_takes_keys_in_blocks_and_in_bytes(window):
+@pytest.mark.parametrize(("window", "dtype"), [(0, "int8"), (70, "int8"), (70, "int16")])
+def test_attention_takes_keys_in_blocks_and_in_integers(window, dtype):
     random = np.random.default_rng(0)
     q = random.standard_normal((1, 4, 3, 16), "float32")
-    k, v = random.integers(-127, 128, (2, 1, 2, 192, 16), "int8")
-    k_scales, v_scales = random.uniform(0.001, 0.02, (2, 1, 2, 192)).astype("float32")
+    most = np.iinfo(dtype).max
+    k, v = random.integers(-most, most + 1, (2, 1, 2, 192, 16), dtype)
+    k_scales, v_scales = (random.uniform(0.127, 2.54, (2, 1, 2, 192)) / most).astype("float32")
     options = {"positions": np.array([130, 131, 150]), "window": window}
     expected = kernels.attention(q, k * k_scales[..., None], v * v_scales[..., None], **options)
     v_scales[..., 151:] = v_scales[..., : 61 if window else 0] = np.nan  # never read

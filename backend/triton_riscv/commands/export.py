@@ -66,7 +66,11 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         metavar="FOLDER",
         help="with int8 weights, run an image model's convolutions in 8 bits, fitted to these",
     )
-    add("--kv-cache", choices=("f32", "int8"), help="its type (default: f32)")
+    add(
+        "--kv-cache",
+        choices=("f32", "int16", "int8"),
+        help="its type (default: f32 with f32 weights, or else int16)",
+    )
     add("--draft", metavar="MODEL", help="a smaller model of the family, to guess tokens ahead")
     add(
         "--context",
@@ -171,7 +175,7 @@ def _export(options: argparse.Namespace) -> None:
     wanted = Options(
         weights=options.weights,
         context=options.context,
-        kv_cache=options.kv_cache or "f32",
+        kv_cache=options.kv_cache,
         calibrates=not options.no_calibration,
         calibration_text=text,
         calibration_images=options.calibration_images,

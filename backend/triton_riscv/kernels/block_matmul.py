@@ -13,7 +13,7 @@ _PANEL = tl.constexpr(PANEL)
 @triton.jit
 def sum_products(
     sums, a, live_rows, a_step, values, scales, offsets, column_scales, column, live_columns,
-    groups, GROUP: tl.constexpr,
+    groups, GROUP: tl.constexpr, SPAN: tl.constexpr,
 ):  # fmt: skip
     """Dequantises a panel as it goes. `a` points at the start of each row."""
     IN_BYTES: tl.constexpr = values.dtype.element_ty == tl.int8
@@ -21,13 +21,14 @@ def sum_products(
     IN_HALVES: tl.constexpr = a.dtype.element_ty == tl.float16
     IS_WIDE: tl.constexpr = offsets is None and scales.dtype.element_ty == tl.float16
     TYPE: tl.constexpr = tl.float32 if IS_WIDE else tl.float16
-    k, in_lines = lanes(GROUP), in_panels(program(1), groups * _PANEL, column.shape[0])
+    k = lanes(GROUP)
+    in_lines = in_panels(program(1), tl.cdiv(groups, SPAN) * _PANEL, column.shape[0])
     values += in_panels(program(1), groups * ROWS * _PANEL, column.shape[0])[None, :]
     for group in range(tl.cast(groups, tl.int64)):
         value = tl.load(values + (group * ROWS + k % ROWS)[:, None] * _PANEL, live_columns[None, :])
         if not IN_BYTES:
             value = (value >> (k // ROWS * 4).to(tl.uint8)[:, None] & 15).to(tl.int8) - 8
-        at = in_lines + group * _PANEL
+        at = in_lines + group // SPAN * _PANEL
         right = value.to(TYPE) * tl.load(scales + at, live_columns).to(TYPE)[None, :]
         if offsets is not None:
             right += tl.load(offsets + at, live_columns)[None, :]
@@ -42,20 +43,20 @@ def sum_products(
 @triton.jit
 def _sum_integers(
     a, live_rows, values, scales, offsets, column, live_columns, groups,
-    GROUP: tl.constexpr, BLOCK_K: tl.constexpr,
+    GROUP: tl.constexpr, SPAN: tl.constexpr, BLOCK_K: tl.constexpr,
 ):  # fmt: skip
     """Rounds the weights to bytes with one scale for each column, so that one sum spans all groups.
 
     That adds an error of 1/254 of a column's peak, where four bits have 1/15 of a group's.
     """
     HALF: tl.constexpr = GROUP // 2
-    in_lines = in_panels(program(1), groups * _PANEL, column.shape[0])
+    in_lines = in_panels(program(1), tl.cdiv(groups, SPAN) * _PANEL, column.shape[0])
     peak = tl.full(column.shape, 2.0**-24, tl.float32)
-    for group in range(tl.cast(groups, tl.int64)):
-        step = tl.load(scales + in_lines + group * _PANEL, live_columns, 0).to(tl.float32)
+    for span in range(tl.cast(tl.cdiv(groups, SPAN), tl.int64)):
+        step = tl.load(scales + in_lines + span * _PANEL, live_columns, 0).to(tl.float32)
         middle = -0.5 * step
         if offsets is not None:
-            middle += tl.load(offsets + in_lines + group * _PANEL, live_columns, 0).to(tl.float32)
+            middle += tl.load(offsets + in_lines + span * _PANEL, live_columns, 0).to(tl.float32)
         peak = tl.maximum(peak, tl.abs(middle) + 7.5 * tl.abs(step))
     in_256ths = (127 * 256 / peak)[None, :]
 
@@ -65,7 +66,7 @@ def _sum_integers(
     for first in range(0, tl.cast(groups, tl.int64), BLOCK_K // GROUP):
         some, k = first + lanes(BLOCK_K // GROUP), first * GROUP + lanes(BLOCK_K)
         live = (some < groups)[:, None] & live_columns[None, :]
-        at = in_lines[None, :] + some[:, None] * _PANEL
+        at = in_lines[None, :] + (some // SPAN)[:, None] * _PANEL
         steps = tl.load(scales + at, live, 0).to(tl.float32) * in_256ths
         lowest = -8 * steps
         if offsets is not None:
@@ -90,6 +91,7 @@ def block_matmul_kernel(
     out, a, narrowed, units, values, scales, offsets, column_scales, bias, scale, shift, residual,
     rows, columns, groups, a_batch, a_row, a_step, ACTIVATION: tl.constexpr,
     BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr, GROUP: tl.constexpr,
+    SPAN: tl.constexpr,
 ):  # fmt: skip
     row, column = program(0) * BLOCK_M + lanes(BLOCK_M), program(1) * BLOCK_N + lanes(BLOCK_N)
     live_rows, live_columns = row < rows, column < columns
@@ -101,12 +103,12 @@ def block_matmul_kernel(
             if narrowed.dtype.element_ty == tl.int16:
                 scaled = _sum_integers(
                     starts, live_rows, values, scales, offsets, column, live_columns, groups,
-                    GROUP, BLOCK_K,
+                    GROUP, SPAN, BLOCK_K,
                 )  # fmt: skip
             else:
                 scaled = sum_products(
-                    zero_sums(out, BLOCK_M, BLOCK_N), starts, live_rows, 1,
-                    values, scales, offsets, column_scales, column, live_columns, groups, GROUP,
+                    zero_sums(out, BLOCK_M, BLOCK_N), starts, live_rows, 1, values,
+                    scales, offsets, column_scales, column, live_columns, groups, GROUP, SPAN,
                 )  # fmt: skip
             factors = tl.load(column_scales + column, live_columns)
             finish(
@@ -122,7 +124,7 @@ def block_matmul_kernel(
         kept_rows = live_rows
     sums = sum_products(
         zero_sums(out, BLOCK_M, BLOCK_N), a + program(2) * a_batch + row * a_row, live_rows, a_step,
-        values, scales, offsets, column_scales, column, live_columns, groups, GROUP,
+        values, scales, offsets, column_scales, column, live_columns, groups, GROUP, SPAN,
     )  # fmt: skip
     if a.dtype.element_ty == tl.float16:
         sums *= tl.load(column_scales + column, live_columns)[None, :]

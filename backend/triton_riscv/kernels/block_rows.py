@@ -62,13 +62,14 @@ def _add_group(sums, part, totals, groups, step, offset):
 @triton.jit
 def _sum_groups(
     rounded, totals, values, scales, offsets, groups,
-    COUNT: tl.constexpr, BLOCK_N: tl.constexpr, GROUP: tl.constexpr,
+    COUNT: tl.constexpr, BLOCK_N: tl.constexpr, GROUP: tl.constexpr, SPAN: tl.constexpr,
 ):  # fmt: skip
     """Unpacks each weight once for up to four rows. Each has sums of its own, for the registers."""
     IN_BYTES: tl.constexpr = values.dtype.element_ty == tl.int8
     STEPS: tl.constexpr = GROUP if IN_BYTES else GROUP // 2
     n, depth, zeros = lanes(BLOCK_N), groups * GROUP, tl.zeros((BLOCK_N,), tl.float32)
     sums0, sums1, sums2, sums3 = zeros, zeros, zeros, zeros
+    first_scales = program(1) * tl.cdiv(groups, SPAN) * BLOCK_N + n
     for group in range(groups):
         at = (program(1) * groups + group) * BLOCK_N
         none = tl.zeros((BLOCK_N,), tl.int32 if IN_BYTES else tl.int16)
@@ -84,8 +85,9 @@ def _sum_groups(
                 part2 = _add_products(part2, left + 2 * depth, low, high, STEPS)
             if COUNT > 3:
                 part3 = _add_products(part3, left + 3 * depth, low, high, STEPS)
-        step = tl.load(scales + at + n).to(tl.float32)
-        offset = None if offsets is None else tl.load(offsets + at + n).to(tl.float32)
+        line = first_scales + (group.to(tl.uint64) // SPAN).to(tl.int64) * BLOCK_N
+        step = tl.load(scales + line).to(tl.float32)
+        offset = None if offsets is None else tl.load(offsets + line).to(tl.float32)
         sums0 = _add_group(sums0, part0, totals + group, groups, step, offset)
         if COUNT > 1:
             sums1 = _add_group(sums1, part1, totals + group + 2 * groups, groups, step, offset)
@@ -104,6 +106,7 @@ def block_row_kernel(
     out, a, rounded, group_totals, values, scales, offsets, column_scales,
     bias, scale, shift, residual, rows, columns, groups, a_batch, a_row, a_step,
     ACTIVATION: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, GROUP: tl.constexpr,
+    SPAN: tl.constexpr,
 ):  # fmt: skip
     first, groups = program(0) * BLOCK_M, tl.cast(groups, tl.int64)
     count, line = tl.minimum(rows - first, BLOCK_M), program(2) * rows + first
@@ -113,7 +116,7 @@ def block_row_kernel(
     for COUNT in tl.static_range(1, BLOCK_M + 1):
         if count == COUNT:
             sums0, sums1, sums2, sums3 = _sum_groups(
-                rounded, totals, values, scales, offsets, groups, COUNT, BLOCK_N, GROUP
+                rounded, totals, values, scales, offsets, groups, COUNT, BLOCK_N, GROUP, SPAN
             )
 
     live, column = lanes(1) == 0, program(1) * BLOCK_N + lanes(BLOCK_N)
@@ -125,7 +128,7 @@ def block_row_kernel(
             start = a + program(2) * a_batch + (first + row) * a_row + lanes(1)
             result = sum_products(
                 tl.zeros_like(result), start, live, a_step, values, scales, offsets, column_scales,
-                column, column < columns, groups, GROUP,
+                column, column < columns, groups, GROUP, SPAN,
             )  # fmt: skip
         if in_range or a.dtype.element_ty == tl.float16:
             result *= tl.load(column_scales + column, column < columns)[None, :]

@@ -169,7 +169,7 @@ def attention(
     read, so `k` and `v` may be a cache that is partly filled. A mask of booleans says which keys
     are seen. A row that sees no key gives zeros.
 
-    `k` and `v` may both be int8. Then each key and each value has a scale, [batch, heads, tokens].
+    `k` and `v` may both be integers. Then each token's head has a scale, [batch, heads, tokens].
     `k` may also be in blocks of 64 tokens, [batch, heads, blocks, 64, features].
     """
     check("q", q, [None] * 4, dense=False)

@@ -27,6 +27,7 @@ from .tiles import (
     DEPTH,
     FEW_ROWS,
     GROUP,
+    LONG_SPAN,
     PANEL,
     ROWS,
     depth_block,
@@ -227,10 +228,12 @@ def _block_matmul(
     groups, panels, batch = depth // GROUP, blocks(b.columns, PANEL), grid[2:]
     in_bytes = element(b.values) == "int8"
     check("b's values", b.values, (panels, depth if in_bytes else depth // 2, PANEL))
-    check("b's scales", b.scales, (panels, groups, PANEL))
-    check("b's offsets", b.offsets, (panels, groups, PANEL))
+    span = 1 if b.scales is None or b.scales.shape[1] == groups else LONG_SPAN
+    check("b's scales", b.scales, (panels, blocks(groups, span), PANEL))
+    check("b's offsets", b.offsets, (panels, blocks(groups, span), PANEL))
     check("b's column_scales", b.column_scales, (panels, 1, PANEL))
     weights = {name: getattr(b, name) for name in ("values", "scales", "offsets", "column_scales")}
+    weights["SPAN"] = span
     sizes = {"groups": groups, "GROUP": GROUP}
     a, rows = shared["a"], shared["rows"]
     if shared["BLOCK_M"] > FEW_ROWS or element(a) == "float64":

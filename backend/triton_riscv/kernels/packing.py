@@ -27,7 +27,10 @@ class Packed(NamedTuple):
     There, row `r` of a group's 16 holds the group's rows `r` (low bits) and `r + 16` (high bits).
     """
     scales: Tensor | None = None
-    """[panels, 1, 64] float32, or for groups [panels, depth / 32, 64] float16 or int8."""
+    """[panels, 1, 64] float32, or for groups [panels, depth / 32, 64] float16 or int8.
+
+    With only a quarter of those rows, rounded up, each scale spans four groups.
+    """
     offsets: Tensor | None = None
     """Like float16 `scales`, for four bits only."""
     column_scales: Tensor | None = None

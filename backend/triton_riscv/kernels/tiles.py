@@ -14,6 +14,8 @@ PANEL = 64
 """Columns of a result that one program computes, and of a panel of packed weights."""
 GROUP = 32
 """Weights of a column that share a scale."""
+LONG_SPAN = 4
+"""Groups that share a scale, in a matrix that has fewer scales than groups."""
 ROWS = 64
 FEW_ROWS = 4
 DEPTH = 64

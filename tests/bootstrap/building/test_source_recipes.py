@@ -91,6 +91,24 @@ def test_triton_is_built_offline_and_patched_against_its_own_llvm(bench):
     assert "lld/LLDConfig.cmake (for llvm-triton)" in output and "liblld-24-dev" in output
 
 
+def test_a_distribution_of_llvm_builds_and_installs_only_its_parts(bench):
+    # As LLVM's own target does, it installs into the prefix that was configured.
+    project_file = (
+        standins.LLVM["llvm/CMakeLists.txt"]
+        + """
+add_executable(unwanted broken.c)
+add_custom_target(install-distribution ${CMAKE_COMMAND} --install .
+                  DEPENDS ${LLVM_DISTRIBUTION_COMPONENTS})
+"""
+    )
+    files = {**standins.LLVM, "llvm/CMakeLists.txt": project_file, "llvm/broken.c": "#error"}
+    llvm = llvm_for_triton(bench, files)
+    llvm["source"]["options"]["distribution"] = ["mlir-tblgen", "FileCheck"]
+    bench.run("bootstrap", "--only", "llvm-triton", "--source", "llvm-triton=source")
+    programs = bench.store.glob("results/llvm-triton-*/bin/*")
+    assert sorted(each.name for each in programs) == ["FileCheck", "mlir-tblgen"]
+
+
 def test_buddy_is_optional_and_is_built_on_its_llvm_submodule(bench):
     commit(bench.root / "llvm", standins.LLVM)
     commit(bench.root / "unwanted", {"large": ""})

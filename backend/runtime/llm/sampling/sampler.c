@@ -1,8 +1,7 @@
 /* From logits to a token. Temperature, top-k, top-p and min-p apply in Hugging Face's order. */
 #include "sampler.h"
 
-/* A search for the likeliest tokens lowers its floor by so much, so many times, and then to none.
- */
+/* A search for the likeliest tokens goes down by so much, at most so many times. */
 enum { SEARCH_STEP = 2, SEARCH_STEPS = 32 };
 /* Tokens that are this far below the best, in temperatures, are drawn without a list of them. */
 enum { TAIL_DEPTH = 5 };
@@ -54,14 +53,21 @@ static double total_weight(const struct candidate *candidates, int count) {
   return total;
 }
 
-/* Gives the `wanted` likeliest of all tokens. `top` is no less than any score. */
+/* No token that is below this is among the `wanted` likeliest. */
+static float floor_of_likeliest(struct scores *scores, int wanted) {
+  if (scores->settled_count < wanted)
+    return -INFINITY;
+  take_likeliest(scores->settled, scores->settled_count, wanted, INFINITY);
+  return scores->settled[scores->settled_count - wanted].weight;
+}
+
+/* Gives the `wanted` likeliest of all tokens. `top` is no less than any score. The highest bounds
+ * come first, since their scores raise the floor and so spare many others. */
 static struct range settle_likeliest(struct scores *scores, float top, int wanted) {
-  for (int step = 1; step <= SEARCH_STEPS && scores->settled_count < wanted; step++)
+  float floor = floor_of_likeliest(scores, wanted);
+  for (int step = 1; step <= SEARCH_STEPS && top - (float)(step * SEARCH_STEP) > floor; step++) {
     settle_from(scores, top - (float)(step * SEARCH_STEP));
-  float floor = -INFINITY;
-  if (scores->settled_count >= wanted) {
-    take_likeliest(scores->settled, scores->settled_count, wanted, INFINITY);
-    floor = scores->settled[scores->settled_count - wanted].weight;
+    floor = floor_of_likeliest(scores, wanted);
   }
   settle_from(scores, floor);
   take_likeliest(scores->settled, scores->settled_count, wanted, INFINITY);

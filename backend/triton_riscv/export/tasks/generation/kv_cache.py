@@ -43,7 +43,7 @@ def at_place(*place: Tensor) -> Iterator[None]:
 class CachedModel(torch.nn.Module):  # type: ignore[misc]
     """Takes tokens and their positions, and gives the logits that follow the last of them.
 
-    The cache is float32 or int8, as a key or a value may be too large for float16.
+    The cache is float32, or integers with scales: a key or a value may be too large for float16.
     """
 
     def __init__(self, model: PreTrainedModel, context: int) -> None:
@@ -139,9 +139,9 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         return self._recall(module, query, current_place()[0], options.get("scaling")), None
 
     def _remember(self, module: nn.Module, key: Tensor, value: Tensor, slots: Tensor) -> None:
-        if module.cached_keys.dtype == torch.int8:
-            key = _to_bytes(key, module.key_scales, slots)
-            value = _to_bytes(value, module.value_scales, slots)
+        if not (dtype := module.cached_keys.dtype).is_floating_point:
+            key = _to_integers(key, dtype, module.key_scales, slots)
+            value = _to_integers(value, dtype, module.value_scales, slots)
         module.cached_keys[:, :, slots // PANEL, :, slots % PANEL] = key.permute(2, 0, 1, 3)
         module.cached_values.index_copy_(2, slots, value)
 
@@ -150,9 +150,8 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
     ) -> Tensor:
         """Each query sees the cache up to its slot in `last`."""
         keys, values = module.cached_keys.transpose(3, 4), module.cached_values
-        scales = (
-            [module.key_scales, module.value_scales] if keys.dtype == torch.int8 else [None] * 2
-        )
+        is_scaled = not keys.dtype.is_floating_point
+        scales = [module.key_scales, module.value_scales] if is_scaled else [None] * 2
         scale, window = scale or query.shape[-1] ** -0.5, self.windows[module]
         attention = torch.ops.triton_riscv.cached_attention
         return attention(query, keys, values, last, scale, window, *scales, bias).transpose(1, 2)
@@ -178,17 +177,17 @@ class CachedModel(torch.nn.Module):  # type: ignore[misc]
         values = untouched_zeros(1, heads, length, value.shape[3], dtype=dtype)
         module.register_buffer("cached_keys", keys)
         module.register_buffer("cached_values", values)
-        if dtype == torch.int8:
+        if not dtype.is_floating_point:
             module.register_buffer("key_scales", untouched_zeros(1, heads, length))
             module.register_buffer("value_scales", untouched_zeros(1, heads, length))
 
 
-def _to_bytes(heads: Tensor, scales: Tensor, slots: Tensor) -> Tensor:
+def _to_integers(heads: Tensor, dtype: torch.dtype, scales: Tensor, slots: Tensor) -> Tensor:
     """Rounds each head of each token with a scale of its own, and stores those."""
-    limit = torch.iinfo(torch.int8).max
+    limit = torch.iinfo(dtype).max
     steps = (heads.abs().amax(3) / limit).clamp(min=torch.finfo(torch.float32).tiny)
     scales.index_copy_(2, slots, steps)
-    return (heads / steps[..., None]).round().to(torch.int8)
+    return (heads / steps[..., None]).round().to(dtype)
 
 
 class Step(torch.nn.Module):  # type: ignore[misc]

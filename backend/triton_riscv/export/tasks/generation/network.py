@@ -36,7 +36,7 @@ DEFAULT_CONTEXT = 2048
 _SHORTEST_CONTEXT = 4
 _BATCH = 128
 """The most tokens of a prompt in one call: enough to repay reading the weights."""
-_CACHE_DTYPES = {"f32": torch.float32, "int8": torch.int8}
+_CACHE_DTYPES = {"f32": torch.float32, "int16": torch.int16, "int8": torch.int8}
 
 
 class Lowered(NamedTuple):
@@ -67,6 +67,7 @@ def lower_model(
     has_encoder = source.config.is_encoder_decoder
     if has_encoder and options.calibration_text is not None:
         raise InputError("--calibration-text is only for causal language models")
+    kv_cache = options.kv_cache or ("f32" if weight_format.name == "f32" else "int16")
     calibration = None
     if options.calibrates:
         text = options.calibration_text
@@ -87,7 +88,7 @@ def lower_model(
                         keeps_blocks=keeps_blocks,
                         calibration=calibration,
                     )  # fmt: skip
-                cached.make_whole_cache(_CACHE_DTYPES[options.kv_cache])
+                cached.make_whole_cache(_CACHE_DTYPES[kv_cache])
                 traced = trace(cached, layers, min(_BATCH, context), progress)
                 break
             except ContextLimitError as error:

@@ -10,7 +10,7 @@ class Options:
 
     weights: str | None = None
     context: int | None = None
-    kv_cache: str = "f32"
+    kv_cache: str | None = None
     calibrates: bool = True
     calibration_text: str | None = None
     calibration_images: Path | None = None

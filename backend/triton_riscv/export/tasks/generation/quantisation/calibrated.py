@@ -138,7 +138,8 @@ def _round(linear: nn.Module, hessian: Tensor, sensitivity: Sensitivity, spill: 
     matrix = matrix_of(linear)
     rounded, errors = round_with_feedback(matrix, hessian)
     loss = float(errors @ sensitivity.by_output.double())
-    return _Result(in_groups("int4", *rounded, 4, spill), matrix.numel(), loss)
+    module = in_groups("int4", rounded.values, rounded.scales, rounded.column_scales, 4, spill)
+    return _Result(module, matrix.numel(), loss)
 
 
 def _most_sensitive(results: dict[nn.Module, _Result]) -> Iterator[nn.Module]:

@@ -2,7 +2,7 @@
 
 This is GPTQ (Frantar and others, 2022), written with the Cholesky factor of the Hessian itself, as
 in QuIP (Chee and others, 2023). A weight is `value * scale * column_scale`, with an int8 scale for
-each group: 4.25 bits in all.
+each 128 rows: about 4.06 bits in all. Without that feedback, each 32 rows have one.
 """
 
 from typing import NamedTuple
@@ -10,10 +10,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .....kernels.tiles import GROUP
+from .....kernels.tiles import GROUP, LONG_SPAN
 
 _LOWEST, _HIGHEST, _LARGEST_SCALE = -8, 7, 127
-_PLACES_OF_PEAK = (-7.1, -7.4, -7.7, -8.0, -8.3, -8.6, -8.9, -9.2, 7.0, 7.4)
+_PLACES_OF_PEAK = (-7.1, -7.4, -7.7, -8.0, -8.3, -8.6, -8.9, -9.2, -9.6, -10.2, -11.0, 7.0, 7.4)
 """The values, before rounding, that a group's largest weight is tried at."""
 _DAMPING = 0.05
 """Of the median input. The mean would be that of the first token's outliers alone."""
@@ -27,9 +27,11 @@ class Rounded(NamedTuple):
     scales: Tensor
     """[groups, columns] int8."""
     column_scales: Tensor
+    group: int
+    """The rows of each group but the last."""
 
     def matrix(self) -> Tensor:
-        scales = self.scales.repeat_interleave(GROUP, 0)
+        scales = self.scales.repeat_interleave(self.group, 0)[: len(self.values)]
         return self.values.double() * scales * self.column_scales
 
 
@@ -37,11 +39,13 @@ def _nearest(weights: Tensor, steps: Tensor) -> Tensor:
     return (weights / steps).round_().clamp_(_LOWEST, _HIGHEST)
 
 
-def _fit_scales(matrix: Tensor, importance: Tensor) -> tuple[Tensor, Tensor]:
+def _fit_scales(matrix: Tensor, importance: Tensor, group: int) -> tuple[Tensor, Tensor]:
     """The scales and the column scales with the least squared error, each row's weighted."""
     peaks = matrix.abs().amax(0).clamp(min=torch.finfo(torch.float32).tiny * 2**12)
-    groups = (matrix / peaks).unflatten(0, (-1, GROUP))
-    weights = importance.unflatten(0, (-1, GROUP))[..., None]
+    groups, weights = (
+        torch.nn.functional.pad(each, (0, 0, 0, -len(matrix) % group)).unflatten(0, (-1, group))
+        for each in (matrix / peaks, importance[:, None])
+    )
     weighted = weights * groups
     largest = groups.gather(1, groups.abs().argmax(1, keepdim=True))
     largest = largest.where(largest != 0, 1)
@@ -58,9 +62,9 @@ def _fit_scales(matrix: Tensor, importance: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def round_to_nearest(matrix: Tensor) -> Rounded:
-    scales, column_scales = _fit_scales(matrix, torch.ones(len(matrix)))
+    scales, column_scales = _fit_scales(matrix, torch.ones(len(matrix)), GROUP)
     values = _nearest(matrix / column_scales, scales.repeat_interleave(GROUP, 0))
-    return Rounded(values.to(torch.int8), scales, column_scales)
+    return Rounded(values.to(torch.int8), scales, column_scales, GROUP)
 
 
 def _feedback(hessian: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -82,9 +86,10 @@ def round_with_feedback(matrix: Tensor, hessian: Tensor) -> tuple[Rounded, Tenso
     """`hessian` sums the inputs' outer products. Also gives each column's squared error."""
     order, feedback, costs = _feedback(hessian)
     importance = (costs / costs.median()).float()[order.argsort()]
-    scales, column_scales = _fit_scales(matrix, importance)
+    group = GROUP * LONG_SPAN
+    scales, column_scales = _fit_scales(matrix, importance, group)
     weights = (matrix / column_scales)[order].contiguous()
-    steps = scales.float()[order // GROUP]
+    steps = scales.float()[order // group]
     targets, errors, values = weights.clone(), torch.empty_like(weights), torch.empty_like(weights)
     for first in range(0, len(weights), _ROWS_AT_ONCE):
         end = min(first + _ROWS_AT_ONCE, len(weights))
@@ -95,4 +100,5 @@ def round_with_feedback(matrix: Tensor, hessian: Tensor) -> tuple[Rounded, Tenso
             torch.addcmul(weights[row], values[row], steps[row], value=-1, out=errors[row])
     left = targets.sub_(values * steps).square_()
     squared_errors = costs @ left.double() * column_scales.double().square()
-    return Rounded(values.to(torch.int8)[order.argsort()], scales, column_scales), squared_errors
+    in_order = values.to(torch.int8)[order.argsort()]
+    return Rounded(in_order, scales, column_scales, group), squared_errors

@@ -92,7 +92,8 @@ class CheapOutputLayer(torch.nn.Module):  # type: ignore[misc]
             sizes = 3 * (errors + lengths) * spread + 2 * rows.norm(dim=1) + 2 * mean.norm()
             largest = max(largest, float(sizes.max()))
         self._rounding = (self.depth + GROUP) * _UNIT * largest
-        values, scales, column_scales = (torch.cat(each, -1) for each in zip(*rounded, strict=True))
+        *arrays, _ = zip(*rounded, strict=True)
+        values, scales, column_scales = (torch.cat(each, -1) for each in arrays)
         self.coarse = in_groups("int4", values, scales, column_scales, 4, spill)
         self.basis = QuantisedLinear("packed", pack(basis.numpy()), self.depth, spill)
         radius = (torch.cat(radii) * (1 + 2 * (self.depth + GROUP) * _UNIT)).float()
@@ -106,11 +107,18 @@ class CheapOutputLayer(torch.nn.Module):  # type: ignore[misc]
     def upper_bounds(self, hidden: Tensor) -> Tensor:
         """For each row of `hidden` and each token, no less than `forward` gives."""
         z = self.basis(hidden)
-        peaks = z.unflatten(1, (-1, GROUP)).abs().amax(2)
-        # Each element of `y` is within half a step, and a little more, of `z`'s.
-        reach = _length(z) + _length(peaks) * (_ROW_TO_ERROR * GROUP**0.5 * 0.501 / _LARGEST)
+        reach = _length(z) + _ROW_TO_ERROR * _length(_rounding_errors(z))
         shared = (hidden * self.bounds.mean).sum(1, keepdim=True) + self._rounding * _length(hidden)
-        return self.coarse(z) + (self.bounds.radii * reach + shared)
+        # In this order the radii come last, which leaves the bounds in the cache for the sampler.
+        return (self.coarse(z) + shared) + self.bounds.radii * reach
+
+
+def _rounding_errors(z: Tensor) -> Tensor:
+    """No less than each of `|z - y|`. The margin is for the kernel's own way to divide."""
+    groups = z.unflatten(1, (-1, GROUP))
+    steps = groups.abs().amax(2, keepdim=True) / _LARGEST
+    exact = groups / steps.where(steps > 0, 1)
+    return (((exact - exact.round()).abs() + 0.001) * steps).flatten(1)
 
 
 def _length(rows: Tensor) -> Tensor:
