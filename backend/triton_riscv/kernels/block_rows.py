@@ -85,7 +85,7 @@ def _sum_groups(
                 part2 = _add_products(part2, left + 2 * depth, low, high, STEPS)
             if COUNT > 3:
                 part3 = _add_products(part3, left + 3 * depth, low, high, STEPS)
-        line = first_scales + (group.to(tl.uint64) // SPAN).to(tl.int64) * BLOCK_N
+        line = first_scales + (tl.cast(group, tl.uint64) // SPAN).to(tl.int64) * BLOCK_N
         step = tl.load(scales + line).to(tl.float32)
         offset = None if offsets is None else tl.load(offsets + line).to(tl.float32)
         sums0 = _add_group(sums0, part0, totals + group, groups, step, offset)
