@@ -13,6 +13,7 @@ import torch
 from support.commands import run
 from support.isolation import no_network
 from support.programs import DECLARED_PATH, need
+from support.task_models import in_new_folder, label_probabilities, save_classifier_and_photo
 from triton_riscv_bootstrap.project import ROOT
 
 pytestmark = pytest.mark.slow
@@ -59,9 +60,10 @@ class Machine:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def add_torch(self):
+    def add_torch(self, *others):
         shared = Path(sys.prefix, "share/triton-riscv")
-        folders = [shared / name / "site-packages" for name in ("torch", "torch-dependencies")]
+        names = ("torch", "torch-dependencies", *others)
+        folders = [shared / name / "site-packages" for name in names]
         (self.site / "torch.pth").write_text("".join(f"{folder}\n" for folder in folders))
 
 
@@ -99,6 +101,15 @@ def test_executables_models_and_exports(machine):
     machine.run("net/run", "x.npy", "--save", "here")
     expected = torch.load(machine.home / "expected.pt")
     np.testing.assert_allclose(np.load(machine.home / "here/output0.npy"), expected, atol=1e-5)
+
+
+def test_a_task_is_exported_with_the_bundled_c_libraries(machine, tmp_path_factory):
+    machine.add_torch("transformers", "pillow")
+    with in_new_folder(tmp_path_factory) as folder:
+        expected = save_classifier_and_photo()
+    machine.run(machine.command, "export", folder / "tiny", "-o", "out")
+    printed = machine.run(machine.command, "run", "out/classify", folder / "photo.png")
+    assert label_probabilities(printed) == expected[:5]
 
 
 def test_pypis_triton_is_left_alone_and_ours_comes_first(machine):

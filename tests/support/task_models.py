@@ -129,6 +129,27 @@ def cues_in(srt):
     return [(*map(seconds, times.split(" --> ")), text) for _, times, text in cues]
 
 
+def save_classifier_and_photo():
+    """As `tiny` and `photo.png`. Returns transformers' labels, the likeliest first."""
+    import transformers
+    from PIL import Image
+
+    labels = ["cat", 'a "dog"', "größe", "bird", "fish", "boat", "tree"]
+    sizes = {"embedding_size": 16, "hidden_sizes": [16, 32], "depths": [1, 1]}
+    config = transformers.ResNetConfig(**sizes, id2label=dict(enumerate(labels)))
+    model = transformers.ResNetForImageClassification(config).eval()
+    model.save_pretrained("tiny")
+    processor = transformers.ConvNextImageProcessorPil(size={"shortest_edge": 32})
+    processor.save_pretrained("tiny")
+    coarse = np.random.default_rng(0).integers(256, size=(7, 9, 3), dtype=np.uint8)
+    image = Image.fromarray(coarse).resize((120, 77))
+    image.save("photo.png")
+    with torch.no_grad():
+        expected = model(**processor(image, return_tensors="pt")).logits[0].softmax(0)
+    ranked = sorted(zip(labels, expected.tolist(), strict=True), key=lambda pair: -pair[1])
+    return [(name, pytest.approx(value, abs=2e-4)) for name, value in ranked]
+
+
 def label_probabilities(program_output):
     rows = (line.split("\t") for line in program_output.splitlines())
     return [(name, float(probability)) for probability, name in rows]

@@ -2,39 +2,26 @@
 
 from pathlib import Path
 
-import numpy as np
 import pytest
-import torch
 
 from support.exports import run
 from support.programs import need_component
 from support.sshd import use_real_ssh
-from support.task_models import call_from_c, exported, in_new_folder, label_probabilities
+from support.task_models import (
+    call_from_c,
+    exported,
+    in_new_folder,
+    label_probabilities,
+    save_classifier_and_photo,
+)
 from triton_riscv.commands import run as run_command
 from triton_riscv.errors import InputError
-
-LABELS = ["cat", 'a "dog"', "größe", "bird", "fish", "boat", "tree"]
 
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     with in_new_folder(tmp_path_factory) as folder:
-        import transformers
-        from PIL import Image
-
-        sizes = {"embedding_size": 16, "hidden_sizes": [16, 32], "depths": [1, 1]}
-        config = transformers.ResNetConfig(**sizes, id2label=dict(enumerate(LABELS)))
-        model = transformers.ResNetForImageClassification(config).eval()
-        model.save_pretrained("tiny")
-        processor = transformers.ConvNextImageProcessorPil(size={"shortest_edge": 32})
-        processor.save_pretrained("tiny")
-        coarse = np.random.default_rng(0).integers(256, size=(7, 9, 3), dtype=np.uint8)
-        image = Image.fromarray(coarse).resize((120, 77))
-        image.save("photo.png")
-        with torch.no_grad():
-            expected = model(**processor(image, return_tensors="pt")).logits[0].softmax(0)
-        ranked = sorted(zip(LABELS, expected.tolist(), strict=True), key=lambda pair: -pair[1])
-        expected = [(name, pytest.approx(value, abs=2e-4)) for name, value in ranked]
+        expected = save_classifier_and_photo()
         return exported() / "classify", folder / "photo.png", expected
 
 
