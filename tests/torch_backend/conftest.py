@@ -10,4 +10,6 @@ def fresh(monkeypatch):
     torch.compiler.reset()
     # pytest gives a handler to each logger that does not propagate, and with a handler on this one
     # torch prints every graph at every stage.
-    monkeypatch.setattr(logging.getLogger("torch.__trace"), "propagate", True)
+    trace_log = logging.getLogger("torch.__trace")
+    monkeypatch.setattr(trace_log, "propagate", True)
+    monkeypatch.setattr(trace_log, "handlers", [])
