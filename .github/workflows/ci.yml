@@ -63,7 +63,7 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/install-programs
       - run: pipx run nox -s wheel
-      - run: pipx run nox -s bootstrap -- --locked
+      - run: pipx run nox -s bootstrap -- --locked --with transformers
       - run: TEST_WHEEL=$(echo dist/*.whl) pipx run nox -s test -- -m slow tests/bootstrap/test_platform_wheel.py
       - uses: actions/upload-artifact@v4
         with:
