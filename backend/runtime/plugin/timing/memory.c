@@ -28,7 +28,8 @@ struct memory {
   struct cache *l1;
   struct cluster *cluster;
   double fill_free, write_free, read_free; /* L2 to L1, L1 to L2, and memory to this core. */
-  struct ring outstanding, unwritten;
+  double outstanding[LONGEST_QUEUE]; /* When each buffer for a missed line is free again. */
+  struct ring unwritten;
   struct stream streams[LONGEST_QUEUE];
   uint64_t missed, last_stored, stored_in_order;
   struct misses misses;
@@ -154,17 +155,27 @@ static void prefetch(struct memory *m, uint64_t number, double now) {
   }
 }
 
+/* Lines come back in any order, so one from memory does not hold up those from the L2. */
+static double *first_free_buffer(struct memory *m) {
+  double *first = m->outstanding;
+  for (int n = 1; n < core.memory.outstanding_misses; n++)
+    if (m->outstanding[n] < *first)
+      first = &m->outstanding[n];
+  return first;
+}
+
 static struct arrival use_line(struct memory *m, uint64_t number, bool stores, double now) {
   struct line *line = find_line(m->l1, number);
   bool is_new = !line || line->unused;
   bool is_behind_memory = false;
   if (!line) {
-    is_behind_memory = oldest(&m->outstanding) > now && m->last_from_memory > now;
-    now = later(now, oldest(&m->outstanding));
+    double *buffer = first_free_buffer(m);
+    is_behind_memory = *buffer > now && m->last_from_memory > now;
+    now = later(now, *buffer);
     line = fetch_to_l1(m, number, now);
     if (line->from_memory)
       m->last_from_memory = line->ready;
-    push(&m->outstanding, core.memory.outstanding_misses, line->ready);
+    *buffer = line->ready;
   }
   line->unused = false;
   line->dirty |= stores;
