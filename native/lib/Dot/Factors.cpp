@@ -2,6 +2,7 @@
 
 #include "Rewriting/Prefixes.h"
 #include "Rewriting/Simplify.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::trv {
 namespace {
@@ -57,6 +58,7 @@ Factor::Factor(DotOp dot, bool isLeft)
       region(isLeft ? &dot.getLhs() : &dot.getRhs()), isLeft(isLeft) {
   Builder b(dot);
   Value yielded = yieldedBy(*region);
+  result = yielded;
   type = yielded.getType();
   if (std::optional<ArrayRef<int32_t>> known = dot.getFactorBytes())
     bytes = FactorBytes((*known)[!isLeft]);
@@ -72,9 +74,70 @@ Factor::Factor(DotOp dot, bool isLeft)
     b.setInsertionPointToStart(nest.back().getBody());
   }
   element(b, nest[0].getIndex(), nest[1].getIndex(), nest[2].getIndex(), probed);
+  dropLineMasks(nest[1], nest[2], probed);
   surveyLoads(nest[1], nest[2], probed);
   surveyMasks(dot, nest[0], nest[2], probed);
+  surveyRuns(dot, nest[2], probed);
   nest[0].erase();
+}
+
+/// Takes out of the masks what holds for every live line. No load that differs by line can leave
+/// the loop over the lines.
+void Factor::dropLineMasks(LoopOp across, LoopOp along, const IRMapping &probed) {
+  LinearTerms lines(across);
+  StrideAnalysis steps(along);
+  for (LoadOp load : region->getOps<LoadOp>()) {
+    if (!lines.varies(probed.lookupOrDefault(load.getAddress())))
+      continue;
+    Conditions conjuncts = conjunctsOf(load.getMask());
+    auto isCovered = [&](Value condition) {
+      Value copy = probed.lookupOrDefault(condition);
+      std::optional<Prefix> prefix =
+          lines.varies(copy) && !steps.varies(copy) ? prefixOf(copy, lines) : std::nullopt;
+      return prefix && isAtMost(live, prefix->count);
+    };
+    if (!conjuncts.remove_if(isCovered))
+      continue;
+    Builder b(load);
+    Value mask = b.boolean(true);
+    for (Value condition : conjuncts)
+      mask = b.bitAnd(condition, mask);
+    load.getMaskMutable().assign(mask);
+  }
+}
+
+void Factor::surveyRuns(DotOp dot, LoopOp along, const IRMapping &probed) {
+  Operation *loop = dot->getParentOp();
+  if (!isa<scf::ForOp>(loop))
+    return;
+  // Backwards from the element, through all that differs from one step of the loop to the next.
+  LoadOp load;
+  SetVector<Value> values;
+  values.insert(result);
+  for (size_t next = 0; next < values.size(); ++next) {
+    Operation *op = values[next].getDefiningOp();
+    if (!isInside(values[next], loop))
+      continue;
+    if (!op || op->getParentRegion() != region || op->getNumRegions() || (load && isa<LoadOp>(op)))
+      return;
+    if (isa<LoadOp>(op))
+      load = cast<LoadOp>(op);
+    else
+      values.insert(op->operand_begin(), op->operand_end());
+  }
+  if (!load || load.getScratch() || load.getIsVolatile() || load.getType().isInteger(1) ||
+      !hoistValue(load.getOther(), loop))
+    return;
+  StrideAnalysis steps(along);
+  auto varies = [&](Value value) { return steps.varies(probed.lookupOrDefault(value)); };
+  if (steps.constantStride(probed.lookupOrDefault(load.getAddress()), StrideAnalysis::Assumed) !=
+          accessBytes(load) ||
+      llvm::any_of(remainingMasks.lookup(load), varies))
+    return;
+  runLoad = load;
+  for (Operation &op : region->front())
+    if (&op != load && llvm::any_of(op.getResults(), [&](Value v) { return values.contains(v); }))
+      conversion.push_back(&op);
 }
 
 void Factor::surveyLoads(LoopOp across, LoopOp along, const IRMapping &probed) {
@@ -137,15 +200,69 @@ void Factor::surveyMasks(DotOp dot, LoopOp outermost, LoopOp along, const IRMapp
       if (isZeroUnless(yieldedBy(*region), condition))
         zeroFrom = prefix->limit;
     }
-    remainingMasks.emplace_back(load, remaining);
+    remainingMasks[load] = remaining;
   }
 }
 
 Value Factor::element(Builder &b, Value batch, Value line, Value k, IRMapping &mapping) const {
+  mapping = substitutes;
   mapping.map(region->getArguments(), ValueRange{batch, isLeft ? line : k, isLeft ? k : line});
   for (Operation &op : region->front().without_terminator())
     b.clone(op, mapping);
-  return mapping.lookupOrDefault(yieldedBy(*region));
+  return mapping.lookupOrDefault(result);
+}
+
+SetVector<Value> Factor::inputs() const {
+  SetVector<Value> values;
+  getUsedValuesDefinedAbove(*region, values);
+  values.insert(unmasked);
+  return values;
+}
+
+Factor Factor::with(const IRMapping &others) const {
+  Factor other = *this;
+  other.substitutes = others;
+  other.unmasked = others.lookupOrDefault(unmasked);
+  other.zeroFrom = nullptr;
+  return other;
+}
+
+std::pair<Value, Value> Factor::runOf(Builder &b, Value batch, Value line) const {
+  IRMapping mapping;
+  element(b, batch, line, b.i64(0), mapping);
+  Value isRead = b.boolean(true);
+  for (Value condition : remainingMasks.lookup(runLoad))
+    isRead = b.bitAnd(mapping.lookupOrDefault(condition), isRead);
+  return {mapping.lookupOrDefault(LoadOp(runLoad).getAddress()), isRead};
+}
+
+Value Factor::maskedRunValue() const {
+  return remainingMasks.lookup(runLoad).empty() ? Value() : LoadOp(runLoad).getOther();
+}
+
+Value Factor::inRun(Builder &b, Value start, Value k) const {
+  LoadOp load = runLoad;
+  Value address = b.add(start, b.mul(k, b.i64(accessBytes(load))));
+  IRMapping mapping;
+  mapping.map(load.getResult(),
+              LoadOp::create(b, load.getType(), address, b.boolean(true), load.getOther(),
+                             /*isVolatile=*/false, /*scratch=*/false, /*plainSum=*/false));
+  for (Operation *op : conversion)
+    b.clone(*op, mapping);
+  return mapping.lookup(result);
+}
+
+bool Factor::isLoadedWhole() const {
+  return conversion.size() <= 1 &&
+         llvm::all_of(conversion, llvm::IsaPred<arith::ExtSIOp, arith::ExtUIOp>);
+}
+
+Factor Factor::unextended() const {
+  Factor plain = *this;
+  plain.result = LoadOp(runLoad).getResult();
+  plain.type = plain.result.getType();
+  plain.conversion.clear();
+  return plain;
 }
 
 Value Factor::at(Builder &b, Value batch, Value line, Value k) const {
@@ -161,16 +278,16 @@ Value Factor::streamedAt(Builder &b, Value line, Value k) const {
 
 Value Factor::unmaskedAt(Builder &b, Value batch, Value line, Value k) const {
   IRMapping mapping;
-  Value result = element(b, batch, line, k, mapping);
+  Value value = element(b, batch, line, k, mapping);
   for (const auto &[load, remaining] : remainingMasks) {
-    auto copy = cast<LoadOp>(mapping.lookup(LoadOp(load).getOperation()));
+    auto copy = cast<LoadOp>(mapping.lookup(load));
     Builder at(copy);
     Value mask = at.boolean(true);
     for (Value condition : remaining)
       mask = at.bitAnd(mapping.lookupOrDefault(condition), mask);
     copy.getMaskMutable().assign(mask);
   }
-  return result;
+  return value;
 }
 
 void keepBfloatFactors(DotOp dot) {

@@ -18,6 +18,26 @@ public:
   /// The address of the element, in the first batch, in the kernel's memory.
   Value streamedAt(Builder &b, Value line, Value k) const;
 
+  Region &code() const { return *region; }
+  /// The scalars from outside the dot on which its elements and `unmasked` depend.
+  SetVector<Value> inputs() const;
+  /// The same factor with other values for some of those.
+  Factor with(const IRMapping &others) const;
+
+  /// Whether each line is a run of elements in the kernel's memory, but for the masks that
+  /// `unmasked` counts and for those of whole lines. A conversion may follow.
+  bool liesInRuns() const { return runLoad != nullptr; }
+  /// Whether a scalar load does that conversion itself.
+  bool isLoadedWhole() const;
+  /// Where such a run begins, and whether its mask holds.
+  std::pair<Value, Value> runOf(Builder &b, Value batch, Value line) const;
+  /// What stands for the elements of a run whose mask fails; null if none has a mask.
+  Value maskedRunValue() const;
+  /// The element at `k` of the run that begins at `start`.
+  Value inRun(Builder &b, Value start, Value k) const;
+  /// A factor of the runs' elements as they are loaded.
+  Factor unextended() const;
+
   /// For a factor of 16-bit integers: how many bytes its values need, and whether they have a sign.
   int64_t planes() const { return bytes == FactorBytes::Two ? 2 : 1; }
   bool isSigned() const { return bytes != FactorBytes::OneUnsigned; }
@@ -46,6 +66,8 @@ public:
   Value zeroFrom;
 
 private:
+  void dropLineMasks(LoopOp across, LoopOp along, const IRMapping &probed);
+  void surveyRuns(DotOp dot, LoopOp along, const IRMapping &probed);
   void surveyLoads(LoopOp across, LoopOp along, const IRMapping &probed);
   void surveyMasks(DotOp dot, LoopOp outermost, LoopOp along, const IRMapping &probed);
   Value element(Builder &b, Value batch, Value line, Value k, IRMapping &mapping) const;
@@ -53,9 +75,14 @@ private:
   Region *region;
   bool isLeft;
   FactorBytes bytes = FactorBytes::Two;
-  Value streamed;
+  /// The value of the region that is the element, and the address of the load that moves both ways.
+  Value result, streamed;
+  LoadOp runLoad;
+  /// From that load to `result`, in their order.
+  SmallVector<Operation *> conversion;
+  IRMapping substitutes;
   /// For each load, what is left of its mask below `unmasked`.
-  SmallVector<std::pair<LoadOp, Values>> remainingMasks;
+  llvm::MapVector<Operation *, Values> remainingMasks;
 };
 
 /// If both factors are bf16 values widened to f32, lets their regions yield them as they were.

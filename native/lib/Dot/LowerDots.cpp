@@ -1,4 +1,4 @@
-#include "Dot/Lookahead.h"
+#include "Dot/Steps/Lookahead.h"
 #include "Rewriting/Simplify.h"
 #include "Target/TargetPass.h"
 #include "triton-riscv/Dot/Passes.h"
@@ -47,8 +47,9 @@ std::optional<Strategy> forFewRows(const Product &product, const CostModel &cpu)
     return left.extent <= most ? b.boolean(true)
                                : b.compare(arith::CmpIPredicate::ule, left.live, b.i64(most));
   };
-  auto *emit = isInner ? emitInnerProducts : emitDirectProducts;
-  return Strategy{applies, [=, &cpu](Builder &b) { emit(b, product, cpu); }};
+  if (isInner)
+    return Strategy{applies, [=, &cpu](Builder &b) { emitInnerProducts(b, product, most, cpu); }};
+  return Strategy{applies, [=, &cpu](Builder &b) { emitDirectProducts(b, product, cpu); }};
 }
 
 /// Takes the first of `strategies` that applies, or else packs.
@@ -70,7 +71,11 @@ void lower(DotOp dot, const CostModel &cpu) {
   if (cpu.prefetches())
     for (Factor *factor : {&left, &right})
       foreseeNextStep(dot, *factor);
-  Product product{dot, left, right, accumulatingLoop(dot)};
+  scf::ForOp steps = accumulatingLoop(dot);
+  SmallVector<ResultBlock> results;
+  if (steps && cpu.prefetches())
+    results = foreseeResults(dot, steps);
+  Product product{dot, left, right, steps, steps && leavesMemoryAlone(steps), results};
   // The cheapest first.
   std::optional<Strategy> strategies[] = {onMatrixUnit(product, cpu), forFewRows(product, cpu),
                                           forFewRows(product.transposed(), cpu)};

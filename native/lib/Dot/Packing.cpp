@@ -42,56 +42,67 @@ Reach PackedFactor::reach() const {
   };
 }
 
-/// Whether two values of the regions of a dot are the same function of the regions' indices.
-static bool isSameInRegions(Value a, Value b) {
-  auto first = dyn_cast<BlockArgument>(a), second = dyn_cast<BlockArgument>(b);
-  if (a == b || first || second)
-    return a == b || (first && second && first.getArgNumber() == second.getArgNumber() &&
-                      first.getOwner()->getParentOp() == second.getOwner()->getParentOp());
-  Operation *x = a.getDefiningOp(), *y = b.getDefiningOp();
-  return isa<arith::AddIOp, arith::MulIOp>(x) && x->getName() == y->getName() &&
-         llvm::all_of_zip(x->getOperands(), y->getOperands(), isSameInRegions);
+PanelledFactor::PanelledFactor(Builder &b, const Factor &factor, int64_t batches, int64_t depth,
+                               Width width, bool keepsAll, const CostModel &cpu)
+    : keepsAll(keepsAll), factor(&factor), lineBytes(depth * bytesOf(factor.type)),
+      // The last panel may be partly empty.
+      batchBytes(int64_t(llvm::PowerOf2Ceil(factor.extent)) * lineBytes), width(width),
+      usualLines(std::min(cpu.tunedLanes(width), factor.extent)), lines(b.i64(usualLines)) {
+  if (cpu.scalable) {
+    Value scale = LLVM::vscale::create(b, b.getI64Type());
+    int64_t inScale = width.registers * CostModel::kBitsPerScale / width.bits;
+    lines = b.minimum(b.mul(scale, b.i64(inScale)), b.i64(factor.extent), false);
+  }
+  buffer = BufferOp::create(b, b.getI64Type(), (keepsAll ? batches : 1) * batchBytes);
 }
 
-scf::ForOp accumulatingLoop(DotOp dot) {
-  auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
-  auto load = dot.getInitial().front().getTerminator()->getOperand(0).getDefiningOp<LoadOp>();
-  auto stores = dot.getEpilogue().getOps<StoreOp>();
-  if (!loop || !load || !llvm::hasSingleElement(stores))
-    return nullptr;
-  StoreOp store = *stores.begin();
-  BufferOp sums = bufferOf(store.getAddress());
-  auto isOutside = [&](Value value) { return isInvariant(value, loop); };
-  if (!sums || isInside(sums, loop) || store.getValue() != dot.getEpilogue().getArgument(3) ||
-      !isSameInRegions(load.getAddress(), store.getAddress()) ||
-      !llvm::all_of(dot.getLive(), isOutside))
-    return nullptr;
-  auto check = [&](Operation *op) {
-    OpOperand *address = addressOperand(op);
-    bool meddles = address && op != load && op != store && bufferOf(address->get()) == sums;
-    return meddles ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return loop.walk(check).wasInterrupted() ? nullptr : loop;
+Value PanelledFactor::addressOf(Builder &b, Value start, Value k) const {
+  return b.add(start, b.mul(k, b.mul(lines, b.i64(bytesOf(factor->type)))));
 }
 
-LoopOp clearingNest(DotOp dot, scf::ForOp loop) {
-  BufferOp sums = bufferOf((*dot.getEpilogue().getOps<StoreOp>().begin()).getAddress());
-  SmallVector<Operation *> earlier;
-  for (Operation *op = sums->getNextNode(); op && op != loop; op = op->getNextNode())
-    op->walk([&](Operation *inner) {
-      OpOperand *address = addressOperand(inner);
-      if (address && bufferOf(address->get()) == sums)
-        earlier.push_back(inner);
-    });
-  auto store = earlier.size() == 1 ? dyn_cast<StoreOp>(earlier.front()) : nullptr;
-  if (sums->getBlock() != loop->getBlock() || !store || constantOf(store.getValue()) != 0)
-    return nullptr;
-  auto nest = dyn_cast<LoopOp>(loop->getBlock()->findAncestorOpInBlock(*store));
-  auto check = [&](Operation *op) {
-    bool isIdle = op == store || isa<LoopOp, YieldOp>(op) || isPureScalar(op);
-    return isIdle ? WalkResult::advance() : WalkResult::interrupt();
+void PanelledFactor::forPanels(Builder &b, Value batch,
+                               function_ref<void(const Panel &)> body) const {
+  Value panels = b.quotient(b.add(factor->live, b.sub(lines, b.i64(1))), lines);
+  bool areFull = constantOf(factor->live) == factor->extent && llvm::isPowerOf2_64(factor->extent);
+  b.nest(factor->extent, panels, LoopFacts(), [&](ValueRange panel) {
+    Value first = b.mul(panel[0], lines);
+    Value offset = b.add(b.mul(batch, b.i64(batchBytes)), b.mul(first, b.i64(lineBytes)));
+    body({batch, first, areFull ? lines : b.minimum(b.sub(factor->live, first), lines, false),
+          keepsAll ? b.add(buffer, offset) : buffer});
+  });
+}
+
+LoopOp PanelledFactor::overLines(Builder &b, const Panel &panel,
+                                 function_ref<void(Value, Value)> body) const {
+  auto lane = [&](Value index, ValueRange) {
+    Value start = b.add(panel.start, b.mul(index, b.i64(bytesOf(factor->type))));
+    return body(b.add(panel.first, index), start), Values();
   };
-  return nest && !nest.getNumResults() && !nest.walk(check).wasInterrupted() ? nest : nullptr;
+  LoopOp loop =
+      b.loop(b.i64(0), panel.lines, factor->extent, {}, lane, LoopFacts().independently());
+  loop.setUsually(usualLines);
+  return loop;
+}
+
+void PanelledFactor::forLines(Builder &b, const Panel &panel,
+                              function_ref<void(Value, Value)> body) const {
+  LoopOp loop = overLines(b, panel, body);
+  loop.setVector(true);
+  loop.setWidth(ArrayRef{int32_t(width.registers), int32_t(width.bits)});
+}
+
+void PanelledFactor::fill(Builder &b, const Panel &panel, const Factor &step, Value count,
+                          int64_t stepDepth, Value offset) const {
+  // The copy is in the first cache, so it is the one to reach by strides.
+  bool runsAlong = step.isAdjacentAlong && !step.isAdjacentAcross;
+  LoopOp across = overLines(b, panel, [&](Value line, Value start) {
+    auto element = [&](Value k, ValueRange) {
+      b.storeScratch(step.at(b, panel.batch, line, k), addressOf(b, start, b.add(offset, k)));
+      return Values();
+    };
+    b.loop(b.i64(0), count, stepDepth, {}, element, LoopFacts().independently()).setVector(runsAlong);
+  });
+  across.setVector(!runsAlong);
 }
 
 } // namespace mlir::trv

@@ -20,22 +20,48 @@ public:
   /// Copies the first `count` of `depth` elements of each live line, to lie from `offset` on.
   void fill(Builder &b, Value count, int64_t depth, Value offset) const;
   Reach reach() const;
-
-private:
   Value addressOf(Builder &b, Value batch, Value line, Value k) const;
 
+private:
   const Factor *factor;
   int64_t batches, batchBytes, lineBytes, stepBytes;
   Value buffer;
 };
 
-/// The kernel's own loop, if all that it does with the dot's result is to start the dot's next run
-/// from it. Several of its steps can then be packed side by side, and multiplied as one.
-scf::ForOp accumulatingLoop(DotOp dot);
+/// The `lines` live lines of a batch from `first` on, and where their copy begins.
+struct Panel {
+  Value batch, first, lines, start;
+};
 
-/// The nest in front of that loop which clears the dot's sums, if that is all that it does, and if
-/// nothing else writes them or reads them before the loop.
-LoopOp clearingNest(DotOp dot, scf::ForOp loop);
+/// Such a copy of the right factor, cut into panels that are as wide as a vector of the core that
+/// runs the code. A panel is one run of memory, so it is written and read as a stream, and spreads
+/// over all sets of the first cache.
+class PanelledFactor {
+public:
+  /// Has room for `depth` elements of each line. Unless it `keepsAll`, the panels share one place.
+  PanelledFactor(Builder &b, const Factor &factor, int64_t batches, int64_t depth, Width width,
+                 bool keepsAll, const CostModel &cpu);
+
+  void forPanels(Builder &b, Value batch, function_ref<void(const Panel &)> body) const;
+  /// Copies the first `count` of the `stepDepth` elements of `step`, to lie from `offset` on.
+  void fill(Builder &b, const Panel &panel, const Factor &step, Value count, int64_t stepDepth,
+            Value offset) const;
+  /// A vector loop over the lines. `start` is for `addressOf`.
+  void forLines(Builder &b, const Panel &panel,
+                function_ref<void(Value line, Value start)> body) const;
+  Value addressOf(Builder &b, Value start, Value k) const;
+
+  const bool keepsAll;
+
+private:
+  LoopOp overLines(Builder &b, const Panel &panel, function_ref<void(Value, Value)> body) const;
+
+  const Factor *factor;
+  int64_t lineBytes, batchBytes;
+  Width width;
+  int64_t usualLines;
+  Value lines, buffer;
+};
 
 } // namespace mlir::trv
 

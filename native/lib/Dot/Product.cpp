@@ -41,23 +41,4 @@ Reach Product::scalarsOfLeft(Builder &b, Value count, bool linesWhole) const {
   return packed.reach();
 }
 
-void gatherSteps(Builder &b, const Product &product, Value count, int64_t capacity,
-                 function_ref<void(Value)> pack, function_ref<void(Value)> multiply) {
-  scf::ForOp loop = product.steps;
-  Builder before(loop);
-  before.setLoc(b.getLoc());
-  Value counter = BufferOp::create(before, b.getI64Type(), bytesOf(b.getI64Type()));
-  before.storeScratch(before.i64(0), counter);
-
-  Value filled = b.loadScratch(counter, b.getI64Type());
-  pack(filled);
-  filled = b.add(filled, count);
-  Value ahead = b.sub(loop.getUpperBound(), loop.getInductionVar());
-  Value isDue =
-      b.bitOr(b.compare(arith::CmpIPredicate::ule, ahead, loop.getStep()),
-              b.compare(arith::CmpIPredicate::ugt, filled, b.i64(capacity - product.depth())));
-  b.storeScratch(b.select(isDue, b.i64(0), filled), counter);
-  b.onlyIf(isDue, [&] { multiply(filled); });
-}
-
 } // namespace mlir::trv

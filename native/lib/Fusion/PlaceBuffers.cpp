@@ -18,7 +18,7 @@ struct Placement {
   int64_t bytes = 0, offset = 0;
 };
 
-/// The loads and stores whose addresses derive from `buffer`.
+/// The loads and stores whose addresses derive from `buffer`, and the stores of such an address.
 SmallVector<Operation *> accessesOf(BufferOp buffer) {
   SmallVector<Operation *> accesses;
   SetVector<Value> addresses;
@@ -30,7 +30,7 @@ SmallVector<Operation *> accessesOf(BufferOp buffer) {
         accesses.push_back(user);
       else if (isa<scf::YieldOp>(user))
         addresses.insert(user->getParentOp()->getResult(use.getOperandNumber()));
-      else if (isa<arith::AddIOp>(user))
+      else if (isa<arith::AddIOp, arith::SelectOp>(user))
         addresses.insert(user->getResult(0));
     }
   return accesses;

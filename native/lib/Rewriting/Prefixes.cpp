@@ -4,8 +4,7 @@
 
 namespace mlir::trv {
 
-/// Whether `count` is plainly no more than `bound`, as unsigned numbers.
-static bool isAtMost(Value count, Value bound) {
+bool isAtMost(Value count, Value bound) {
   if (constantOf(count) && constantOf(bound))
     return uint64_t(*constantOf(count)) <= uint64_t(*constantOf(bound));
   auto least = count.getDefiningOp<arith::MinUIOp>();

@@ -15,6 +15,9 @@ struct Prefix {
 };
 std::optional<Prefix> prefixOf(Value condition, LinearTerms &terms);
 
+/// Whether `count` is plainly no more than `bound`, as unsigned numbers.
+bool isAtMost(Value count, Value bound);
+
 /// The conjuncts of the masks of all loads and stores in `scope`.
 Conditions maskConditions(Operation *scope);
 /// Lets `restate` replace each condition that something in `loop` acts on.

@@ -155,11 +155,52 @@ Tile CostModel::chooseTile(int64_t rows, int64_t columns, int64_t depth, unsigne
   return {llvm::divideCeilSigned(rows, llvm::divideCeilSigned(rows, most)), 1, steps, registers};
 }
 
-int64_t CostModel::packedDepth(int64_t depth, int64_t stepBytes) const {
-  // The left factor and one strip of the right one then stay in the first cache.
-  constexpr int64_t kMostDepth = 128;
-  auto fitting = int64_t(figure("memory.l1_bytes")) / stepBytes;
-  return depth * std::max<int64_t>(std::min(kMostDepth, fitting) / depth, 1);
+int64_t CostModel::crowdedStride(int64_t rows) const {
+  // Other CPUs have ways of one page.
+  constexpr int64_t kPageBytes = 4096;
+  if (!scalable)
+    return kPageBytes;
+  auto way = int64_t(figure("memory.l1_bytes") / figure("memory.l1_ways"));
+  return int64_t(llvm::bit_floor<uint64_t>(
+      std::clamp<int64_t>(2 * shareOfSecondCache() / rows, kPageBytes / 2, std::max(way, kPageBytes))));
+}
+
+Width CostModel::widthOfInnerProduct(int64_t depth, unsigned sumBits) const {
+  Width width{4, sumBits};
+  while (width.registers > 1 && depth < kFewStrips * tunedLanes(width))
+    width.registers /= 2;
+  return width;
+}
+
+int64_t CostModel::shareOfSecondCache() const {
+  constexpr int64_t kShareElsewhere = 1 << 19;
+  return scalable ? int64_t(figure("memory.l2_bytes") / figure("memory.cores_per_l2"))
+                  : kShareElsewhere;
+}
+
+int64_t CostModel::unrollOfPackedTile(int64_t depth) const {
+  // In order, each scalar instruction beside the loads of the left factor delays the vectors.
+  return std::gcd(depth, loadsAhead() ? 8 : 4);
+}
+
+int64_t CostModel::packedSteps(Tile tile, Extents step, int64_t factorBytes,
+                               int64_t sumBytes) const {
+  constexpr int64_t kMostDepth = 256, kLeastDepth = 64;
+  int64_t lanes = std::min(tunedLanes({tile.registers, unsigned(8 * sumBytes)}), step.columns);
+  // A panel stays in the first cache, while the left factor and the sums pass through.
+  int64_t lines = tile.registers ? lanes : step.rows + step.columns;
+  int64_t depth = std::min(kMostDepth, int64_t(figure("memory.l1_bytes")) / 2 / (lines * factorBytes));
+  // Those two stay in the second.
+  int64_t room = shareOfSecondCache() - (step.rows * step.columns * sumBytes);
+  while (room > 0 && depth > kLeastDepth && (step.rows + lanes) * depth * factorBytes > room)
+    depth /= 2;
+  return std::max<int64_t>(depth / step.depth, 1);
+}
+
+int64_t CostModel::stepsOfInnerProduct(int64_t stepBytes) const {
+  // Most rows of weights are then read whole, so that one continues the stream of the last.
+  constexpr int64_t kLongRun = 1 << 14, kMostSteps = 128;
+  return prefetches() ? std::clamp<int64_t>(kLongRun / stepBytes, 1, kMostSteps) : 1;
 }
 
 std::optional<MatrixUnit> CostModel::matrixUnit() const {

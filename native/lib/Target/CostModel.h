@@ -19,6 +19,11 @@ struct Tile {
   unsigned registers;
 };
 
+/// Of a dot.
+struct Extents {
+  int64_t rows, columns, depth;
+};
+
 /// A matrix instruction multiplies `side` rows by as many columns, each of `depth` bytes.
 struct MatrixUnit {
   int64_t side, depth;
@@ -45,11 +50,17 @@ public:
   bool fitsFirstCache(int64_t bytes) const { return double(bytes) <= figure("memory.l1_bytes"); }
   /// A shorter run of bytes is over before the core has learnt to fetch ahead of it.
   int64_t shortestStream() const { return 2 * outstandingMisses() * kLineBytes; }
+  /// How far ahead a loop asks for a stream that is in the second cache.
+  int64_t prefetchDistance() const { return outstandingMisses() * kLineBytes; }
+  /// So many rows compete for a few sets of one of the caches, if they are a multiple of this apart.
+  int64_t crowdedStride(int64_t rows) const;
   /// By how many vector instructions the load of a scalar operand goes before its use.
   unsigned scalarLoadLead() const;
 
   // Vectors.
 
+  /// The bits of a register for each of LLVM's `vscale`.
+  static constexpr unsigned kBitsPerScale = 64;
   /// The most registers that one vector spans.
   unsigned mostRegisters() const { return scalable ? 8 : 4; }
   /// The lanes at the length that the target is tuned for.
@@ -134,11 +145,18 @@ public:
   static constexpr int64_t kMostPaddedRows = 32, kMostPaddedColumns = 16;
   /// With so few rows, copying a dense panel costs more than keeping sums over many steps saves.
   static constexpr int64_t kMostRowsInPlace = 32;
-  /// How much of the summed dimension to pack at once, given the bytes for one step along it.
-  int64_t packedDepth(int64_t depth, int64_t stepBytes) const;
+  /// The elements of the sum that a turn of a packed tile takes.
+  int64_t unrollOfPackedTile(int64_t depth) const;
+  /// How many steps of the kernel's loop to multiply at once, by outer products and by inner ones.
+  int64_t packedSteps(Tile tile, Extents step, int64_t factorBytes, int64_t sumBytes) const;
+  int64_t stepsOfInnerProduct(int64_t stepBytes) const;
   /// The distance between packed rows of these many bytes. Rows that are a multiple of `crowded`
   /// apart would compete for a few sets of the cache.
   static int64_t paddedRow(int64_t bytes, int64_t crowded);
+  /// The lines of an inner product that are read side by side.
+  static constexpr int64_t kLinesAtOnce = 2;
+  /// The vectors of an inner product. The shorter it is, the more its reduction counts.
+  Width widthOfInnerProduct(int64_t depth, unsigned sumBits) const;
   /// Into how many parts an inner product is cut, to be added element by element.
   int64_t partsOfInnerProduct(int64_t depth, unsigned sumBits) const;
 
@@ -195,6 +213,8 @@ public:
 
 private:
   double figure(StringRef path) const { return (*described)[path]; }
+  /// What a core can count on keeping in the second cache, when all that share it are busy.
+  int64_t shareOfSecondCache() const;
   bool isInOrder() const { return figure("pipeline.window") == 0; }
   /// Of a kind of vector instruction, for each register.
   double cycles(StringRef kind) const;

@@ -3,8 +3,6 @@
 namespace mlir::trv {
 namespace {
 
-/// LLVM counts scalable types in this many bits.
-constexpr unsigned kBitsPerScale = 64;
 /// Operands of LLVM's RVV intrinsics.
 constexpr int64_t kDynamicRounding = 7, kFixedPointToEven = 1, kKeepTail = 2, kIgnoreTail = 3,
                   kAllLanes = -1;
@@ -54,7 +52,7 @@ Lanes::Lanes(Builder &b, const CostModel &cpu, Width width) : b(b), cpu(cpu), wi
 
 VectorType Lanes::type(Type element) const {
   if (cpu.scalable)
-    return VectorType::get(width.registers * kBitsPerScale / width.bits, element, true);
+    return VectorType::get(width.registers * CostModel::kBitsPerScale / width.bits, element, true);
   return VectorType::get(cpu.tunedLanes(width), element);
 }
 
@@ -147,7 +145,7 @@ Value Lanes::evenLanes(Value mask) {
         b, both.type(b.getI8Type()), b.convert(mask, type(b.getI16Type()), /*isSigned=*/false));
     return b.compare(arith::CmpIPredicate::ne, bytes, both.splat(b.zero(b.getI8Type())));
   }
-  Value even = LLVM::BitcastOp::create(b, VectorType::get(kBitsPerScale, b.getI1Type(), true),
+  Value even = LLVM::BitcastOp::create(b, VectorType::get(CostModel::kBitsPerScale, b.getI1Type(), true),
                                        oneRegister.splat(b.integer(b.getI8Type(), kEvenBits)));
   return LLVM::vector_extract::create(b, both.type(b.getI1Type()), even, 0);
 }
@@ -323,7 +321,7 @@ Value Lanes::reduceOnce(vector::CombiningKind kind, Value values, Value scalar) 
   if (getElementTypeOrSelf(values) == sum)
     return reduceFrom(kind, values, scalar);
   Value unused = LLVM::PoisonOp::create(
-      b, VectorType::get(kBitsPerScale / sum.getIntOrFloatBitWidth(), sum, true));
+      b, VectorType::get(CostModel::kBitsPerScale / sum.getIntOrFloatBitWidth(), sum, true));
   Value start = call("riscv.vmv.s.x", unused.getType(), {unused, scalar, active});
   if (!folds(kind, values, full))
     return call("riscv.vmv.x.s", sum,

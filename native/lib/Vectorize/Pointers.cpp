@@ -21,6 +21,7 @@ std::pair<Value, int64_t> peelConstant(Value value) {
 
 Pointers::Pointers(LinearTerms &terms) : index(terms.loop.getIndex()) {
   LoopOp loop = terms.loop;
+  DenseSet<Value> addresses;
   for (auto sum : to_vector(loop.getBody()->getOps<arith::AddIOp>())) {
     auto isFinal = [&](Operation *user) {
       return user->getBlock() != loop.getBody() || !isa<arith::ArithDialect>(user->getDialect());
@@ -28,6 +29,11 @@ Pointers::Pointers(LinearTerms &terms) : index(terms.loop.getIndex()) {
     if (!sum.getType().isInteger(64) || llvm::none_of(sum->getUsers(), isFinal) ||
         !terms.varies(sum) || !terms.isLinear(sum, StrideAnalysis::Exact))
       continue;
+    // A pointer of its own would save no addition, and take a register.
+    if (addresses.contains(sum.getLhs()) && !isInside(sum.getRhs(), loop)) {
+      addresses.insert(sum);
+      continue;
+    }
     Value stride = terms.stride(sum), start = terms.start(sum);
     if (!hoistValue(stride, loop) || !hoistValue(start, loop))
       continue;
@@ -43,6 +49,7 @@ Pointers::Pointers(LinearTerms &terms) : index(terms.loop.getIndex()) {
     if (near == pointers.end())
       near = &pointers.emplace_back(Pointer{start, stride, {}});
     near->members.emplace_back(sum, distance(*near));
+    addresses.insert(sum);
   }
 }
 

@@ -70,7 +70,7 @@ void BodyWidener::keepFirstLane(Operation *op) {
     return !shape.analysis.varies(value) || scalars.contains(value);
   };
   if (isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::ShLIOp, arith::ShRUIOp,
-          arith::TruncIOp, arith::ExtSIOp, arith::ExtUIOp>(op) &&
+          arith::TruncIOp, arith::ExtSIOp, arith::ExtUIOp, arith::SelectOp>(op) &&
       !scalars.contains(op->getResult(0)) && llvm::all_of(op->getOperands(), isKnown))
     b.clone(*op, scalars);
 }

@@ -52,6 +52,30 @@ void moveUp(LoadOp load, unsigned distance) {
     op->moveBefore(place);
 }
 
+/// Moves the step of a pointer from the end of its loop to behind the pointer's last use.
+void stepEarly(arith::AddIOp step) {
+  auto pointer = dyn_cast<BlockArgument>(step.getLhs());
+  Block *body = step->getBlock();
+  if (!pointer || pointer.getOwner() != body || isInside(step.getRhs(), body->getParentOp()))
+    return;
+  // A constant offset becomes part of the access, which therefore uses the pointer itself.
+  SetVector<Value> addresses;
+  addresses.insert(pointer);
+  Operation *last = nullptr;
+  for (size_t next = 0; next < addresses.size(); ++next)
+    for (Operation *user : addresses[next].getUsers()) {
+      Operation *inBody = body->findAncestorOpInBlock(*user);
+      if (user == step)
+        continue;
+      if (isa<arith::AddIOp, LLVM::IntToPtrOp>(user))
+        addresses.insert(user->getResult(0));
+      if (!last || last->isBeforeInBlock(inBody))
+        last = inBody;
+    }
+  if (last && last->isBeforeInBlock(step))
+    step->moveAfter(last);
+}
+
 struct LoadScalarsEarly : TargetPass<impl::LoadScalarsEarlyBase<LoadScalarsEarly>> {
   using TargetPass::TargetPass;
 
@@ -64,6 +88,11 @@ struct LoadScalarsEarly : TargetPass<impl::LoadScalarsEarlyBase<LoadScalarsEarly
     });
     for (LoadOp load : loads)
       moveUp(load, distance);
+    if (distance)
+      getOperation().walk([](scf::WhileOp loop) {
+        for (auto step : to_vector(loop.getBeforeBody()->getOps<arith::AddIOp>()))
+          stepEarly(step);
+      });
   }
 };
 

@@ -267,7 +267,7 @@ def Trv_MatrixProductOp : Trv_Op<"matrix_product", [AttrSizedOperandSegments,
   let description = [{
     A tile has `side` lines. The strip is two tiles high and `count` times four wide, and each of
     the `turns` takes two slices of the sum. Neither count may be 0. `left` and `right` have the
-    address of each plane of a factor, as Dot/TilePacking.h lays it out, and the strides are those
+    address of each plane of a factor, as Dot/MatrixUnit/TilePacking.h lays it out, and the strides are those
     of its slices. Each pair of sums is stored at its entry in `places` from `sums`, and the lower
     tiles `sum_stride` further. All of those lie in the arena. `ahead` may have the address and the
     stride of another strip of that shape, which is prefetched.

@@ -1,5 +1,5 @@
 #include "Dot/Strategies.h"
-#include "Dot/TilePacking.h"
+#include "Dot/MatrixUnit/TilePacking.h"
 
 namespace mlir::trv {
 namespace {
@@ -134,13 +134,13 @@ void emitMatrixProducts(Builder &b, const Product &product, Value hasUnit, const
   Value flag = deferClearing(before, product, hasUnit);
   MatrixEmitter emitter(b, before, product, unit, capacity, cpu);
   Value count = product.neededDepth(b, unit.turn());
-  auto multiply = [&](Value filled) {
-    emitter.multiply(filled, flag ? b.loadScratch(flag, b.getI1Type()) : b.boolean(false));
+  auto multiply = [&](Gathered all) {
+    emitter.multiply(all.depth, flag ? b.loadScratch(flag, b.getI1Type()) : b.boolean(false));
     if (flag)
       b.storeScratch(b.boolean(false), flag);
   };
-  gatherSteps(
-      b, product, count, capacity, [&](Value offset) { emitter.pack(count, offset); }, multiply);
+  auto pack = [&](Gathered before) { emitter.pack(count, before.depth); };
+  gatherSteps(b, product.steps, count, capacity / depth, pack, multiply);
 }
 
 } // namespace mlir::trv

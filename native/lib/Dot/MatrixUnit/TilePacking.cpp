@@ -1,4 +1,4 @@
-#include "Dot/TilePacking.h"
+#include "Dot/MatrixUnit/TilePacking.h"
 
 namespace mlir::trv {
 

@@ -1,0 +1,180 @@
+#include "Dot/Steps/Lookahead.h"
+
+#include "Analysis/Strides.h"
+
+namespace mlir::trv {
+namespace {
+
+/// Builds anew, at the builder's place, what a value of the loop's body is in this or a later step.
+class Foresight {
+public:
+  Foresight(Builder &b, scf::ForOp loop) : b(b), loop(loop) {}
+
+  /// Null if that takes more than arithmetic.
+  Value after(Value value, unsigned steps) {
+    if (!isInside(value, loop))
+      return value;
+    if (auto found = known.find({value, steps}); found != known.end())
+      return found->second;
+    Value result = known.size() < CostModel::kLongestCopiedBody * 4 ? build(value, steps) : nullptr;
+    return known[{value, steps}] = result;
+  }
+
+private:
+  Value build(Value value, unsigned steps) {
+    if (auto argument = dyn_cast<BlockArgument>(value)) {
+      if (!steps)
+        return value;
+      if (value == loop.getInductionVar())
+        return b.add(value, loop.getStep());
+      return after(loop.getTiedLoopYieldedValue(argument)->get(), steps - 1);
+    }
+    Operation *op = value.getDefiningOp();
+    if (!isa<arith::ArithDialect>(op->getDialect()) || op->getNumResults() != 1)
+      return nullptr;
+    Values operands;
+    for (Value operand : op->getOperands())
+      if (!operands.emplace_back(after(operand, steps)))
+        return nullptr;
+    return b.repeat(op, operands);
+  }
+
+  Builder &b;
+  scf::ForOp loop;
+  DenseMap<std::pair<Value, unsigned>, Value> known;
+};
+
+} // namespace
+
+/// Builds in front of `loop` what a later `value` is where its loops have the indices in `known`.
+/// Null if that takes more than arithmetic.
+static Value anticipate(Builder &b, scf::ForOp loop, Value value, IRMapping &known) {
+  if (Value found = known.lookupOrNull(value))
+    return found;
+  Operation *op = value.getDefiningOp(), *owner = op ? op : value.getParentBlock()->getParentOp();
+  Operation *beside = loop->getBlock()->findAncestorOpInBlock(*owner);
+  if (!beside || beside->isBeforeInBlock(loop))
+    return value;
+  // Unless it clashes with a store, a load reads where it is told to.
+  if (auto guard = dyn_cast_or_null<scf::IfOp>(op))
+    return anticipate(b, loop, guard.elseYield().getOperand(cast<OpResult>(value).getResultNumber()),
+                      known);
+  if (!op || !isa<arith::ArithDialect>(op->getDialect()) || op->getNumResults() != 1 ||
+      known.getValueMap().size() > CostModel::kLongestCopiedBody * 4)
+    return nullptr;
+  Values operands;
+  for (Value operand : op->getOperands())
+    if (!operands.emplace_back(anticipate(b, loop, operand, known)))
+      return nullptr;
+  known.map(value, b.repeat(op, operands));
+  return known.lookup(value);
+}
+
+SmallVector<ResultBlock> foreseeResults(DotOp dot, scf::ForOp loop) {
+  BufferOp sums = sumsOf(dot);
+  LoadOp reader;
+  for (Operation *op = loop->getNextNode(); op && !reader; op = op->getNextNode())
+    op->walk([&](LoadOp load) {
+      if (!reader && bufferOf(load.getAddress()) == sums)
+        reader = load;
+    });
+  auto columns = reader ? dyn_cast<LoopOp>(reader->getParentOp()) : nullptr;
+  auto rows = columns ? dyn_cast<LoopOp>(columns->getParentOp()) : nullptr;
+  if (!rows || rows.getLength() != dot.getExtents()[DotOp::Row] ||
+      columns.getLength() != dot.getExtents()[DotOp::Column])
+    return {};
+
+  SmallVector<ResultBlock> blocks;
+  Builder b(loop);
+  StrideAnalysis down(rows), across(columns);
+  for (Operation &op : *columns.getBody()) {
+    OpOperand *address = addressOperand(&op);
+    if (!address || bufferOf(address->get()) || !down.varies(address->get()) ||
+        spacingOf(&op, across) != Spacing::Adjacent)
+      continue;
+    auto startOf = [&](int64_t row) {
+      IRMapping known;
+      known.map(rows.getIndex(), b.i64(row));
+      known.map(columns.getIndex(), b.i64(0));
+      return anticipate(b, loop, address->get(), known);
+    };
+    if (Value first = startOf(0), second = startOf(1); first && second)
+      blocks.push_back({first, b.sub(second, first), accessBytes(&op)});
+  }
+  return blocks;
+}
+
+void foreseeNextStep(DotOp dot, Factor &factor) {
+  auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
+  if (!loop || !factor.streamedBytes || factor.period > 1 ||
+      factor.isAdjacentAcross == factor.isAdjacentAlong)
+    return;
+  Builder b(dot);
+  Value zero = b.i64(0), one = b.i64(1), first = factor.streamedAt(b, zero, zero);
+  Value second =
+      factor.isAdjacentAlong ? factor.streamedAt(b, one, zero) : factor.streamedAt(b, zero, one);
+  Foresight foresight(b, loop);
+  first = isInvariant(first, loop) ? nullptr : foresight.after(first, 1);
+  second = first ? foresight.after(second, 1) : nullptr;
+  if (!second)
+    return;
+  factor.nextStart = first;
+  factor.nextDistance = b.select(isLastStep(b, loop), zero, b.sub(second, first));
+}
+
+std::optional<Runs> shareOfNextSteps(Builder &b, const Factor &factor, int64_t depth, Value column,
+                                     int64_t lanes, int64_t columns) {
+  if (!factor.nextStart)
+    return std::nullopt;
+  int64_t bytes = factor.streamedBytes * (factor.isAdjacentAlong ? depth : factor.extent);
+  Value along =
+      arith::ShRUIOp::create(b, b.mul(column, b.i64(bytes)), b.i64(llvm::Log2_64_Ceil(columns)));
+  return Runs{b.add(factor.nextStart, along), factor.nextDistance,
+              factor.isAdjacentAlong ? factor.extent : depth,
+              llvm::divideCeilSigned(bytes * lanes, columns)};
+}
+
+std::optional<Runs> panelOf(Builder &b, const Factor &first, int64_t depth, Value line,
+                            int64_t lanes) {
+  if (!first.nextStart)
+    return std::nullopt;
+  // From the first line, since a later one may not be live.
+  Value zero = b.i64(0), one = b.i64(1), origin = first.streamedAt(b, zero, zero);
+  Value byLine = b.sub(first.streamedAt(b, one, zero), origin);
+  Value distance = first.isAdjacentAlong ? byLine : b.sub(first.streamedAt(b, zero, one), origin);
+  Value isLive = b.compare(arith::CmpIPredicate::ult, line, first.live);
+  return Runs{b.select(isLive, b.add(origin, b.mul(line, byLine)), first.nextStart),
+              b.select(isLive, distance, first.nextDistance), first.isAdjacentAlong ? lanes : depth,
+              first.streamedBytes * (first.isAdjacentAlong ? depth : lanes)};
+}
+
+void prefetchLines(Builder &b, Value address, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += CostModel::kLineBytes)
+    PrefetchOp::create(b, b.add(address, b.i64(at)));
+}
+
+void Fetch::emit(Builder &b, Value turn) const {
+  Value address = b.add(runs.start, b.mul(turn, step));
+  for (int64_t run : llvm::seq(runs.count))
+    prefetchLines(b, b.add(address, b.mul(runs.distance, b.i64(run))), runs.bytes);
+}
+
+std::optional<Fetch> partOf(Builder &b, const Runs &runs, Value tile, int64_t tiles, int64_t turns,
+                            const CostModel &cpu) {
+  auto lines = [](int64_t bytes) { return llvm::divideCeilSigned(bytes, CostModel::kLineBytes); };
+  // A turn takes a whole run, or else the next piece of each of a few.
+  int64_t few = llvm::divideCeilSigned(runs.count, tiles);
+  int64_t piece = llvm::divideCeilSigned(runs.bytes, turns);
+  bool takesWhole = few <= turns && lines(runs.bytes) <= few * lines(piece);
+  if ((takesWhole ? lines(runs.bytes) : few * lines(piece)) > cpu.outstandingMisses() / 2)
+    return std::nullopt;
+  // The tiles that are left over repeat the last part.
+  int64_t each = takesWhole ? std::min(turns, runs.count) : few;
+  Value first = b.minimum(b.mul(tile, b.i64(each)), b.i64(runs.count - each), false);
+  Value start = b.add(runs.start, b.mul(first, runs.distance));
+  if (takesWhole)
+    return Fetch{{start, runs.distance, 1, runs.bytes}, runs.distance};
+  return Fetch{{start, runs.distance, few, piece}, b.i64(piece)};
+}
+
+} // namespace mlir::trv
