@@ -1,6 +1,7 @@
 #include "Dot/Steps/Lookahead.h"
 #include "Dot/Steps/Replay.h"
-#include "Dot/Steps/RowsInPlace.h"
+#include "Dot/Steps/RowTable.h"
+#include "Dot/Tiles.h"
 
 #include <numeric>
 
@@ -22,6 +23,48 @@ void prefetchInstead(Builder &b, Value element, int64_t bytes) {
     prefetchLines(b, load.getAddress(), bytes);
 }
 
+/// Of the rows that come next: this tile's in the next stretch, or the next tile's in the first.
+void prefetchStarts(Builder &b, const RowTable &table, TileEmitter &tile, Value stretch, Value count) {
+  Value next = b.add(stretch, b.i64(1)), below = b.add(tile.rows.back(), b.i64(1));
+  Value goesOn = b.compare(arith::CmpIPredicate::ult, next, count);
+  below = b.select(b.compare(arith::CmpIPredicate::ult, below, table.plain.live), below, b.i64(0));
+  for (Value start : table.startsOf(b, b.select(goesOn, next, b.i64(0)), tile.batch,
+                                    b.select(goesOn, tile.rows[0], below), tile.rows.size()))
+    PrefetchOp::create(b, start);
+}
+
+/// Adds the products of all stretches to a tile. With a `prefetch`, the rows are prefetched too.
+void addRowsInPlace(Builder &b, const Product &product, const RowTable &table, TileEmitter &tile,
+                    int64_t unroll, const TileEmitter::Operand &right,
+                    TileEmitter::Prefetch prefetch) {
+  Value count = table.stretches(b);
+  tile.repeat(count, table.steps, [&](Value stretch) {
+    Value offset = table.offsetOf(b, stretch), end = table.offsetOf(b, b.add(stretch, b.i64(1)));
+    Values starts = table.startsOf(b, stretch, tile.batch, tile.rows[0], tile.rows.size());
+    if (prefetch)
+      prefetchStarts(b, table, tile, stretch, count);
+    auto prefetchRows = [&](Value turn, size_t part) {
+      prefetch(b.add(b.quotient(offset, b.i64(unroll)), turn), part);
+      // Late in the turn, when those first lines have come; and so far ahead that none is skipped.
+      size_t line = part - (unroll / 2 * starts.size());
+      if (line >= starts.size())
+        return;
+      Value address = b.add(starts[line], b.mul(turn, b.i64(unroll * bytesOf(table.plain.type))));
+      PrefetchOp::create(b, b.add(address, b.i64(3 * CostModel::kLineBytes / 2)));
+    };
+    auto leftAt = [&](size_t line, Value k, int64_t later) {
+      return product.left.inRun(b, starts[line], b.add(k, b.i64(later)));
+    };
+    auto rightAt = [&](size_t line, Value k, int64_t later) {
+      return right(line, b.add(offset, k), later);
+    };
+    Value turns = atLeastOnce(b, b.quotient(b.sub(end, offset), b.i64(unroll)));
+    int64_t most = table.steps * product.depth() / unroll;
+    tile.add({b.i64(0), turns, most, unroll, LoopFacts().independently()}, leftAt, rightAt,
+             prefetch ? TileEmitter::Prefetch(prefetchRows) : nullptr);
+  });
+}
+
 /// Outer products over up to `steps` steps of the kernel's loop.
 class PackedEmitter {
 public:
@@ -33,8 +76,8 @@ public:
         lanes(std::min(cpu.tunedLanes(width), product.right.extent)), cpu(cpu),
         count(product.neededDepth(b, tile.depth)) {
     const Factor &left = product.left, &right = product.right;
-    if (tile.registers && RowsInPlace::isPossible(product))
-      rowsInPlace.emplace(before, product, steps, cpu);
+    if (tile.registers && RowTable::isPossible(product))
+      rowsInPlace.emplace(before, product, steps, cpu.crowdedStride(left.extent));
     else if (!left.isAtHand)
       rows.emplace(before, left, product.batches(), capacity, !left.isAdjacentAcross);
     if (isRightReady(product))
@@ -143,7 +186,7 @@ private:
     // The few rows that are left over are not worth much code.
     int64_t unroll = isFull ? tile.depth : std::gcd(tile.depth, 2);
     if (rowsInPlace)
-      return rowsInPlace->multiply(b, one, unroll, right, prefetch);
+      return addRowsInPlace(b, product, *rowsInPlace, one, unroll, right, prefetch);
     Value turns = atLeastOnce(b, b.quotient(all.depth, b.i64(unroll)));
     one.add({b.i64(0), turns, capacity / unroll, unroll, LoopFacts().independently()},
             one.leftFrom(leftInArena()), right, prefetch);
@@ -210,7 +253,7 @@ private:
   Value count;
   Gathered all;
   /// At most one for each factor. Without any, it is read as the kernel has it.
-  std::optional<RowsInPlace> rowsInPlace;
+  std::optional<RowTable> rowsInPlace;
   std::optional<PackedFactor> rows, columns;
   std::optional<PanelledFactor> panels;
   std::optional<Replay> replay;

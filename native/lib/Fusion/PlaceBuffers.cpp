@@ -26,7 +26,7 @@ SmallVector<Operation *> accessesOf(BufferOp buffer) {
   for (unsigned next = 0; next < addresses.size(); ++next)
     for (OpOperand &use : addresses[next].getUses()) {
       Operation *user = use.getOwner();
-      if (addressOperand(user) || isa<MatrixProductOp>(user))
+      if (addressOperand(user) || isa<MatrixProductOp, WeaveLinesOp>(user))
         accesses.push_back(user);
       else if (isa<scf::YieldOp>(user))
         addresses.insert(user->getParentOp()->getResult(use.getOperandNumber()));

@@ -209,11 +209,9 @@ std::optional<MatrixUnit> CostModel::matrixUnit() const {
   return vectorBits == 256 ? MatrixUnit{4, 8} : MatrixUnit{8, 16};
 }
 
-int64_t CostModel::matrixPanel() const { return 32; }
-
-int64_t CostModel::matrixDepth(int64_t depth, int64_t planes) const {
+int64_t CostModel::matrixDepth(int64_t depth, int64_t panelBytes) const {
   // A larger panel would not outlast the strips and the sums that pass through the first cache.
-  auto fitting = int64_t(figure("memory.l1_bytes")) / 4 / (matrixPanel() * planes);
+  auto fitting = int64_t(figure("memory.l1_bytes")) * 3 / 8 / panelBytes;
   return depth * std::max<int64_t>(fitting / depth, 1);
 }
 

@@ -162,10 +162,13 @@ public:
 
   /// The unit that a core of the tuned length may turn out to have.
   std::optional<MatrixUnit> matrixUnit() const;
-  /// How much of the summed dimension to pack for it at once, given the right factor's bytes.
-  int64_t matrixDepth(int64_t depth, int64_t planes) const;
-  /// The columns that it takes in one sweep over the rows.
-  int64_t matrixPanel() const;
+  /// How much of the summed dimension to pack for it at once, given a panel's bytes for one element.
+  int64_t matrixDepth(int64_t depth, int64_t panelBytes) const;
+  /// The columns that it takes in one sweep over the rows. If one sweep can take all, rows that are
+  /// woven need not be kept.
+  static int64_t matrixPanel(int64_t columns, bool isWoven) {
+    return isWoven && columns <= 64 ? 64 : 32;
+  }
 
   // Atomics.
 

@@ -28,6 +28,16 @@ Value raisedHalf(Operation *op) {
                                                                                       : Value();
 }
 
+Value uniformBound(Operation *op, StrideAnalysis &analysis) {
+  if (!isa<arith::MinNumFOp, arith::MaxNumFOp>(op) ||
+      !isa<Float32Type, Float64Type>(op->getResult(0).getType()))
+    return nullptr;
+  for (Value operand : op->getOperands())
+    if (!analysis.varies(operand) && !matchPattern(operand, m_Constant()))
+      return operand;
+  return nullptr;
+}
+
 std::optional<FlaggedChoice> flaggedChoice(Operation *op, StrideAnalysis &analysis) {
   auto test = isa<arith::SelectOp>(op) ? op->getOperand(0).getDefiningOp<arith::CmpIOp>() : nullptr;
   if (!test || test.getPredicate() != arith::CmpIPredicate::ne ||

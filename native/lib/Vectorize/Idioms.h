@@ -20,6 +20,10 @@ Value roundedToInteger(Operation *op);
 /// The 16 bits that `op` puts at the top of 32, as a bf16's widening does; or null.
 Value raisedHalf(Operation *op);
 
+/// If `op` is the lesser or the greater of two floats that ignores a NaN: an operand that is the
+/// same in all lanes, and not a constant. LLVM would keep a whole vector of it.
+Value uniformBound(Operation *op, StrideAnalysis &analysis);
+
 /// A choice by `condition != flag`, where only the condition varies, as in a step of a sort.
 struct FlaggedChoice {
   Value condition, flag;

@@ -393,6 +393,12 @@ Value Lanes::exactly(OperationName operation, Value lhs, Value rhs) {
               {unused, lhs, rhs, b.i64(kDynamicRounding), active});
 }
 
+Value Lanes::bound(OperationName operation, Value values, Value scalar) {
+  Value unused = LLVM::PoisonOp::create(b, values.getType());
+  return call(("riscv.vf" + operation.stripDialect().take_front(3)).str(), values.getType(),
+              {unused, values, scalar, active});
+}
+
 Value Lanes::trim(Value values) {
   if (!cpu.scalable || full ||
       !isa_and_nonnull<arith::ArithDialect, math::MathDialect>(

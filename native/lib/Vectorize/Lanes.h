@@ -58,6 +58,8 @@ public:
   /// A sum, difference or product of floats that LLVM leaves to the instruction, even if it is one
   /// by 0 or 1. `rhs` may be a scalar. RVV only.
   Value exactly(OperationName operation, Value lhs, Value rhs);
+  /// `arith.minnumf` or `arith.maxnumf`, with a scalar.
+  Value bound(OperationName operation, Value values, Value scalar);
   /// Says that only the lanes in use matter, which LLVM cannot see of what a loop carries.
   Value trim(Value values);
   /// The high half of a product. RVV only.

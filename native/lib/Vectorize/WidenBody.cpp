@@ -225,6 +225,8 @@ Values BodyWidener::widenElementwise(Operation *op) {
     Value rhs = vector(bytes[!swaps]), nothing = lanes.splat(b.zero(op->getResult(0).getType()));
     return {lanes.multiplyAdd(either(bytes[swaps]), rhs, nothing, /*keep=*/false)};
   }
+  if (Value bound = shape.cpu.scalable ? uniformBound(op, shape.analysis) : nullptr)
+    return {lanes.bound(op->getName(), vector(otherOperand(op, bound)), either(bound))};
   if (Value half = shape.cpu.widensByMultiplying() ? raisedHalf(op) : nullptr)
     return {lanes.raise(vector(half))};
   if (auto choice = shape.cpu.scalable ? flaggedChoice(op, shape.analysis) : std::nullopt) {

@@ -78,8 +78,8 @@ def convolution_kernel(
         if RUN % BLOCK_K:
             live_left &= (k < RUN)[None, :]
             live_right &= (k < RUN)[:, None]
-        start = corner + (down * width + across) * CHANNELS
-        left = tl.load(x + start[:, None] + k[None, :], live_left, _padding(x, zero))
+        tap = x + (down * width + across) * CHANNELS
+        left = tl.load(tap + corner[:, None] + k[None, :], live_left, _padding(x, zero))
         right = tl.load(weights + (run * RUN + k)[:, None] * W_STEP, live_right, 0)
         if scales is not None:  # unscaled sums could overflow
             right = right.to(sums.dtype) * scales[None, :]

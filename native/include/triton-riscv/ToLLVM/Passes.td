@@ -136,8 +136,8 @@ def LowerMatrixUnit : Pass<"trv-lower-matrix-unit", "::mlir::ModuleOp"> {
     func.func @f(%a: i64, %b: i64, %n: i64, %sums: i64, %places: i64) {
       %has = trv.has_matrix_unit 256
       scf.if %has {
-        trv.matrix_product [%a] by [%b] turns %n count %n to %sums at %places
-            {side = 4, left_stride = 64, right_stride = 128, sum_stride = 256}
+        trv.matrix_product [%a] by [%b] turns %n to %sums at %places adds %has
+            {side = 4, left_stride = 64, tile_stride = 32, right_stride = 128, sum_stride = 256}
       }
       return
     }

@@ -76,16 +76,26 @@ LogicalResult ConcatenateOp::verify() {
   return success();
 }
 
-LogicalResult MatrixProductOp::verify() {
-  size_t passes = getLeft().size() * getRight().size();
-  if (passes < 1 || passes > 2 || (!getAhead().empty() && getAhead().size() != 2))
-    return emitOpError("takes one plane of one factor, one or two of the other, and two values "
-                       "ahead or none");
-  auto branch = (*this)->getParentOfType<scf::IfOp>();
+static LogicalResult verifyHasUnit(Operation *op) {
+  auto branch = op->getParentOfType<scf::IfOp>();
   while (branch && !(branch.getCondition().getDefiningOp<HasMatrixUnitOp>() &&
-                     branch.getThenRegion().isAncestor((*this)->getParentRegion())))
+                     branch.getThenRegion().isAncestor(op->getParentRegion())))
     branch = branch->getParentOfType<scf::IfOp>();
-  return branch ? success() : emitOpError("must stand behind a test for the matrix unit");
+  return branch ? success() : op->emitOpError("must stand behind a test for the matrix unit");
+}
+
+LogicalResult MatrixProductOp::verify() {
+  size_t passes = getLeft().size() * getRight().size(), ahead = getAhead().size();
+  if (passes < 1 || passes > 2 || ahead % 2 || ahead / 2 > kMostAhead)
+    return emitOpError("takes one plane of one factor, one or two of the other, and up to five "
+                       "pairs of values ahead");
+  return verifyHasUnit(*this);
+}
+
+LogicalResult WeaveLinesOp::verify() {
+  if (getLines().size() != kLines || getPlanes().empty() || getPlanes().size() > 2)
+    return emitOpError("takes four lines, and one plane or two");
+  return verifyHasUnit(*this);
 }
 
 static LogicalResult verifyOrdering(Operation *op, StringRef ordering) {

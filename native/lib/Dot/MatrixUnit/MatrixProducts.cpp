@@ -1,55 +1,142 @@
 #include "Dot/Strategies.h"
+#include "Analysis/Strides.h"
 #include "Dot/MatrixUnit/TilePacking.h"
+#include "Dot/MatrixUnit/WovenStrip.h"
 
 namespace mlir::trv {
 namespace {
 
 constexpr int64_t kSumBytes = 4, kPairBytes = 2 * kSumBytes;
+/// What one block prefetches beside its sums.
+constexpr int64_t kMostResults = 2, kRowsAhead = 2;
+
+/// The columns that one sweep over the rows takes.
+int64_t panelOf(const Product &product, MatrixUnit unit) {
+  return CostModel::matrixPanel(product.right.extent, WovenStrip::isPossible(product, unit));
+}
 
 class MatrixEmitter {
 public:
   /// The factors' copies are made by `before`, with room for `capacity` elements of each line.
   MatrixEmitter(Builder &b, Builder &before, const Product &product, MatrixUnit unit,
-                int64_t capacity, const CostModel &cpu)
+                int64_t capacity)
       : b(b), product(product), unit(unit), height(MatrixProductOp::kRowTiles * unit.side),
         width(MatrixProductOp::kColumnTiles * unit.side),
-        panel(std::clamp(product.right.extent, width, cpu.matrixPanel())),
-        left(before, product.left, unit, height, product.batches(), capacity),
-        right(before, product.right, unit, panel, product.batches(), capacity) {}
+        panel(std::clamp(product.right.extent, width, panelOf(product, unit))),
+        right(before, product.right, unit, panel, product.batches(), capacity) {
+    if (WovenStrip::isPossible(product, unit))
+      woven.emplace(before, product, unit, capacity / product.depth(), /*keepsAll=*/panel < product.right.extent);
+    else
+      left.emplace(before, product.left, unit, height, product.batches(), capacity);
+  }
 
-  void pack(Value count, Value offset) {
-    left.fill(b, count, product.depth(), offset);
-    right.fill(b, count, product.depth(), offset);
+  void pack(Gathered before, Value count) {
+    if (woven)
+      woven->take(b, before, count);
+    else
+      left->fill(b, count, product.depth(), before.depth);
+    right.fill(b, count, product.depth(), before.depth);
   }
 
   /// A panel of the right factor stays in the first cache, while strips of the left one pass it.
   /// If `isFirst` holds, the result starts from zero, and its first values are not read.
-  void multiply(Value count, Value isFirst) {
-    Value turns = b.quotient(count, b.i64(unit.turn())), places = buildPlaces();
-    Value sums = BufferOp::create(b, b.getI64Type(), height * panel * kSumBytes);
+  void multiply(Gathered all, Value isFirst) {
+    Value adds = b.compare(arith::CmpIPredicate::eq, isFirst, b.boolean(false));
+    std::optional<int64_t> carried = strideOfCarriedSums();
+    rowBytes = carried.value_or(panel * kSumBytes);
+    places = buildPlaces();
+    Value strip;
+    if (!carried)
+      strip = BufferOp::create(b, b.getI64Type(), height * rowBytes);
     b.nest(product.batches(), {}, LoopFacts(), [&](ValueRange batch) {
+      if (woven && woven->keepsAll)
+        inParts(b, product.left, height,
+                [&](Value row, Value rows) { woven->weave(b, batch[0], row, rows); });
       inParts(b, product.right, panel, [&](Value column, Value columns) {
         inParts(b, product.left, height, [&](Value row, Value rows) {
-          MatrixProductOp::create(
-              b, left.startsOf(b, batch[0], row), right.startsOf(b, batch[0], column), turns,
-              b.quotient(b.add(columns, b.i64(width - 1)), b.i64(width)), sums, places,
-              ahead(batch[0], row, column), unit.side, left.sliceBytes, right.sliceBytes,
-              height / 2 * panel * kSumBytes, product.left.isSigned(), product.right.isSigned());
-          auto finish = [&](bool adds) {
-            return finishStrip(sums, {batch[0], row, column}, {rows, columns}, adds), Values();
+          Corner corner{batch[0], row, column};
+          if (carried)
+            return multiplyStrip(all, corner, rows, columns, carriedSum(corner), adds);
+          multiplyStrip(all, corner, rows, columns, strip, b.boolean(false));
+          auto finish = [&](bool hasFirstValues) {
+            return finishStrip(strip, corner, {rows, columns}, hasFirstValues), Values();
           };
-          b.branch(isFirst, [&] { return finish(false); }, [&] { return finish(true); });
+          b.branch(adds, [&] { return finish(true); }, [&] { return finish(false); });
         });
       });
     });
   }
 
 private:
+  struct Corner {
+    Value batch, row, column;
+  };
+
+  void multiplyStrip(Gathered all, Corner corner, Value rows, Value columns, Value sums, Value adds) {
+    bool weaves = woven && !woven->keepsAll;
+    if (weaves)
+      woven->weave(b, corner.batch, corner.row, rows);
+    Values lefts = woven ? woven->planesOf(b, corner.row) : left->startsOf(b, corner.batch, corner.row);
+    Value blocks = b.quotient(b.add(columns, b.i64(width - 1)), b.i64(width));
+    b.nest(panel / width, blocks, LoopFacts(), [&](ValueRange block) {
+      Value first = b.mul(block[0], b.i64(width));
+      Value place = b.add(sums, b.mul(first, b.i64(kSumBytes)));
+      Values rights = right.startsOf(b, corner.batch, corner.column);
+      for (Value &start : rights)
+        start = b.add(start, b.mul(first, b.i64(unit.depth)));
+      Values ahead;
+      if (product.steps)
+        ahead = {place, b.i64(rowBytes)};
+      // Before the last step these stay in one row.
+      for (ResultBlock result : product.results.take_back(all.isLast ? kMostResults : 0)) {
+        result.rowStride = b.select(all.isLast, result.rowStride, b.i64(0));
+        ahead.append({result.at(b, corner.row, b.add(corner.column, first)), result.rowStride});
+      }
+      // Each block fetches some rows of the next strip.
+      Value next = b.add(b.add(corner.row, b.i64(height)), b.mul(block[0], b.i64(kRowsAhead)));
+      for (Value start : weaves ? woven->startsOf(b, corner.batch, next, kRowsAhead) : Values())
+        ahead.append({start, b.i64(woven->rowBytes / height)});
+      int64_t tileStride = woven ? woven->tileBytes : unit.side * unit.depth;
+      MatrixProductOp::create(b, lefts, rights,
+                              b.quotient(all.depth, b.i64(unit.turn())), place, places, adds, ahead,
+                              unit.side, woven ? woven->sliceBytes : left->sliceBytes, tileStride, right.sliceBytes,
+                              unit.side * rowBytes, product.left.isSigned(),
+                              product.right.isSigned());
+    });
+  }
+
+  /// Where the kernel's loop keeps that sum.
+  Value carriedSum(Corner at) {
+    return product.initial(b, at.batch, at.row, at.column).getDefiningOp<LoadOp>().getAddress();
+  }
+
+  /// The distance between the rows of those, if the unit can store whole blocks there.
+  std::optional<int64_t> strideOfCarriedSums() {
+    if (!product.steps || product.left.extent < height || product.right.extent < width)
+      return std::nullopt;
+    // A nest that is built only to be taken apart.
+    Builder::InsertionGuard guard(b);
+    SmallVector<LoopOp> nest;
+    for (int64_t length : {product.batches(), product.left.extent, product.right.extent}) {
+      nest.push_back(b.loop(b.i64(0), b.i64(length), length, {},
+                            [](Value, ValueRange) { return Values(); }, {}));
+      b.setInsertionPointToStart(nest.back().getBody());
+    }
+    Value address = carriedSum({nest[0].getIndex(), nest[1].getIndex(), nest[2].getIndex()});
+    auto strideIn = [&](LoopOp loop) {
+      return StrideAnalysis(loop).constantStride(address, StrideAnalysis::Exact);
+    };
+    bool isDense = strideIn(nest[2]) == kSumBytes &&
+                   strideIn(nest[1]) == product.right.extent * kSumBytes;
+    nest[0].erase();
+    return isDense ? std::optional(product.right.extent * kSumBytes) : std::nullopt;
+  }
+
   /// For each pair of sums in a row of tiles, its distance from the first one in the buffer.
   Value buildPlaces() {
     int64_t inRow = unit.side / 2, inTile = inRow * unit.side;
     int64_t pairs = inTile * MatrixProductOp::kColumnTiles;
-    Value places = BufferOp::create(b, b.getI64Type(), pairs * kSumBytes);
+    Value table = BufferOp::create(b, b.getI64Type(), pairs * kSumBytes);
     b.nest(pairs, {}, LoopFacts().inAnyOrder(), [&](ValueRange at) {
       auto number = [&](int64_t value) { return b.integer(b.getI32Type(), value); };
       Value pair = b.convert(at[0], b.getI32Type());
@@ -58,27 +145,20 @@ private:
                         number(values - 1));
       };
       Value place = b.mul(digit(1, inRow), number(kPairBytes));
-      place = b.add(place, b.mul(digit(inRow, unit.side), number(panel * kSumBytes)));
+      place = b.add(place, b.mul(digit(inRow, unit.side), number(rowBytes)));
       place = b.add(place, b.mul(digit(inTile, MatrixProductOp::kColumnTiles),
                                  number(unit.side * kSumBytes)));
-      b.storeScratch(place, b.add(places, b.mul(at[0], b.i64(kSumBytes))));
+      b.storeScratch(place, b.add(table, b.mul(at[0], b.i64(kSumBytes))));
     });
-    return places;
+    return table;
   }
 
-  /// If the kernel's loop carries the sums: the address of one, and the distance between rows.
-  Values ahead(Value batch, Value row, Value column) {
-    auto load = product.initial(b, batch, row, column).getDefiningOp<LoadOp>();
-    if (!load || !load.getScratch() || !product.steps)
-      return {};
-    return {load.getAddress(), b.i64(product.right.extent * kSumBytes)};
-  }
-
-  void finishStrip(Value sums, ArrayRef<Value> corner, ArrayRef<Value> counts, bool adds) {
+  void finishStrip(Value sums, Corner corner, ArrayRef<Value> counts, bool adds) {
     Shape extents{std::min(height, product.left.extent), std::min(panel, product.right.extent)};
     b.nest(extents, counts, LoopFacts().inAnyOrder(), [&](ValueRange at) {
       Value place = b.mul(b.add(b.mul(at[0], b.i64(panel)), at[1]), b.i64(kSumBytes));
-      Value batch = corner[0], row = b.add(corner[1], at[0]), column = b.add(corner[2], at[1]);
+      Value batch = corner.batch, row = b.add(corner.row, at[0]);
+      Value column = b.add(corner.column, at[1]);
       Value sum = b.loadScratch(b.add(sums, place), product.sumType());
       if (adds)
         sum = b.add(product.initial(b, batch, row, column), sum);
@@ -91,7 +171,13 @@ private:
   MatrixUnit unit;
   /// Of the sums that the registers hold; and the columns of those that the buffer does.
   int64_t height, width, panel;
-  TiledFactor left, right;
+  TiledFactor right;
+  /// One of the two.
+  std::optional<TiledFactor> left;
+  std::optional<WovenStrip> woven;
+  /// Of the sums where the unit stores them.
+  int64_t rowBytes = 0;
+  Value places;
 };
 
 } // namespace
@@ -122,24 +208,24 @@ static Value deferClearing(Builder &before, const Product &product, Value hasUni
 
 void emitMatrixProducts(Builder &b, const Product &product, Value hasUnit, const CostModel &cpu) {
   MatrixUnit unit = *cpu.matrixUnit();
-  int64_t depth = product.depth(), capacity = cpu.matrixDepth(depth, product.right.planes());
+  int64_t depth = product.depth(), capacity = cpu.matrixDepth(depth, panelOf(product, unit) * product.right.planes());
   if (!product.steps || depth < unit.turn()) {
-    MatrixEmitter emitter(b, b, product, unit, depth, cpu);
+    MatrixEmitter emitter(b, b, product, unit, depth);
     Value count = depth < unit.turn() ? b.i64(unit.turn()) : product.neededDepth(b, unit.turn());
-    emitter.pack(count, b.i64(0));
-    return emitter.multiply(count, b.boolean(false));
+    emitter.pack({b.i64(0), b.i64(0), nullptr}, count);
+    return emitter.multiply({b.i64(1), count, nullptr}, b.boolean(false));
   }
   Builder before(product.steps);
   before.setLoc(b.getLoc());
   Value flag = deferClearing(before, product, hasUnit);
-  MatrixEmitter emitter(b, before, product, unit, capacity, cpu);
+  MatrixEmitter emitter(b, before, product, unit, capacity);
   Value count = product.neededDepth(b, unit.turn());
   auto multiply = [&](Gathered all) {
-    emitter.multiply(all.depth, flag ? b.loadScratch(flag, b.getI1Type()) : b.boolean(false));
+    emitter.multiply(all, flag ? b.loadScratch(flag, b.getI1Type()) : b.boolean(false));
     if (flag)
       b.storeScratch(b.boolean(false), flag);
   };
-  auto pack = [&](Gathered before) { emitter.pack(count, before.depth); };
+  auto pack = [&](Gathered before) { emitter.pack(before, count); };
   gatherSteps(b, product.steps, count, capacity / depth, pack, multiply);
 }
 

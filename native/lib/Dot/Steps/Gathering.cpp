@@ -65,7 +65,7 @@ bool leavesMemoryAlone(scf::ForOp loop) {
     if (auto load = dyn_cast<LoadOp>(op))
       return !load.getIsVolatile();
     return op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() || isMemoryEffectFree(op) ||
-           isa<BufferOp, PrefetchOp, HasMatrixUnitOp, MatrixProductOp>(op);
+           isa<BufferOp, PrefetchOp, HasMatrixUnitOp, MatrixProductOp, WeaveLinesOp>(op);
   };
   auto check = [&](Operation *op) {
     return isHarmless(op) ? WalkResult::advance() : WalkResult::interrupt();

@@ -312,8 +312,8 @@ func.func @f(%p: i64) {
   %has = trv.has_matrix_unit 256
   scf.if %has {
     // expected-error @below {{takes one plane of one factor, one or two of the other}}
-    trv.matrix_product [%p, %p] by [%p, %p] turns %p count %p to %p at %p
-        {side = 4, left_stride = 64, right_stride = 128, sum_stride = 256}
+    trv.matrix_product [%p, %p] by [%p, %p] turns %p to %p at %p adds %has
+        {side = 4, left_stride = 64, tile_stride = 32, right_stride = 128, sum_stride = 256}
   }
   return
 }
@@ -325,8 +325,16 @@ func.func @f(%p: i64) {
   scf.if %has {
   } else {
     // expected-error @below {{must stand behind a test for the matrix unit}}
-    trv.matrix_product [%p] by [%p] turns %p count %p to %p at %p
-        {side = 4, left_stride = 64, right_stride = 128, sum_stride = 256}
+    trv.matrix_product [%p] by [%p] turns %p to %p at %p adds %has
+        {side = 4, left_stride = 64, tile_stride = 32, right_stride = 128, sum_stride = 256}
   }
+  return
+}
+
+// -----
+
+func.func @f(%p: i64) {
+  // expected-error @below {{takes four lines, and one plane or two}}
+  trv.weave_lines %p of [%p, %p] to [%p]
   return
 }

@@ -263,24 +263,41 @@ def Trv_HasMatrixUnitOp : Trv_Op<"has_matrix_unit", [MemoryEffects<[MemRead, Mem
 
 def Trv_MatrixProductOp : Trv_Op<"matrix_product", [AttrSizedOperandSegments,
                                                     MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "A strip of 32-bit sums of products of bytes, by the matrix unit";
+  let summary = "A block of 32-bit sums of products of bytes, by the matrix unit";
   let description = [{
-    A tile has `side` lines. The strip is two tiles high and `count` times four wide, and each of
-    the `turns` takes two slices of the sum. Neither count may be 0. `left` and `right` have the
-    address of each plane of a factor, as Dot/MatrixUnit/TilePacking.h lays it out, and the strides are those
-    of its slices. Each pair of sums is stored at its entry in `places` from `sums`, and the lower
-    tiles `sum_stride` further. All of those lie in the arena. `ahead` may have the address and the
-    stride of another strip of that shape, which is prefetched.
+    A tile has `side` lines. The block is two tiles high and four wide, and each of the `turns`,
+    which may not be 0, takes two slices of the sum. `left` and `right` have the address of each
+    plane of a factor, as Dot/MatrixUnit/TilePacking.h lays it out. Their strides are those of
+    their slices, and the left factor's lower tile lies `tile_stride` further. Each pair of sums
+    is stored at its entry in `places` from `sums`, and the lower tiles `sum_stride` further; if
+    `adds` holds, it is added to what is there. All of those lie in the arena. `ahead` has pairs
+    of an address and a stride, by which a line is prefetched in each of the first turns.
   }];
-  let arguments = (ins Variadic<I64>:$left, Variadic<I64>:$right, I64:$turns, I64:$count,
-                       I64:$sums, I64:$places, Variadic<I64>:$ahead, I64Attr:$side,
-                       I64Attr:$left_stride, I64Attr:$right_stride, I64Attr:$sum_stride,
-                       UnitAttr:$left_signed, UnitAttr:$right_signed);
+  let arguments = (ins Variadic<I64>:$left, Variadic<I64>:$right, I64:$turns, I64:$sums,
+                       I64:$places, I1:$adds, Variadic<I64>:$ahead, I64Attr:$side,
+                       I64Attr:$left_stride, I64Attr:$tile_stride, I64Attr:$right_stride,
+                       I64Attr:$sum_stride, UnitAttr:$left_signed, UnitAttr:$right_signed);
   let assemblyFormat = [{
-    `[` $left `]` `by` `[` $right `]` `turns` $turns `count` $count `to` $sums `at` $places
+    `[` $left `]` `by` `[` $right `]` `turns` $turns `to` $sums `at` $places `adds` $adds
     (`ahead` $ahead^)? attr-dict
   }];
-  let extraClassDeclaration = [{ static constexpr int kRowTiles = 2, kColumnTiles = 4; }];
+  let extraClassDeclaration = [{
+    static constexpr int kRowTiles = 2, kColumnTiles = 4, kMostAhead = 5;
+  }];
+  let hasVerifier = 1;
+}
+
+def Trv_WeaveLinesOp : Trv_Op<"weave_lines", [AttrSizedOperandSegments,
+                                              MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Copies four lines of integers to tiles, for a matrix unit with a VLEN of 256";
+  let description = [{
+    It takes `count` elements from each of the `lines`: a multiple of 8, up to 64. It stores eight
+    bytes of each line in turn at `planes`, in the arena. With two planes the elements have 16
+    bits, and their high bytes go to the first.
+  }];
+  let arguments = (ins Variadic<I64>:$lines, I64:$count, Variadic<I64>:$planes);
+  let assemblyFormat = "$count `of` `[` $lines `]` `to` `[` $planes `]` attr-dict";
+  let extraClassDeclaration = [{ static constexpr int kLines = 4, kMostElements = 64; }];
   let hasVerifier = 1;
 }
 
