@@ -96,6 +96,7 @@ static void buildOptimizer(OpPassManager &pm, const Target &target, bool remarks
   kernel.addPass(createScheduleNests(options));
   buildSplitLoops(kernel);
   kernel.addPass(createPrefetchRows(options));
+  kernel.addPass(createPrefetchNextProgram(options));
   buildVectorize(kernel, options);
   if (target.scalable)
     pm.addPass(createExpandRounding());

@@ -1,5 +1,7 @@
 #include "Builder/Builder.h"
 
+#include "Target/CostModel.h"
+
 #include "mlir/IR/IRMapping.h"
 
 namespace mlir::trv {
@@ -126,6 +128,11 @@ Value Builder::loadScratch(Value address, Type type, bool plainSum) {
 
 void Builder::storeScratch(Value value, Value address, Value mask) {
   StoreOp::create(*this, value, address, mask ? mask : boolean(true), /*scratch=*/true);
+}
+
+void Builder::prefetch(Value address, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += CostModel::kLineBytes)
+    PrefetchOp::create(*this, add(address, i64(at)));
 }
 
 Value Builder::bufferFor(Value block) {

@@ -58,6 +58,8 @@ public:
 
   Value loadScratch(Value address, Type type, bool plainSum = false);
   void storeScratch(Value value, Value address, Value mask = nullptr);
+  /// Asks for a line for each 64 of the `bytes` from `address` on.
+  void prefetch(Value address, int64_t bytes);
   /// Room in the arena for the elements of `block`.
   Value bufferFor(Value block);
 

@@ -1,5 +1,4 @@
 #include "Dot/Steps/Replay.h"
-#include "Dot/Steps/Lookahead.h"
 
 #include <numeric>
 
@@ -40,8 +39,9 @@ public:
       replay.record(b, before.steps, b.quotient(covered, b.i64(lanes)));
     };
     Value isShort = b.compare(arith::CmpIPredicate::ne, covered, b.i64(depth));
-    gatherSteps(b, product.steps, b.i64(depth), steps, take,
-                [&](Gathered all) { multiply(all.steps); }, isShort);
+    gatherSteps(
+        b, product.steps, b.i64(depth), steps, take, [&](Gathered all) { multiply(all.steps); },
+        isShort);
   }
 
 private:
@@ -73,22 +73,25 @@ private:
     Value length = b.quotient(b.add(right.live, b.i64(streams - 1)), b.i64(streams));
     Value isEmpty = b.compare(arith::CmpIPredicate::eq, covered, b.i64(0));
     Value withVectors = b.select(isEmpty, last, gathered);
-    b.nest({right.extent / streams, left.extent}, {length, left.live}, LoopFacts(), [&](ValueRange at) {
-      SmallVector<Line> lines;
-      for (int64_t stream : llvm::seq(streams)) {
-        Value line = b.add(at[0], b.mul(length, b.i64(stream)));
-        lines.push_back({b.minimum(line, b.sub(right.live, b.i64(1)), false), sumOf(at[1], line)});
-      }
-      b.nest(steps, withVectors, LoopFacts(), [&](ValueRange step) { addVectors(at[1], step[0], lines); });
-      b.onlyIf(b.compare(arith::CmpIPredicate::ult, covered, count), [&] {
-        b.plainLoop(b.i64(streams), {}, [&](Value stream, ValueRange) {
-          Value line = b.add(at[0], b.mul(length, stream));
-          b.onlyIf(b.compare(arith::CmpIPredicate::ult, line, right.live),
-                   [&] { addRest(at[1], last, {line, sumOf(at[1], line)}); });
-          return Values();
-        });
-      });
-    });
+    b.nest({right.extent / streams, left.extent}, {length, left.live}, LoopFacts(),
+           [&](ValueRange at) {
+             SmallVector<Line> lines;
+             for (int64_t stream : llvm::seq(streams)) {
+               Value line = b.add(at[0], b.mul(length, b.i64(stream)));
+               lines.push_back(
+                   {b.minimum(line, b.sub(right.live, b.i64(1)), false), sumOf(at[1], line)});
+             }
+             b.nest(steps, withVectors, LoopFacts(),
+                    [&](ValueRange step) { addVectors(at[1], step[0], lines); });
+             b.onlyIf(b.compare(arith::CmpIPredicate::ult, covered, count), [&] {
+               b.plainLoop(b.i64(streams), {}, [&](Value stream, ValueRange) {
+                 Value line = b.add(at[0], b.mul(length, stream));
+                 b.onlyIf(b.compare(arith::CmpIPredicate::ult, line, right.live),
+                          [&] { addRest(at[1], last, {line, sumOf(at[1], line)}); });
+                 return Values();
+               });
+             });
+           });
 
     forSums([&](ValueRange at) {
       product.finish(b, batch, at[0], at[1], b.loadScratch(sumOf(at[0], at[1]), type));
@@ -110,8 +113,9 @@ private:
         for (auto [term, start, before] : llvm::zip_equal(terms, starts, sofar)) {
           // A long step outruns what the core's own prefetcher brings into the first cache.
           if (!isWrittenOut())
-            prefetchLines(b, b.add(b.add(start, b.mul(k, b.i64(right.streamedBytes))),
-                                   b.i64(cpu.prefetchDistance())), bytes);
+            b.prefetch(b.add(b.add(start, b.mul(k, b.i64(right.streamedBytes))),
+                             b.i64(cpu.prefetchDistance())),
+                       bytes);
           term = MultiplyAddOp::create(b, type, element, term, before);
         }
         return terms;
@@ -120,7 +124,8 @@ private:
       for (int64_t number : llvm::seq(isWrittenOut() ? depth / lanes : 1))
         terms = addVector(b.i64(number), terms);
       if (!isWrittenOut())
-        terms = b.loop(b.i64(1), earlier.numbers[0], depth / lanes, terms, addVector, {}).getResults();
+        terms =
+            b.loop(b.i64(1), earlier.numbers[0], depth / lanes, terms, addVector, {}).getResults();
       for (auto [sum, line] : llvm::zip_equal(terms, lines))
         AccumulateOp::create(b, sum, line.sum, plus.getIdentifier());
       return Values();
@@ -213,7 +218,9 @@ void multiplyOneStep(Builder &b, const Product &product, const CostModel &cpu) {
 
 void emitInnerProducts(Builder &b, const Product &product, int64_t rows, const CostModel &cpu) {
   const Factor &right = product.right;
-  int64_t steps = right.liesInRuns() && !right.maskedRunValue() && right.streamedBytes && right.extent > 1 && product.batches() == 1 && llvm::isPowerOf2_64(product.depth())
+  int64_t steps = right.liesInRuns() && !right.maskedRunValue() && right.streamedBytes &&
+                          right.extent > 1 && product.batches() == 1 &&
+                          llvm::isPowerOf2_64(product.depth())
                       ? cpu.stepsOfInnerProduct(product.depth() * right.streamedBytes)
                       : 1;
   if (steps == 1 || !Replay::isPossible(product, right))

@@ -20,11 +20,12 @@ bool isRightReady(const Product &product) {
 void prefetchInstead(Builder &b, Value element, int64_t bytes) {
   auto load = element.getDefiningOp<LoadOp>();
   if (load && load.getScratch() && load->use_empty())
-    prefetchLines(b, load.getAddress(), bytes);
+    b.prefetch(load.getAddress(), bytes);
 }
 
 /// Of the rows that come next: this tile's in the next stretch, or the next tile's in the first.
-void prefetchStarts(Builder &b, const RowTable &table, TileEmitter &tile, Value stretch, Value count) {
+void prefetchStarts(Builder &b, const RowTable &table, TileEmitter &tile, Value stretch,
+                    Value count) {
   Value next = b.add(stretch, b.i64(1)), below = b.add(tile.rows.back(), b.i64(1));
   Value goesOn = b.compare(arith::CmpIPredicate::ult, next, count);
   below = b.select(b.compare(arith::CmpIPredicate::ult, below, table.plain.live), below, b.i64(0));
@@ -157,7 +158,8 @@ private:
     Value element = b.loadScratch(address, product.right.type);
     // What passes through the first cache pushes some of the panel out.
     if (cpu.prefetches() && overflowsFirstCache())
-      prefetchLines(b, b.add(address, b.i64(cpu.prefetchDistance())), lanes * bytesOf(product.right.type));
+      b.prefetch(b.add(address, b.i64(cpu.prefetchDistance())),
+                 lanes * bytesOf(product.right.type));
     return element;
   }
 
@@ -202,7 +204,8 @@ private:
     int64_t tiles = product.left.extent / tile.rows;
     Value row = one.rows[0], column = one.columns[0], number = b.quotient(row, b.i64(tile.rows));
     auto add = [&](std::optional<Runs> runs) {
-      if (auto part = runs && tiles ? partOf(b, *runs, number, tiles, capacity / tile.depth, cpu) : std::nullopt)
+      if (auto part = runs && tiles ? partOf(b, *runs, number, tiles, capacity / tile.depth, cpu)
+                                    : std::nullopt)
         fetches.push_back(*part);
     };
     auto shareOf = [&](const Factor &factor) {
@@ -215,7 +218,8 @@ private:
     for (ResultBlock block : product.results) {
       // Before the last step it stays in one row.
       block.rowStride = b.select(all.isLast, block.rowStride, b.i64(0));
-      fetches.push_back({{block.at(b, row, column), block.rowStride, 1, lanes * block.bytes}, block.rowStride});
+      fetches.push_back(
+          {{block.at(b, row, column), block.rowStride, 1, lanes * block.bytes}, block.rowStride});
     }
     return fetches;
   }
@@ -269,7 +273,7 @@ void emitPackedProducts(Builder &b, const Product &product, const CostModel &cpu
   int64_t steps = 1, sumBytes = bytesOf(product.sumType());
   if (product.steps && !left.isAtHand && !right.isAtHand && !isRightReady(product))
     steps = cpu.packedSteps(tile, {left.extent, right.extent, product.depth()}, bytesOf(right.type),
-                            sumBytes);
+                            sumBytes, !RowTable::isPossible(product));
   Builder before = b;
   if (product.steps)
     before.setInsertionPoint(product.steps);

@@ -100,7 +100,8 @@ void PanelledFactor::fill(Builder &b, const Panel &panel, const Factor &step, Va
       b.storeScratch(step.at(b, panel.batch, line, k), addressOf(b, start, b.add(offset, k)));
       return Values();
     };
-    b.loop(b.i64(0), count, stepDepth, {}, element, LoopFacts().independently()).setVector(runsAlong);
+    b.loop(b.i64(0), count, stepDepth, {}, element, LoopFacts().independently())
+        .setVector(runsAlong);
   });
   across.setVector(!runsAlong);
 }

@@ -48,8 +48,8 @@ bool suitsMatrixUnit(const Product &product, const CostModel &cpu);
 /// stand in front of `product.steps`.
 void emitMatrixProducts(Builder &b, const Product &product, Value hasUnit, const CostModel &cpu);
 
-/// Packs the right factor, then keeps a tile of the result in registers and adds to it the product of
-/// a column of the left factor and a row of the right one. Vectors run along the result's rows.
+/// Packs the right factor, then keeps a tile of the result in registers and adds to it the product
+/// of a column of the left factor and a row of the right one. Vectors run along the result's rows.
 void emitPackedProducts(Builder &b, const Product &product, const CostModel &cpu);
 
 /// The same for a few rows. The right factor is read where it lies, or computed in registers.

@@ -45,15 +45,20 @@ TileEmitter::TileEmitter(Builder &b, const Product &product, Value batch, ValueR
 }
 
 TileEmitter::Operand TileEmitter::leftFrom(const Reach &left) const {
-  return [this, left](size_t line, Value k, int64_t later) { return left(b, batch, rows[line], b.add(k, b.i64(later))); };
+  return [this, left](size_t line, Value k, int64_t later) {
+    return left(b, batch, rows[line], b.add(k, b.i64(later)));
+  };
 }
 
 TileEmitter::Operand TileEmitter::rightFrom(const Reach &right) const {
-  return [this, right](size_t line, Value k, int64_t later) { return right(b, batch, columns[line], b.add(k, b.i64(later))); };
+  return [this, right](size_t line, Value k, int64_t later) {
+    return right(b, batch, columns[line], b.add(k, b.i64(later)));
+  };
 }
 
 Values TileEmitter::rowAt(const Operand &right, Value k, int64_t later) const {
-  return llvm::map_to_vector(llvm::seq(columns.size()), [&](size_t line) { return right(line, k, later); });
+  return llvm::map_to_vector(llvm::seq(columns.size()),
+                             [&](size_t line) { return right(line, k, later); });
 }
 
 LoopOp TileEmitter::carry(Value begin, Value end, int64_t extent, LoopFacts facts,

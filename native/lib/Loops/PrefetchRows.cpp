@@ -1,3 +1,4 @@
+#include "Rewriting/Guesses.h"
 #include "Rewriting/LinearTerms.h"
 #include "Rewriting/Simplify.h"
 #include "Target/TargetPass.h"
@@ -57,11 +58,42 @@ std::optional<std::pair<LoopOp, Row>> findRow(LoadOp load, LoopOp vector, const 
 
 void prefetch(Builder &b, const Row &row, Value address, Value rowsAhead) {
   address = b.add(address, b.mul(rowsAhead, row.distance));
-  for (int64_t line : llvm::seq(row.lines))
-    PrefetchOp::create(b, b.add(address, b.i64(line * CostModel::kLineBytes)));
+  b.prefetch(address, row.lines * CostModel::kLineBytes);
   // A row that does not start at a line's edge reaches into one more.
   int64_t bytes = std::min(row.bytes, row.lines * CostModel::kLineBytes);
   PrefetchOp::create(b, b.add(address, b.i64(bytes - 1)));
+}
+
+/// A kernel's loop may step along all rows of a block, which the next program's follows. The core
+/// streams that one if it is asked for in the order of its addresses, a piece for each row and step.
+void streamNextBlock(LoopOp rows, const Row &row, Value first) {
+  auto steps = rows->getParentOfType<scf::ForOp>();
+  Operation *outermost = steps ? steps.getBody()->findAncestorOpInBlock(*rows) : nullptr;
+  if (!steps || !constantOf(steps.getLowerBound()) || !isa<func::FuncOp>(steps->getParentOp()) || !hoistValue(row.distance, steps))
+    return;
+  // At the first lane, if the vector loop is around the rows.
+  Builder b(rows);
+  IRMapping known;
+  if (outermost != rows) {
+    auto vector = dyn_cast<LoopOp>(rows->getParentOp());
+    if (vector != outermost || !vector.getVector())
+      return;
+    known.map(vector.getIndex(), b.i64(0));
+  }
+  Value now = guessWith(b, first, known);
+  known = IRMapping();
+  known.map(steps.getInductionVar(), steps.getLowerBound());
+  known.map(steps.getRegionIterArgs(), steps.getInitArgs());
+  Value start = guessWith(b, now, known), next = inNextProgram(b, start);
+  if (start == now || next == start)
+    return;
+  Value length = b.i64(rows.getLength());
+  Value follows = b.compare(arith::CmpIPredicate::eq, b.sub(next, start), b.mul(row.distance, length));
+  // Otherwise it asks for this row again.
+  Value base = b.select(follows, b.add(next, b.mul(b.sub(now, start), length)), now);
+  Value apart = b.select(follows, b.i64(row.bytes), row.distance);
+  Builder at(row.place);
+  at.prefetch(at.add(base, at.mul(rows.getIndex(), apart)), row.bytes);
 }
 
 void prefetchRows(LoopOp loop, SmallVector<Row> rows, const CostModel &cpu) {
@@ -87,6 +119,9 @@ void prefetchRows(LoopOp loop, SmallVector<Row> rows, const CostModel &cpu) {
     Builder b(row.place);
     prefetch(b, row, row.address, b.i64(ahead));
   }
+  for (auto [row, first] : firsts)
+    if (row->bytes <= row->lines * CostModel::kLineBytes)
+      streamNextBlock(loop, *row, first);
   Builder b(loop);
   Value count = b.minimum(b.sub(loop.getUpper(), loop.getLower()), b.i64(ahead));
   auto prefetchFirst = [&](Value index, ValueRange) {

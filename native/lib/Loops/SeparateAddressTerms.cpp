@@ -28,13 +28,15 @@ void separateAddressTerms(func::FuncOp kernel) {
   // The new addresses of loads from the arena, which are the same numbers as the old ones.
   DenseMap<Value, Value> restated;
   kernel.walk([&](Operation *access) {
-    OpOperand *address = isa<PrefetchOp>(access) ? &access->getOpOperand(0) : addressOperand(access);
+    OpOperand *address =
+        isa<PrefetchOp>(access) ? &access->getOpOperand(0) : addressOperand(access);
     if (!address)
       return;
     Value old = address->get();
     auto load = dyn_cast<LoadOp>(access);
     auto remember = llvm::make_scope_exit([&] {
-      if (!addressOperand(access) || (load && load.getScratch() && constantOf(load.getMask()).value_or(0)))
+      if (!addressOperand(access) ||
+          (load && load.getScratch() && constantOf(load.getMask()).value_or(0)))
         restated[old] = address->get();
     });
     if (Value continued = continueChain(access, old, restated))

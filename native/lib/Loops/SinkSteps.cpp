@@ -221,6 +221,23 @@ private:
 
   SmallVector<StoreOp> stores() { return to_vector(model.back().getBody()->getOps<StoreOp>()); }
 
+  /// Where the steps read one run of memory, asks for what follows.
+  void prefetchRun(const IRMapping &step) {
+    if (!parts || !cpu.prefetches())
+      return;
+    // What all rows share stays in the cache.
+    auto isShared = [&](LoadOp load) {
+      return llvm::all_of(llvm::seq<unsigned>(1, model.size()), [&](unsigned depth) {
+        return depth == lanes || !StrideAnalysis(model[depth]).varies(load.getAddress());
+      });
+    };
+    for (LoadOp load : streams)
+      if (!load.getScratch() && !isShared(load))
+        PrefetchOp::create(
+            b, b.add(step.lookupOrDefault(load.getAddress()), b.i64(cpu.prefetchDistance())),
+            b.getI64IntegerAttr(accessBytes(load)));
+  }
+
   /// Takes the steps from `begin` to `end` for one element at each of `rows` along a dimension.
   void emitElements(Values indices, unsigned dimension, ValueRange rows, Value begin, Value end,
                     Value isLater) {
@@ -252,12 +269,17 @@ private:
       Values next;
       for (Value row : rows) {
         IRMapping mapping = instantiate(inRow(row, step), carried.drop_front(next.size()));
+        prefetchRun(mapping);
         for (StoreOp store : stores())
           next.push_back(mapping.lookupOrDefault(store.getValue()));
       }
       return next;
     };
     sums = b.loop(begin, end, kMostSteps, sums, takeStep, LoopFacts().independently()).getResults();
+    // And for the step that a mask cuts short, or the stream would break at the end of each row.
+    // Only the addresses of that copy are used.
+    for (Value row : parts ? rows : ValueRange())
+      prefetchRun(instantiate(inRow(row, end), {}));
     for (auto [sum, address] : llvm::zip_equal(sums, addresses))
       b.storeScratch(sum, address);
   }

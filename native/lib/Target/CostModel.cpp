@@ -66,6 +66,11 @@ Width CostModel::chooseWidth(unsigned bits, int64_t length, bool scattered,
   return width;
 }
 
+bool CostModel::remakesConstants(Width width) const {
+  return scalable && isInOrder() && width.registers > 1 &&
+         described->cycles("float", width.registers / 2) < figure("vector.float.latency");
+}
+
 unsigned CostModel::freeRegisters(Width width, bool masked) const {
   // Masks go in the first register, which takes its whole group.
   return vectorRegisters - (masked ? std::max(width.registers, 2u) : 0);
@@ -161,8 +166,8 @@ int64_t CostModel::crowdedStride(int64_t rows) const {
   if (!scalable)
     return kPageBytes;
   auto way = int64_t(figure("memory.l1_bytes") / figure("memory.l1_ways"));
-  return int64_t(llvm::bit_floor<uint64_t>(
-      std::clamp<int64_t>(2 * shareOfSecondCache() / rows, kPageBytes / 2, std::max(way, kPageBytes))));
+  return int64_t(llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
+      2 * shareOfSecondCache() / rows, kPageBytes / 2, std::max(way, kPageBytes))));
 }
 
 Width CostModel::widthOfInnerProduct(int64_t depth, unsigned sumBits) const {
@@ -184,12 +189,16 @@ int64_t CostModel::unrollOfPackedTile(int64_t depth) const {
 }
 
 int64_t CostModel::packedSteps(Tile tile, Extents step, int64_t factorBytes,
-                               int64_t sumBytes) const {
+                               int64_t sumBytes, bool copiesRows) const {
   constexpr int64_t kMostDepth = 256, kLeastDepth = 64;
   int64_t lanes = std::min(tunedLanes({tile.registers, unsigned(8 * sumBytes)}), step.columns);
   // A panel stays in the first cache, while the left factor and the sums pass through.
   int64_t lines = tile.registers ? lanes : step.rows + step.columns;
-  int64_t depth = std::min(kMostDepth, int64_t(figure("memory.l1_bytes")) / 2 / (lines * factorBytes));
+  int64_t depth =
+      std::min(kMostDepth, int64_t(figure("memory.l1_bytes")) / 2 / (lines * factorBytes));
+  // A copy of a small left factor had better stay there too.
+  if (copiesRows && step.rows <= 2 * lanes)
+    depth = std::min(depth, int64_t(figure("memory.l1_bytes")) / ((step.rows + lanes) * factorBytes));
   // Those two stay in the second.
   int64_t room = shareOfSecondCache() - (step.rows * step.columns * sumBytes);
   while (room > 0 && depth > kLeastDepth && (step.rows + lanes) * depth * factorBytes > room)

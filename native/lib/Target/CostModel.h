@@ -52,7 +52,8 @@ public:
   int64_t shortestStream() const { return 2 * outstandingMisses() * kLineBytes; }
   /// How far ahead a loop asks for a stream that is in the second cache.
   int64_t prefetchDistance() const { return outstandingMisses() * kLineBytes; }
-  /// So many rows compete for a few sets of one of the caches, if they are a multiple of this apart.
+  /// So many rows compete for a few sets of one of the caches, if they are a multiple of this
+  /// apart.
   int64_t crowdedStride(int64_t rows) const;
   /// By how many vector instructions the load of a scalar operand goes before its use.
   unsigned scalarLoadLead() const;
@@ -70,6 +71,9 @@ public:
   /// The widest vectors of `bits`-bit elements that `length` of them fill, and that do not spill.
   Width chooseWidth(unsigned bits, int64_t length, bool scattered,
                     function_ref<bool(Width)> spills) const;
+  /// Whether to broadcast constants in each strip, if the next narrower vectors would leave each
+  /// instruction waiting for the result of the last.
+  bool remakesConstants(Width width) const;
   /// The registers that are left for values.
   unsigned freeRegisters(Width width, bool masked) const;
 
@@ -148,7 +152,7 @@ public:
   /// The elements of the sum that a turn of a packed tile takes.
   int64_t unrollOfPackedTile(int64_t depth) const;
   /// How many steps of the kernel's loop to multiply at once, by outer products and by inner ones.
-  int64_t packedSteps(Tile tile, Extents step, int64_t factorBytes, int64_t sumBytes) const;
+  int64_t packedSteps(Tile tile, Extents step, int64_t factorBytes, int64_t sumBytes, bool copiesRows) const;
   int64_t stepsOfInnerProduct(int64_t stepBytes) const;
   /// The distance between packed rows of these many bytes. Rows that are a multiple of `crowded`
   /// apart would compete for a few sets of the cache.
@@ -162,7 +166,8 @@ public:
 
   /// The unit that a core of the tuned length may turn out to have.
   std::optional<MatrixUnit> matrixUnit() const;
-  /// How much of the summed dimension to pack for it at once, given a panel's bytes for one element.
+  /// How much of the summed dimension to pack for it at once, given a panel's bytes for one
+  /// element.
   int64_t matrixDepth(int64_t depth, int64_t panelBytes) const;
   /// The columns that it takes in one sweep over the rows. If one sweep can take all, rows that are
   /// woven need not be kept.

@@ -145,8 +145,9 @@ Value Lanes::evenLanes(Value mask) {
         b, both.type(b.getI8Type()), b.convert(mask, type(b.getI16Type()), /*isSigned=*/false));
     return b.compare(arith::CmpIPredicate::ne, bytes, both.splat(b.zero(b.getI8Type())));
   }
-  Value even = LLVM::BitcastOp::create(b, VectorType::get(CostModel::kBitsPerScale, b.getI1Type(), true),
-                                       oneRegister.splat(b.integer(b.getI8Type(), kEvenBits)));
+  Value even =
+      LLVM::BitcastOp::create(b, VectorType::get(CostModel::kBitsPerScale, b.getI1Type(), true),
+                              oneRegister.splat(b.integer(b.getI8Type(), kEvenBits)));
   return LLVM::vector_extract::create(b, both.type(b.getI1Type()), even, 0);
 }
 

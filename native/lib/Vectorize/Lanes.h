@@ -19,6 +19,7 @@ struct Access {
 class Lanes {
 public:
   Lanes(Builder &b, const CostModel &cpu, Width width);
+  int64_t tuned() const { return cpu.tunedLanes(width); }
 
   VectorType type(Type element) const;
   /// Sets, and returns, how many of `remaining` elements the next operations handle.

@@ -180,6 +180,15 @@ bool LoopShape::spills(Width width) {
     pinned.insert(loop.getCarried()[0]);
   if (wide.contains(loop.getIndex()))
     pinned.insert(loop.getIndex());
+  // Constants that are made anew in each strip take turns in one group.
+  Value anyConstant;
+  auto remakes = [&](Value value) {
+    if (!cpu.remakesConstants(width) || !matchPattern(value, m_Constant()))
+      return false;
+    if (!anyConstant)
+      anyConstant = value;
+    return true;
+  };
   bool masked = false;
   for (Operation *op : needed) {
     if (isCounter(op)) {
@@ -197,7 +206,7 @@ bool LoopShape::spills(Width width) {
     }
     for (OpOperand &operand : op->getOpOperands())
       if (needsBroadcast(operand))
-        pinned.insert(operand.get());
+        pinned.insert(remakes(operand.get()) ? anyConstant : operand.get());
   }
 
   // Seldom-run code may spill: longer vectors hide more of the usual path's latency.

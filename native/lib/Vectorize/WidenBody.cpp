@@ -109,8 +109,9 @@ void BodyWidener::widen(Operation *op) {
   } else if (auto store = dyn_cast<StoreOp>(op)) {
     widenStore(store);
   } else if (auto prefetch = dyn_cast<PrefetchOp>(op)) {
+    int64_t bytes = lanes.tuned() * int64_t(prefetch.getStride().value_or(0));
     if (Value first = scalars.lookupOrNull(prefetch.getAddress()))
-      PrefetchOp::create(b, first);
+      b.prefetch(first, std::max<int64_t>(bytes, 1));
   } else if (auto sum = dyn_cast<AccumulateOp>(op)) {
     widenAccumulate(sum);
   } else if (auto scan = dyn_cast<ScanStepOp>(op)) {

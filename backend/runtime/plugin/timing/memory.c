@@ -28,7 +28,7 @@ struct memory {
   struct cache *l1;
   struct cluster *cluster;
   double fill_free, write_free, read_free; /* L2 to L1, L1 to L2, and memory to this core. */
-  double outstanding[LONGEST_QUEUE]; /* When each buffer for a missed line is free again. */
+  double outstanding[LONGEST_QUEUE];       /* When each buffer for a missed line is free again. */
   struct ring unwritten;
   struct stream streams[LONGEST_QUEUE];
   uint64_t missed, last_stored, stored_in_order;

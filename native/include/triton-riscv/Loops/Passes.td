@@ -400,3 +400,46 @@ def PrefetchRows : TargetPass<"trv-prefetch-rows"> {
     ```
   }];
 }
+
+def PrefetchNextProgram : TargetPass<"trv-prefetch-next-program"> {
+  let summary = "Ask for the next program's row during a later pass over this one";
+  let description = [{
+    A kernel such as a softmax waits for its row in the first pass, and leaves the memory idle in
+    the others. A thread takes programs in order, so the busiest of those fetches the next row.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %x: i32, %y: i32, %z: i32, %nx: i32, %ny: i32, %nz: i32, %arena: i64) {
+      %c0 = arith.constant 0 : i64
+      %c256 = arith.constant 256 : i64
+      %true = arith.constant true
+      %zero = arith.constant 0 : i8
+      %wide = arith.extsi %x : i32 to i64
+      %down = arith.muli %wide, %c256 : i64
+      %row = arith.addi %p, %down : i64
+      %top = trv.loop %c0 to %c256 of 256 parallel vector carries %zero : i8 -> i8 {
+      ^bb0(%j: i64, %sofar: i8):
+        %at = arith.addi %row, %j : i64
+        %value = trv.load %at if %true else %zero : i8
+        %larger = arith.maxui %sofar, %value : i8
+        trv.yield %larger : i8
+      }
+      trv.loop %c0 to %c256 of 256 parallel vector {
+      ^bb0(%j: i64):
+        %at = arith.addi %row, %j : i64
+        trv.store %top to %at if %true : i8
+        trv.yield
+      }
+      return
+    }
+    ```
+    After:
+    ```mlir
+    trv.loop %c0 to %c256 of 256 parallel vector {
+      ...
+      trv.prefetch %next {stride = 1 : i64}
+      ...
+      trv.store %top to %at if %true : i8
+    ```
+  }];
+}

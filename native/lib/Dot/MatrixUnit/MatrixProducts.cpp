@@ -1,7 +1,7 @@
-#include "Dot/Strategies.h"
 #include "Analysis/Strides.h"
 #include "Dot/MatrixUnit/TilePacking.h"
 #include "Dot/MatrixUnit/WovenStrip.h"
+#include "Dot/Strategies.h"
 
 namespace mlir::trv {
 namespace {
@@ -25,7 +25,8 @@ public:
         panel(std::clamp(product.right.extent, width, panelOf(product, unit))),
         right(before, product.right, unit, panel, product.batches(), capacity) {
     if (WovenStrip::isPossible(product, unit))
-      woven.emplace(before, product, unit, capacity / product.depth(), /*keepsAll=*/panel < product.right.extent);
+      woven.emplace(before, product, unit, capacity / product.depth(),
+                    /*keepsAll=*/panel < product.right.extent);
     else
       left.emplace(before, product.left, unit, height, product.batches(), capacity);
   }
@@ -72,11 +73,13 @@ private:
     Value batch, row, column;
   };
 
-  void multiplyStrip(Gathered all, Corner corner, Value rows, Value columns, Value sums, Value adds) {
+  void multiplyStrip(Gathered all, Corner corner, Value rows, Value columns, Value sums,
+                     Value adds) {
     bool weaves = woven && !woven->keepsAll;
     if (weaves)
       woven->weave(b, corner.batch, corner.row, rows);
-    Values lefts = woven ? woven->planesOf(b, corner.row) : left->startsOf(b, corner.batch, corner.row);
+    Values lefts =
+        woven ? woven->planesOf(b, corner.row) : left->startsOf(b, corner.batch, corner.row);
     Value blocks = b.quotient(b.add(columns, b.i64(width - 1)), b.i64(width));
     b.nest(panel / width, blocks, LoopFacts(), [&](ValueRange block) {
       Value first = b.mul(block[0], b.i64(width));
@@ -97,11 +100,10 @@ private:
       for (Value start : weaves ? woven->startsOf(b, corner.batch, next, kRowsAhead) : Values())
         ahead.append({start, b.i64(woven->rowBytes / height)});
       int64_t tileStride = woven ? woven->tileBytes : unit.side * unit.depth;
-      MatrixProductOp::create(b, lefts, rights,
-                              b.quotient(all.depth, b.i64(unit.turn())), place, places, adds, ahead,
-                              unit.side, woven ? woven->sliceBytes : left->sliceBytes, tileStride, right.sliceBytes,
-                              unit.side * rowBytes, product.left.isSigned(),
-                              product.right.isSigned());
+      MatrixProductOp::create(
+          b, lefts, rights, b.quotient(all.depth, b.i64(unit.turn())), place, places, adds, ahead,
+          unit.side, woven ? woven->sliceBytes : left->sliceBytes, tileStride, right.sliceBytes,
+          unit.side * rowBytes, product.left.isSigned(), product.right.isSigned());
     });
   }
 
@@ -126,8 +128,8 @@ private:
     auto strideIn = [&](LoopOp loop) {
       return StrideAnalysis(loop).constantStride(address, StrideAnalysis::Exact);
     };
-    bool isDense = strideIn(nest[2]) == kSumBytes &&
-                   strideIn(nest[1]) == product.right.extent * kSumBytes;
+    bool isDense =
+        strideIn(nest[2]) == kSumBytes && strideIn(nest[1]) == product.right.extent * kSumBytes;
     nest[0].erase();
     return isDense ? std::optional(product.right.extent * kSumBytes) : std::nullopt;
   }
@@ -208,7 +210,8 @@ static Value deferClearing(Builder &before, const Product &product, Value hasUni
 
 void emitMatrixProducts(Builder &b, const Product &product, Value hasUnit, const CostModel &cpu) {
   MatrixUnit unit = *cpu.matrixUnit();
-  int64_t depth = product.depth(), capacity = cpu.matrixDepth(depth, panelOf(product, unit) * product.right.planes());
+  int64_t depth = product.depth(),
+          capacity = cpu.matrixDepth(depth, panelOf(product, unit) * product.right.planes());
   if (!product.steps || depth < unit.turn()) {
     MatrixEmitter emitter(b, b, product, unit, depth);
     Value count = depth < unit.turn() ? b.i64(unit.turn()) : product.neededDepth(b, unit.turn());

@@ -11,7 +11,8 @@ bool WovenStrip::isPossible(const Product &product, MatrixUnit unit) {
          bytesOf(product.left.unextended().type) == product.left.planes();
 }
 
-WovenStrip::WovenStrip(Builder &before, const Product &product, MatrixUnit unit, int64_t steps, bool keepsAll)
+WovenStrip::WovenStrip(Builder &before, const Product &product, MatrixUnit unit, int64_t steps,
+                       bool keepsAll)
     : keepsAll(keepsAll), sliceBytes(kLines * unit.depth),
       // `trv.matrix_product` loads one slice more than it multiplies.
       tileBytes((kLines * steps * product.depth()) + CostModel::kLineBytes),
@@ -34,20 +35,23 @@ void WovenStrip::weave(Builder &b, Value batch, Value row, Value rows) const {
   auto partsOf = [&](Value all, int64_t size) {
     return b.quotient(b.add(all, b.i64(size - 1)), b.i64(size));
   };
-  b.nest({kTiles, table.steps}, {partsOf(rows, kLines), table.stretches(b)}, LoopFacts(), [&](ValueRange at) {
-    Value offset = table.offsetOf(b, at[1]);
-    Value count = b.sub(table.offsetOf(b, b.add(at[1], b.i64(1))), offset);
-    Values starts = table.startsOf(b, at[1], batch, b.add(row, b.mul(at[0], b.i64(kLines))), kLines);
-    int64_t groups = llvm::divideCeilSigned(rowBytes / planes, kGroup);
-    b.nest(groups, partsOf(count, kGroup), LoopFacts(), [&](ValueRange group) {
-      Value first = b.mul(group[0], b.i64(kGroup));
-      Values lines = llvm::map_to_vector(
-          starts, [&](Value start) { return b.add(start, b.mul(first, b.i64(planes))); });
-      Value place = b.add(b.mul(at[0], b.i64(tileBytes)), b.mul(b.add(offset, first), b.i64(kLines)));
-      WeaveLinesOp::create(b, lines, b.minimum(b.sub(count, first), b.i64(kGroup), false),
-                           planesAt(place));
-    });
-  });
+  b.nest({kTiles, table.steps}, {partsOf(rows, kLines), table.stretches(b)}, LoopFacts(),
+         [&](ValueRange at) {
+           Value offset = table.offsetOf(b, at[1]);
+           Value count = b.sub(table.offsetOf(b, b.add(at[1], b.i64(1))), offset);
+           Values starts =
+               table.startsOf(b, at[1], batch, b.add(row, b.mul(at[0], b.i64(kLines))), kLines);
+           int64_t groups = llvm::divideCeilSigned(rowBytes / planes, kGroup);
+           b.nest(groups, partsOf(count, kGroup), LoopFacts(), [&](ValueRange group) {
+             Value first = b.mul(group[0], b.i64(kGroup));
+             Values lines = llvm::map_to_vector(
+                 starts, [&](Value start) { return b.add(start, b.mul(first, b.i64(planes))); });
+             Value place =
+                 b.add(b.mul(at[0], b.i64(tileBytes)), b.mul(b.add(offset, first), b.i64(kLines)));
+             WeaveLinesOp::create(b, lines, b.minimum(b.sub(count, first), b.i64(kGroup), false),
+                                  planesAt(place));
+           });
+         });
 }
 
 } // namespace mlir::trv

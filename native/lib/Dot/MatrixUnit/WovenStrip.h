@@ -12,7 +12,8 @@ public:
   static bool isPossible(const Product &product, MatrixUnit unit);
 
   /// `before` stands in front of the kernel's loop, of which it takes so many `steps`.
-  WovenStrip(Builder &before, const Product &product, MatrixUnit unit, int64_t steps, bool keepsAll);
+  WovenStrip(Builder &before, const Product &product, MatrixUnit unit, int64_t steps,
+             bool keepsAll);
 
   void take(Builder &b, Gathered before, Value count) const { table.take(b, before, count); }
   /// Makes the strip of `rows` rows from `row` on.

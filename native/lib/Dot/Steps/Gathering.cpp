@@ -79,7 +79,8 @@ Value isLastStep(Builder &b, scf::ForOp loop) {
 }
 
 void gatherSteps(Builder &b, scf::ForOp loop, Value count, int64_t most,
-                 function_ref<void(Gathered)> take, function_ref<void(Gathered)> multiply, Value isDue) {
+                 function_ref<void(Gathered)> take, function_ref<void(Gathered)> multiply,
+                 Value isDue) {
   Value isLast = loop ? isLastStep(b, loop) : nullptr;
   if (most == 1) {
     take({b.i64(0), b.i64(0), isLast});
@@ -97,7 +98,8 @@ void gatherSteps(Builder &b, scf::ForOp loop, Value count, int64_t most,
   Gathered now{b.loadScratch(steps, b.getI64Type()), b.loadScratch(depth, b.getI64Type()), isLast};
   take(now);
   now = {b.add(now.steps, b.i64(1)), b.add(now.depth, count), isLast};
-  isDue = b.bitOr(isDue ? b.bitOr(isDue, isLast) : isLast, b.compare(arith::CmpIPredicate::eq, now.steps, b.i64(most)));
+  isDue = b.bitOr(isDue ? b.bitOr(isDue, isLast) : isLast,
+                  b.compare(arith::CmpIPredicate::eq, now.steps, b.i64(most)));
   b.storeScratch(b.select(isDue, b.i64(0), now.steps), steps);
   b.storeScratch(b.select(isDue, b.i64(0), now.depth), depth);
   b.onlyIf(isDue, [&] { multiply(now); });

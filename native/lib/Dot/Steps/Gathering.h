@@ -33,7 +33,8 @@ struct Gathered {
 /// `take` puts the `count` elements of this step behind those of the ones before. `multiply` gets
 /// all once there are `most` steps, after the last, and after one in which `isDue` holds.
 void gatherSteps(Builder &b, scf::ForOp loop, Value count, int64_t most,
-                 function_ref<void(Gathered before)> take, function_ref<void(Gathered)> multiply, Value isDue = nullptr);
+                 function_ref<void(Gathered before)> take, function_ref<void(Gathered)> multiply,
+                 Value isDue = nullptr);
 
 } // namespace mlir::trv
 

@@ -57,8 +57,8 @@ static Value anticipate(Builder &b, scf::ForOp loop, Value value, IRMapping &kno
     return value;
   // Unless it clashes with a store, a load reads where it is told to.
   if (auto guard = dyn_cast_or_null<scf::IfOp>(op))
-    return anticipate(b, loop, guard.elseYield().getOperand(cast<OpResult>(value).getResultNumber()),
-                      known);
+    return anticipate(b, loop,
+                      guard.elseYield().getOperand(cast<OpResult>(value).getResultNumber()), known);
   if (!op || !isa<arith::ArithDialect>(op->getDialect()) || op->getNumResults() != 1 ||
       known.getValueMap().size() > CostModel::kLongestCopiedBody * 4)
     return nullptr;
@@ -148,15 +148,10 @@ std::optional<Runs> panelOf(Builder &b, const Factor &first, int64_t depth, Valu
               first.streamedBytes * (first.isAdjacentAlong ? depth : lanes)};
 }
 
-void prefetchLines(Builder &b, Value address, int64_t bytes) {
-  for (int64_t at = 0; at < bytes; at += CostModel::kLineBytes)
-    PrefetchOp::create(b, b.add(address, b.i64(at)));
-}
-
 void Fetch::emit(Builder &b, Value turn) const {
   Value address = b.add(runs.start, b.mul(turn, step));
   for (int64_t run : llvm::seq(runs.count))
-    prefetchLines(b, b.add(address, b.mul(runs.distance, b.i64(run))), runs.bytes);
+    b.prefetch(b.add(address, b.mul(runs.distance, b.i64(run))), runs.bytes);
 }
 
 std::optional<Fetch> partOf(Builder &b, const Runs &runs, Value tile, int64_t tiles, int64_t turns,

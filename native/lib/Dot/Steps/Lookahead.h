@@ -30,8 +30,6 @@ std::optional<Runs> shareOfNextSteps(Builder &b, const Factor &factor, int64_t d
 std::optional<Runs> panelOf(Builder &b, const Factor &first, int64_t depth, Value line,
                             int64_t lanes);
 
-void prefetchLines(Builder &b, Value address, int64_t bytes);
-
 /// What a loop prefetches: in each turn so many `runs`, which lie `step` further each time.
 struct Fetch {
   Runs runs;

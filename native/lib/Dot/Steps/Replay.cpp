@@ -21,7 +21,8 @@ bool Replay::isPossible(const Product &product, const Factor &factor) {
   return !factor.code().walk(isLasting).wasInterrupted();
 }
 
-Replay::Replay(Builder &before, const Product &product, const Factor &factor, int64_t steps, size_t numbers)
+Replay::Replay(Builder &before, const Product &product, const Factor &factor, int64_t steps,
+               size_t numbers)
     : factor(&factor), numbers(numbers) {
   scf::ForOp loop = product.steps;
   for (Value input : factor.inputs())

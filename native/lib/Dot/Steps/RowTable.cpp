@@ -10,12 +10,13 @@ bool RowTable::isPossible(const Product &product) {
   return product.loadsMayWait && product.left.liesInRuns() && product.left.isLoadedWhole();
 }
 
-RowTable::RowTable(Builder &before, const Product &product, int64_t steps,
-                         int64_t crowded)
+RowTable::RowTable(Builder &before, const Product &product, int64_t steps, int64_t crowded)
     : plain(product.left.unextended()), steps(steps), batches(product.batches()),
       depth(product.depth()), crowded(crowded),
       copy(before, plain, batches, steps * depth, /*linesWhole=*/true) {
-  auto newBuffer = [&](int64_t bytes) { return BufferOp::create(before, before.getI64Type(), bytes); };
+  auto newBuffer = [&](int64_t bytes) {
+    return BufferOp::create(before, before.getI64Type(), bytes);
+  };
   table = newBuffer(((steps * batches * (plain.extent + kRepeats)) + kSpare) * kEntryBytes);
   offsets = newBuffer((steps + 1) * kEntryBytes);
   counter = newBuffer(kEntryBytes);
@@ -40,8 +41,9 @@ Value RowTable::placeOfOffset(Builder &b, Value stretch) const {
 }
 
 void RowTable::fill(Builder &b, Value stretch, function_ref<Value(Value, Value)> start) const {
-  b.nest({batches, plain.extent}, {nullptr, plain.live}, LoopFacts().inAnyOrder(),
-         [&](ValueRange at) { b.storeScratch(start(at[0], at[1]), entry(b, stretch, at[0], at[1])); });
+  b.nest(
+      {batches, plain.extent}, {nullptr, plain.live}, LoopFacts().inAnyOrder(),
+      [&](ValueRange at) { b.storeScratch(start(at[0], at[1]), entry(b, stretch, at[0], at[1])); });
 }
 
 Values RowTable::startsOf(Builder &b, Value stretch, Value batch, Value row, size_t rows) const {
@@ -86,11 +88,12 @@ void RowTable::take(Builder &b, Gathered before, Value count) const {
   b.onlyIf(crowded ? b.bitOr(isRagged, isCrowded(b, stretch)) : isRagged, [&] {
     copy.fill(b, count, depth, before.depth);
     fill(b, stretch,
-              [&](Value batch, Value row) { return copy.addressOf(b, batch, row, before.depth); });
+         [&](Value batch, Value row) { return copy.addressOf(b, batch, row, before.depth); });
   });
   b.nest(batches, {}, LoopFacts(), [&](ValueRange batch) {
     Value end = entry(b, stretch, batch[0], plain.live);
-    Value last = load(b, entry(b, stretch, batch[0], b.sub(b.maximum(plain.live, b.i64(1)), b.i64(1))));
+    Value last =
+        load(b, entry(b, stretch, batch[0], b.sub(b.maximum(plain.live, b.i64(1)), b.i64(1))));
     for (int64_t row : llvm::seq(kRepeats))
       b.storeScratch(last, b.add(end, b.i64(row * kEntryBytes)));
   });

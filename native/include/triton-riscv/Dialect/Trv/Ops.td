@@ -135,9 +135,10 @@ def Trv_PrefetchOp : Trv_Op<"prefetch", [MemoryEffects<[MemWrite]>]> {
   let summary = "Asks for the line at a byte address, which may be any number";
   let description = [{
     It changes no value, and claims a write only so that it is kept. In a vector loop it asks for
-    the first lane's.
+    the first lane's, or for all lines of a strip whose lanes are `stride` bytes apart.
   }];
-  let arguments = (ins I64:$address);
+  let arguments = (ins I64:$address, OptionalAttr<I64Attr>:$stride);
+  let builders = [OpBuilder<(ins "Value":$address), [{ build($_builder, $_state, address, nullptr); }]>];
   let assemblyFormat = "$address attr-dict";
 }
 
