@@ -65,11 +65,13 @@ void prefetch(Builder &b, const Row &row, Value address, Value rowsAhead) {
 }
 
 /// A kernel's loop may step along all rows of a block, which the next program's follows. The core
-/// streams that one if it is asked for in the order of its addresses, a piece for each row and step.
+/// streams that one if it is asked for in the order of its addresses, a piece for each row and
+/// step.
 void streamNextBlock(LoopOp rows, const Row &row, Value first) {
   auto steps = rows->getParentOfType<scf::ForOp>();
   Operation *outermost = steps ? steps.getBody()->findAncestorOpInBlock(*rows) : nullptr;
-  if (!steps || !constantOf(steps.getLowerBound()) || !isa<func::FuncOp>(steps->getParentOp()) || !hoistValue(row.distance, steps))
+  if (!steps || !constantOf(steps.getLowerBound()) || !isa<func::FuncOp>(steps->getParentOp()) ||
+      !hoistValue(row.distance, steps))
     return;
   // At the first lane, if the vector loop is around the rows.
   Builder b(rows);
@@ -88,7 +90,8 @@ void streamNextBlock(LoopOp rows, const Row &row, Value first) {
   if (start == now || next == start)
     return;
   Value length = b.i64(rows.getLength());
-  Value follows = b.compare(arith::CmpIPredicate::eq, b.sub(next, start), b.mul(row.distance, length));
+  Value follows =
+      b.compare(arith::CmpIPredicate::eq, b.sub(next, start), b.mul(row.distance, length));
   // Otherwise it asks for this row again.
   Value base = b.select(follows, b.add(next, b.mul(b.sub(now, start), length)), now);
   Value apart = b.select(follows, b.i64(row.bytes), row.distance);

@@ -188,8 +188,8 @@ int64_t CostModel::unrollOfPackedTile(int64_t depth) const {
   return std::gcd(depth, loadsAhead() ? 8 : 4);
 }
 
-int64_t CostModel::packedSteps(Tile tile, Extents step, int64_t factorBytes,
-                               int64_t sumBytes, bool copiesRows) const {
+int64_t CostModel::packedSteps(Tile tile, Extents step, int64_t factorBytes, int64_t sumBytes,
+                               bool copiesRows) const {
   constexpr int64_t kMostDepth = 256, kLeastDepth = 64;
   int64_t lanes = std::min(tunedLanes({tile.registers, unsigned(8 * sumBytes)}), step.columns);
   // A panel stays in the first cache, while the left factor and the sums pass through.
@@ -198,7 +198,8 @@ int64_t CostModel::packedSteps(Tile tile, Extents step, int64_t factorBytes,
       std::min(kMostDepth, int64_t(figure("memory.l1_bytes")) / 2 / (lines * factorBytes));
   // A copy of a small left factor had better stay there too.
   if (copiesRows && step.rows <= 2 * lanes)
-    depth = std::min(depth, int64_t(figure("memory.l1_bytes")) / ((step.rows + lanes) * factorBytes));
+    depth =
+        std::min(depth, int64_t(figure("memory.l1_bytes")) / ((step.rows + lanes) * factorBytes));
   // Those two stay in the second.
   int64_t room = shareOfSecondCache() - (step.rows * step.columns * sumBytes);
   while (room > 0 && depth > kLeastDepth && (step.rows + lanes) * depth * factorBytes > room)

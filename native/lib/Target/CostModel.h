@@ -152,7 +152,8 @@ public:
   /// The elements of the sum that a turn of a packed tile takes.
   int64_t unrollOfPackedTile(int64_t depth) const;
   /// How many steps of the kernel's loop to multiply at once, by outer products and by inner ones.
-  int64_t packedSteps(Tile tile, Extents step, int64_t factorBytes, int64_t sumBytes, bool copiesRows) const;
+  int64_t packedSteps(Tile tile, Extents step, int64_t factorBytes, int64_t sumBytes,
+                      bool copiesRows) const;
   int64_t stepsOfInnerProduct(int64_t stepBytes) const;
   /// The distance between packed rows of these many bytes. Rows that are a multiple of `crowded`
   /// apart would compete for a few sets of the cache.
