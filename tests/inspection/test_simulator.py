@@ -102,6 +102,16 @@ def test_a_prefetch_overlaps_two_waits(cycles):
     assert cycles(turn, "li t1, 0") == near(X60["memory.latency"] / 2, 0.1)
 
 
+def test_a_miss_in_memory_does_not_hold_up_those_in_the_second_cache(cycles):
+    """Between two prefetches from memory come more misses than there are buffers."""
+    near_lines = times(12, "addi t4, t4, 1; mul t5, t4, t6; and t5, t5, s2; add t5, t5, a0; ld zero, (t5)")
+    setup = f"li t4, 0; li t6, {37 * 64}; li s2, {(1 << 17) - 1}; li s3, {41 * 64}; li s4, {1 << 17}"
+    far_line = "add s4, s4, s3; add t3, a0, s4; prefetch.r 0(t3)"
+    alone = cycles(near_lines, setup, turns=700)
+    assert alone < 0.7 * X60["memory.latency"]
+    assert cycles(f"{near_lines}\n{far_line}", setup, turns=700) < 1.2 * alone
+
+
 def test_threads_share_the_bandwidth(cycles):
     def streaming(setup, core=X60):
         return cycles("vle8.v v8, (a0); addi a0, a0, 64", setup, core, "e8,m2", turns=16000)

@@ -269,7 +269,8 @@ private:
 void emitPackedProducts(Builder &b, const Product &product, const CostModel &cpu) {
   const Factor &left = product.left, &right = product.right;
   Tile tile = chooseTile(product, cpu);
-  tile.depth = cpu.unrollOfPackedTile(product.depth());
+  if (tile.registers)
+    tile.depth = cpu.unrollOfPackedTile(product.depth());
   int64_t steps = 1, sumBytes = bytesOf(product.sumType());
   if (product.steps && !left.isAtHand && !right.isAtHand && !isRightReady(product))
     steps = cpu.packedSteps(tile, {left.extent, right.extent, product.depth()}, bytesOf(right.type),

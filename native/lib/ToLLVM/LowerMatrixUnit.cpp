@@ -111,7 +111,7 @@ private:
   /// In the first turns, one for each row of the block.
   void writePrefetches() {
     Value rows = arith::ConstantOp::create(b, b.getI64IntegerAttr(kRowTiles * op.getSide()));
-    emit("ble t3, {0}, 4f", input(arith::SubIOp::create(b, op.getTurns(), rows)));
+    emit("blt t3, {0}, 4f", input(arith::SubIOp::create(b, op.getTurns(), rows)));
     for (size_t number = 0; number < op.getAhead().size() / 2; ++number) {
       emit("prefetch.r 0(a{0})", number);
       std::string name = "a" + std::to_string(number);

@@ -122,3 +122,22 @@ func.func @bytes(%p: i64, %q: i64, %uniform: i8) {
   }
   return
 }
+
+// CHECK-LABEL: func @bounded(
+// CHECK: "llvm.riscv.vfmin"{{.*}}, f32, i64)
+func.func @bounded(%p: i64, %most: f32) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c4 = arith.constant 4 : i64
+  %end = arith.constant 256 : i64
+  trv.loop %c0 to %end of 256 parallel vector {
+  ^bb0(%j: i64):
+    %offset = arith.muli %j, %c4 : i64
+    %at = arith.addi %p, %offset : i64
+    %x = trv.load %at if %true else %most : f32
+    %y = arith.minnumf %x, %most : f32
+    trv.store %y to %at if %true : f32
+    trv.yield
+  }
+  return
+}

@@ -30,7 +30,7 @@ def LowerDots : TargetPass<"trv-lower-dots"> {
   let description = [{
     [Dots](architecture.md#dots) has the strategies. Where the choice depends on how many rows or
     columns are live, or on whether the core has a matrix unit, each is emitted behind a test of that.
-    A tile of the result fills the register file: seven rows of four registers on RVV, or 4 x 4 scalars without vectors.
+    A tile of the result fills the register file: six or seven rows of four registers on RVV, or 4 x 4 scalars without vectors.
 
     Before:
     ```mlir
@@ -54,7 +54,7 @@ def LowerDots : TargetPass<"trv-lower-dots"> {
     ```
     After:
     ```mlir
-    trv.loop %first to %end of 64 independent vector attributes {width = array<i32: 4, 32>} {
+    trv.loop %first to %end of 64 independent vector usually 32 attributes {width = array<i32: 4, 32>} {
     ^bb0(%j: i64):
       %total = trv.loop ... carries %zero : f32 -> f32 {
       ^bb0(%k: i64, %sofar: f32):

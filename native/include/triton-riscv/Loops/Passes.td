@@ -359,7 +359,8 @@ def PrefetchRows : TargetPass<"trv-prefetch-rows"> {
   let description = [{
     A core follows a long run of memory by itself, but waits for each short row of a tile in turn.
     So each row asks for a later one, and a loop in front asks for the first few. The distance keeps
-    as many lines outstanding as the core allows.
+    as many lines outstanding as the core allows. If the kernel's loop steps along the rows, and the
+    next program's rows follow these, they are asked for too, in the order of their addresses.
 
     Before:
     ```mlir

@@ -184,7 +184,8 @@ def LoadScalarsEarly : TargetPass<"trv-load-scalars-early"> {
   let summary = "Load a vector instruction's scalar operand a little before it";
   let description = [{
     A core that issues in order would stop until the scalar is there. LLVM's scheduler is off, as
-    it moves vectors too, until they spill.
+    it moves vectors too, until they spill. A pointer steps as soon as it is free, and not with all
+    the others at the end of its loop.
 
     Before:
     ```mlir
