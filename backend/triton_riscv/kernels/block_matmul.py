@@ -113,15 +113,14 @@ def block_matmul_kernel(
             factors = tl.load(column_scales + column, live_columns)
             finish(
                 scaled * unit[:, None] * factors[None, :], out, bias, residual, line * columns,
-                live_rows & (unit > 0), column, live_columns, ACTIVATION, scale, shift,
+                live_rows, column, live_columns, ACTIVATION, scale, shift, wanted=unit > 0,
             )  # fmt: skip
         is_left, end = rows_left(unit, row, live_rows)
         if end == 0:
             return
         live_rows = row < end
-        kept_rows = live_rows & is_left
     else:
-        kept_rows = live_rows
+        is_left = None
     sums = sum_products(
         zero_sums(out, BLOCK_M, BLOCK_N), a + program(2) * a_batch + row * a_row, live_rows, a_step,
         values, scales, offsets, column_scales, column, live_columns, groups, GROUP, SPAN,
@@ -129,6 +128,6 @@ def block_matmul_kernel(
     if a.dtype.element_ty == tl.float16:
         sums *= tl.load(column_scales + column, live_columns)[None, :]
     finish(
-        sums, out, bias, residual, line * columns, kept_rows, column, live_columns,
-        ACTIVATION, scale, shift,
+        sums, out, bias, residual, line * columns, live_rows, column, live_columns,
+        ACTIVATION, scale, shift, wanted=is_left,
     )  # fmt: skip

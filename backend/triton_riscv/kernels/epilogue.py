@@ -89,11 +89,12 @@ def activate(x, ACTIVATION: tl.constexpr):
 @triton.jit
 def finish(
     sums, out, bias, residual, starts, live_rows, columns, live_columns, ACTIVATION: tl.constexpr,
-    scale=None, shift=None, residual_step=None, low=None, high=None,
+    scale=None, shift=None, residual_step=None, low=None, high=None, wanted=None,
 ):  # fmt: skip
     """Stores a block. `starts` are the offsets of its rows, in `out` and in `residual` alike.
 
-    With `low` and `high`, the results are rounded to integers between those.
+    With `low` and `high`, the results are rounded to integers between those. Of the live
+    rows, only the `wanted` ones are stored; the compiler fuses a load better without that mask.
     """
     if scale is not None and sums.dtype.is_int():
         sums = sums.to(tl.float32)
@@ -111,4 +112,4 @@ def finish(
     results = activate(sums, ACTIVATION)
     if low is not None:
         results = nearest_integer(tl.minimum(tl.maximum(results, low), high))
-    tl.store(out + offsets, results, live)
+    tl.store(out + offsets, results, live if wanted is None else live & wanted[:, None])

@@ -102,15 +102,14 @@ def matmul_kernel(
             )  # fmt: skip
             finish(
                 scaled * unit[:, None] * scales[None, :], out, bias, residual, starts,
-                live_rows & (unit > 0), column, live_columns, ACTIVATION, scale, shift,
+                live_rows, column, live_columns, ACTIVATION, scale, shift, wanted=unit > 0,
             )  # fmt: skip
         is_left, end = rows_left(unit, row, live_rows)
         if end == 0:
             return
         live_rows = row < end
-        kept_rows = live_rows & is_left
     else:
-        kept_rows = live_rows
+        is_left = None
     sums = _sum_products(
         zero_sums(out, BLOCK_M, BLOCK_N), a + program(2) * a_batch + row * a_row, b, scales,
         live_rows, live_columns, depth, a_step, b_step, WHOLE_STEPS, BLOCK_K,
@@ -118,8 +117,9 @@ def matmul_kernel(
     if scales is not None and a.dtype.element_ty == tl.float16:
         sums *= scales[None, :]
     finish(
-        sums, out, bias, residual, starts, kept_rows, column, live_columns, ACTIVATION, scale, shift
-    )
+        sums, out, bias, residual, starts, live_rows, column, live_columns, ACTIVATION, scale,
+        shift, wanted=is_left,
+    )  # fmt: skip
 
 
 def matmul(
