@@ -9,6 +9,7 @@ import triton
 import triton.language as tl
 
 pytestmark = pytest.mark.kernel
+FACTORS = (*[torch.float32] * 3, torch.float16, torch.bfloat16, torch.int8, torch.float64)
 
 
 @triton.jit
@@ -43,10 +44,10 @@ def spaced(values, dtype, apart):
     return room[:, :length]
 
 
-def check_case(seed):
+def check_case(seed, dtypes=FACTORS):
     pick = random.Random(seed).choice
     torch.manual_seed(seed)
-    dtype = pick([torch.float32] * 3 + [torch.float16, torch.bfloat16, torch.int8, torch.float64])
+    dtype = pick(dtypes)
     m, n, k = pick([1, 16, 16, 32, 64]), pick([2, 16, 64, 128]), pick([4, 16, 32, 64, 256])
     is_linear, gathers, other = pick([True, False]), pick([True, False]), pick([0, 0, 3])
     sum_type = {torch.int8: torch.int32, torch.float64: dtype}.get(dtype, torch.float32)

@@ -4,11 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
+import torch
 import triton
 import triton.language as tl
 
 from language.generator.compare import compare
 from language.generator.statements import build, statements_of
+from language.test_stepped_dots import check_case
 from support.chips import A100, K1, LIAR, PLAIN, WITH_UNIT
 from triton_riscv import KernelCrashError, LaunchError, from_numpy
 
@@ -77,6 +79,14 @@ def test_blocks_of_any_size(machine, shape, blocks, start):
     takes_the_unit(machine, lambda: check_product(shape=shape, blocks=blocks, start=start))
     machine(A100, MATRIX="on")
     check_product(shape=shape, blocks=blocks, start=start)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 60))]
+)
+def test_gathered_masked_and_overlapping_steps(machine, seed):
+    machine(WITH_UNIT, MATRIX="on")
+    check_case(seed, [torch.int8])
 
 
 def test_a_loop_of_no_steps_leaves_the_sums_cleared(machine):

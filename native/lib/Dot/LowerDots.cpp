@@ -73,7 +73,9 @@ void lower(DotOp dot, const CostModel &cpu) {
       foreseeNextStep(dot, *factor);
   scf::ForOp steps = accumulatingLoop(dot);
   SmallVector<ResultBlock> results;
-  if (steps && cpu.prefetches())
+  // Beside large sums, the results would only push those out.
+  int64_t sums = left.extent * right.extent * bytesOf(dot.getSumType());
+  if (steps && cpu.prefetches() && cpu.fitsSecondCache(4 * sums))
     results = foreseeResults(dot, steps);
   Product product{dot, left, right, steps, steps && leavesMemoryAlone(steps), results};
   // The cheapest first.

@@ -200,9 +200,15 @@ int64_t CostModel::packedSteps(Tile tile, Extents step, int64_t factorBytes, int
   if (copiesRows && step.rows <= 2 * lanes)
     depth =
         std::min(depth, int64_t(figure("memory.l1_bytes")) / ((step.rows + lanes) * factorBytes));
-  // Those two stay in the second.
-  int64_t room = shareOfSecondCache() - (step.rows * step.columns * sumBytes);
-  while (room > 0 && depth > kLeastDepth && (step.rows + lanes) * depth * factorBytes > room)
+  // Those two stay in the second: in this core's share if the sums leave any, or else in all of it.
+  int64_t sums = step.rows * step.columns * sumBytes, room = shareOfSecondCache() - sums;
+  int64_t passing = step.rows + lanes;
+  if (room <= 0) {
+    room = (int64_t(figure("memory.l2_bytes")) * 3 / 4) - sums;
+    passing = (2 * step.rows) + step.columns;
+  }
+  int64_t least = room > 0 && sums >= shareOfSecondCache() ? kLeastDepth / 2 : kLeastDepth;
+  while (room > 0 && depth > least && passing * depth * factorBytes > room)
     depth /= 2;
   return std::max<int64_t>(depth / step.depth, 1);
 }

@@ -48,6 +48,7 @@ public:
   bool prefetches() const { return scalable && vectorBits; }
   int64_t outstandingMisses() const { return int64_t(figure("memory.outstanding_misses")); }
   bool fitsFirstCache(int64_t bytes) const { return double(bytes) <= figure("memory.l1_bytes"); }
+  bool fitsSecondCache(int64_t bytes) const { return double(bytes) <= figure("memory.l2_bytes"); }
   /// A shorter run of bytes is over before the core has learnt to fetch ahead of it.
   int64_t shortestStream() const { return 2 * outstandingMisses() * kLineBytes; }
   /// How far ahead a loop asks for a stream that is in the second cache.
