@@ -115,7 +115,7 @@ private:
     if (panels && panels->keepsAll)
       b.nest(product.batches(), {}, LoopFacts(), [&](ValueRange batch) {
         panels->forPanels(b, batch[0], [&](const Panel &panel) {
-          panels->fill(b, panel, product.right, count, product.depth(), before.depth);
+          fill(panel, product.right, count, before.depth);
         });
       });
   }
@@ -135,19 +135,35 @@ private:
     if (replay) {
       b.nest(steps, all.steps, LoopFacts(), [&](ValueRange step) {
         Replay::Step one = replay->at(b, step[0]);
-        panels->fill(b, panel, one.factor, one.numbers[0], product.depth(), one.numbers[1]);
+        fill(panel, one.factor, one.numbers[0], one.numbers[1]);
       });
     } else if (!panels->keepsAll) {
-      panels->fill(b, panel, product.right, count, product.depth(), b.i64(0));
+      fill(panel, product.right, count, b.i64(0));
     }
     if (cpu.prefetches() && !panels->keepsAll)
       nextPanel = panelOf(b, replay ? replay->at(b, b.i64(0)).factor : product.right, capacity,
                           b.add(panel.first, panel.lines), lanes);
-    panels->forLines(b, panel, [&](Value column, Value start) {
+    panels->forLines(b, isPadded() ? panels->whole(panel) : panel, [&](Value column, Value start) {
       forTiles(panel.batch, column, [&](TileEmitter &one) {
+        // What the arena has there may be a subnormal number, which is slow.
+        if (isPadded())
+          one.clearUnless(b.compare(arith::CmpIPredicate::ult, column, product.right.live));
         multiply(one, [&](size_t, Value k, int64_t later) { return inPanel(start, k, later); });
       });
     });
+  }
+
+  /// A fixed vector must be full, or else its lanes go one by one. Sums that the kernel's loop
+  /// carries have room for a whole last panel.
+  bool isPadded() const {
+    return !cpu.scalable && product.steps && product.right.extent % lanes == 0 &&
+           constantOf(product.right.live) != product.right.extent;
+  }
+
+  void fill(const Panel &panel, const Factor &step, Value elements, Value offset) {
+    if (isPadded())
+      panels->clearIfPartial(b, panel, elements, offset);
+    panels->fill(b, panel, step, elements, product.depth(), offset);
   }
 
   Value inPanel(Value start, Value k, int64_t later) {

@@ -91,6 +91,17 @@ void PanelledFactor::forLines(Builder &b, const Panel &panel,
   loop.setWidth(ArrayRef{int32_t(width.registers), int32_t(width.bits)});
 }
 
+void PanelledFactor::clearIfPartial(Builder &b, const Panel &panel, Value count,
+                                    Value offset) const {
+  b.onlyIf(b.compare(arith::CmpIPredicate::ult, panel.lines, lines), [&] {
+    forLines(b, whole(panel), [&](Value, Value start) {
+      b.nest(lineBytes / bytesOf(factor->type), count, LoopFacts(), [&](ValueRange k) {
+        b.storeScratch(b.zero(factor->type), addressOf(b, start, b.add(offset, k[0])));
+      });
+    });
+  });
+}
+
 void PanelledFactor::fill(Builder &b, const Panel &panel, const Factor &step, Value count,
                           int64_t stepDepth, Value offset) const {
   // The copy is in the first cache, so it is the one to reach by strides.

@@ -46,6 +46,10 @@ public:
   /// Copies the first `count` of the `stepDepth` elements of `step`, to lie from `offset` on.
   void fill(Builder &b, const Panel &panel, const Factor &step, Value count, int64_t stepDepth,
             Value offset) const;
+  /// With the lines past the live ones too.
+  Panel whole(const Panel &panel) const { return {panel.batch, panel.first, lines, panel.start}; }
+  /// If it has such lines, makes `count` elements of all its lines zero.
+  void clearIfPartial(Builder &b, const Panel &panel, Value count, Value offset) const;
   /// A vector loop over the lines. `start` is for `addressOf`.
   void forLines(Builder &b, const Panel &panel,
                 function_ref<void(Value line, Value start)> body) const;

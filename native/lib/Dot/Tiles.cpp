@@ -103,6 +103,11 @@ void TileEmitter::add(const Stretch &stretch, const Operand &left, const Operand
     foldDivisions(loop);
 }
 
+void TileEmitter::clearUnless(Value condition) {
+  for (Value &sum : sums)
+    sum = b.select(condition, sum, b.zero(sum.getType()));
+}
+
 void TileEmitter::finish() {
   const Value *sum = sums.begin();
   for (Value row : rows)

@@ -38,6 +38,8 @@ public:
   /// Whether a row of the right factor is loaded a step before its use.
   bool loadsAhead = false;
 
+  /// Starts from zero instead, where `condition` fails.
+  void clearUnless(Value condition);
   /// Adds the products of a stretch. `prefetch` builds its `part` of a turn's prefetches, which
   /// go between the multiplications: a core issues them there for nothing.
   void add(const Stretch &stretch, const Operand &left, const Operand &right,

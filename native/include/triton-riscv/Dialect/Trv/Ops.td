@@ -214,7 +214,8 @@ def Trv_DotOp : Trv_Op<"dot", [RecursiveMemoryEffects]> {
     it; it may overwrite only what `initial` reads for the same element.
 
     So a strategy is free to choose how often, and in which order, it runs the first three. `live`
-    has the counts of the rows and of the columns that are wanted, and no region runs for others.
+    has the counts of the rows and of the columns that are wanted, and no region runs for others,
+    but for a plain load and store of sums in the arena.
     `factor_bytes` has a `FactorBytes` for each factor.
   }];
   let arguments = (ins Variadic<I64>:$live,
