@@ -104,8 +104,9 @@ def test_a_prefetch_overlaps_two_waits(cycles):
 
 def test_a_miss_in_memory_does_not_hold_up_those_in_the_second_cache(cycles):
     """Between two prefetches from memory come more misses than there are buffers."""
-    near_lines = times(12, "addi t4, t4, 1; mul t5, t4, t6; and t5, t5, s2; add t5, t5, a0; ld zero, (t5)")
-    setup = f"li t4, 0; li t6, {37 * 64}; li s2, {(1 << 17) - 1}; li s3, {41 * 64}; li s4, {1 << 17}"
+    near_line = "addi t4, t4, 1; mul t5, t4, t6; and t5, t5, s2; add t5, t5, a0; ld zero, (t5)"
+    near_lines, cached = times(12, near_line), 1 << 17
+    setup = f"li t4, 0; li t6, {37 * 64}; li s2, {cached - 1}; li s3, {41 * 64}; li s4, {cached}"
     far_line = "add s4, s4, s3; add t3, a0, s4; prefetch.r 0(t3)"
     alone = cycles(near_lines, setup, turns=700)
     assert alone < 0.7 * X60["memory.latency"]
