@@ -2,7 +2,6 @@
 #include "Rewriting/LinearTerms.h"
 #include "Rewriting/Simplify.h"
 #include "triton-riscv/Loops/Passes.h"
-#include "llvm/ADT/ScopeExit.h"
 
 namespace mlir::trv {
 #define GEN_PASS_DEF_SEPARATEADDRESSTERMS
@@ -21,40 +20,40 @@ Value continueChain(Operation *access, Value address, const DenseMap<Value, Valu
   return Builder(access).add(before, sum.getRhs());
 }
 
+void restate(Operation *access, OpOperand &address, DenseMap<Operation *, LinearTerms> &byLoop) {
+  SmallVector<std::pair<Value, Value>> steps;
+  for (auto loop = access->getParentOfType<LoopOp>(); loop;
+       loop = loop->getParentOfType<LoopOp>()) {
+    LinearTerms &terms = byLoop.try_emplace(loop, loop).first->second;
+    if (hasEvenAddresses(access, terms)) {
+      steps.emplace_back(loop.getIndex(), terms.stride(address.get()));
+      address.set(terms.base(address.get()));
+    }
+  }
+  Builder b(access);
+  for (auto [index, stride] : llvm::reverse(steps))
+    address.set(b.add(address.get(), b.mul(index, stride)));
+}
+
 /// Restates each address as invariant terms plus 64-bit multiples of the indices. From here on no
 /// pass assumes anything of an offset.
 void separateAddressTerms(func::FuncOp kernel) {
   DenseMap<Operation *, LinearTerms> byLoop;
-  // The new addresses of loads from the arena, which are the same numbers as the old ones.
+  // Of prefetches and of unmasked loads from the arena, whose new addresses equal the old ones.
   DenseMap<Value, Value> restated;
   kernel.walk([&](Operation *access) {
-    OpOperand *address =
-        isa<PrefetchOp>(access) ? &access->getOpOperand(0) : addressOperand(access);
+    bool isPrefetch = isa<PrefetchOp>(access);
+    OpOperand *address = isPrefetch ? &access->getOpOperand(0) : addressOperand(access);
     if (!address)
       return;
     Value old = address->get();
-    auto load = dyn_cast<LoadOp>(access);
-    auto remember = llvm::make_scope_exit([&] {
-      if (!addressOperand(access) ||
-          (load && load.getScratch() && constantOf(load.getMask()).value_or(0)))
-        restated[old] = address->get();
-    });
     if (Value continued = continueChain(access, old, restated))
-      return address->set(continued);
-    if (isa<PrefetchOp>(access))
-      return;
-    SmallVector<std::pair<Value, Value>> steps;
-    for (auto loop = access->getParentOfType<LoopOp>(); loop;
-         loop = loop->getParentOfType<LoopOp>()) {
-      LinearTerms &terms = byLoop.try_emplace(loop, loop).first->second;
-      if (hasEvenAddresses(access, terms)) {
-        steps.emplace_back(loop.getIndex(), terms.stride(address->get()));
-        address->set(terms.base(address->get()));
-      }
-    }
-    Builder b(access);
-    for (auto [index, stride] : llvm::reverse(steps))
-      address->set(b.add(address->get(), b.mul(index, stride)));
+      address->set(continued);
+    else if (!isPrefetch)
+      restate(access, *address, byLoop);
+    auto load = dyn_cast<LoadOp>(access);
+    if (isPrefetch || (load && load.getScratch() && constantOf(load.getMask()).value_or(0)))
+      restated[old] = address->get();
   });
 }
 

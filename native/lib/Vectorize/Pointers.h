@@ -12,8 +12,8 @@ class Pointers {
 public:
   explicit Pointers(LinearTerms &terms);
 
-  /// The index, then each pointer, at `index`. This is the state that the others take.
-  Values at(Builder &b, Value index) const;
+  /// The index, then each pointer, at `position`. This is the state that the others take.
+  Values at(Builder &b, Value position) const;
   Values advance(Builder &b, ValueRange state, Value steps) const;
   /// Reports each value of the loop's body that `state` stands for.
   void bind(Builder &b, ValueRange state, function_ref<void(Value, Value)> report) const;

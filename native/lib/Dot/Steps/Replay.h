@@ -16,7 +16,7 @@ public:
   Replay(Builder &before, const Product &product, const Factor &factor, int64_t steps,
          size_t numbers);
 
-  void record(Builder &b, Value step, ValueRange numbers) const;
+  void record(Builder &b, Value step, ValueRange given) const;
 
   struct Step {
     Factor factor;
