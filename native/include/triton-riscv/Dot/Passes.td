@@ -54,7 +54,7 @@ def LowerDots : TargetPass<"trv-lower-dots"> {
     ```
     After:
     ```mlir
-    trv.loop %first to %end of 64 independent vector usually 32 attributes {width = array<i32: 4, 32>} {
+    trv.loop %first to %end of 64 independent vector attributes {width = array<i32: 4, 32>} {
     ^bb0(%j: i64):
       %total = trv.loop ... carries %zero : f32 -> f32 {
       ^bb0(%k: i64, %sofar: f32):
