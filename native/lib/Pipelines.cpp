@@ -51,6 +51,7 @@ static void buildPrepareBlocks(OpPassManager &kernel, const OptionsFor &options)
   if (!options.target.vectorBits)
     return;
   kernel.addPass(createReshapeInMemory());
+  kernel.addPass(createJoinNeighbours());
   kernel.addPass(createCombinePairs());
   kernel.addPass(createReduceInsideLoops(options));
   kernel.addPass(createSplitExtremes());

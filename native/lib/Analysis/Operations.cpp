@@ -100,6 +100,11 @@ int64_t accessBytes(Operation *access) {
                                      : cast<StoreOp>(access).getValue().getType());
 }
 
+bool isPaired(Operation *access) {
+  auto load = dyn_cast<LoadOp>(access);
+  return load ? load.getPaired() : cast<StoreOp>(access).getPaired();
+}
+
 BufferOp bufferOf(Value address) {
   while (auto sum = address.getDefiningOp<arith::AddIOp>())
     address = sum.getLhs();
@@ -142,10 +147,10 @@ bool hasVectorForm(Operation *op) {
   if (isa<arith::ArithDialect>(op->getDialect()))
     return !isa<arith::RemFOp, arith::IndexCastOp, arith::IndexCastUIOp>(op);
   return isa<StoreOp, PrefetchOp, AccumulateOp, ScanStepOp, MultiplyAddOp, RepairOp, ConcatenateOp,
-             RoundToBfloatOp, scf::IfOp, math::FmaOp, math::SqrtOp, math::AbsFOp, math::AbsIOp,
-             math::CopySignOp, math::FloorOp, math::CeilOp, math::TruncOp, math::RoundOp,
-             math::RoundEvenOp, math::CountLeadingZerosOp, math::CountTrailingZerosOp,
-             math::CtPopOp>(op);
+             RoundToBfloatOp, EstimateReciprocalOp, scf::IfOp, math::FmaOp, math::SqrtOp,
+             math::AbsFOp, math::AbsIOp, math::CopySignOp, math::FloorOp, math::CeilOp,
+             math::TruncOp, math::RoundOp, math::RoundEvenOp, math::CountLeadingZerosOp,
+             math::CountTrailingZerosOp, math::CtPopOp>(op);
 }
 
 std::optional<vector::CombiningKind> laneReduction(Operation *combiner, const Target &target) {

@@ -43,6 +43,7 @@ int64_t elementsOf(LoopOp loop);
 OpOperand *addressOperand(Operation *op);
 Value maskOf(Operation *access);
 int64_t accessBytes(Operation *access);
+bool isPaired(Operation *access);
 /// Until buffers are placed: the one that an address in the arena points into, or null if the
 /// control flow chooses it.
 BufferOp bufferOf(Value address);

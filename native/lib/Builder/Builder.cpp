@@ -47,6 +47,10 @@ Value Builder::quotient(Value lhs, Value rhs) {
   return folded(*this, arith::DivUIOp::create(*this, lhs, rhs));
 }
 
+Value Builder::quotientUp(Value count, Value divisor) {
+  return quotient(add(count, sub(divisor, i64(1))), divisor);
+}
+
 Value Builder::bitAnd(Value lhs, Value rhs) {
   return folded(*this, arith::AndIOp::create(*this, lhs, rhs));
 }
@@ -220,12 +224,14 @@ Values Builder::plainLoop(Value count, ValueRange initial, Iteration body) {
   return scf::ForOp::create(*this, first, count, i64(1), initial, iteration).getResults();
 }
 
-Values Builder::doWhile(ValueRange initial, function_ref<Values(ValueRange)> body) {
+Values Builder::doWhile(ValueRange initial, Turn body, Turn between) {
   auto before = [&](OpBuilder &, Location, ValueRange state) {
     Values next = body(state);
     scf::ConditionOp::create(*this, next.front(), ValueRange(next).drop_front());
   };
-  auto after = [&](OpBuilder &, Location, ValueRange state) { scf::YieldOp::create(*this, state); };
+  auto after = [&](OpBuilder &, Location, ValueRange state) {
+    scf::YieldOp::create(*this, between ? between(state) : Values(state));
+  };
   return scf::WhileOp::create(*this, initial.getTypes(), initial, before, after).getResults();
 }
 

@@ -39,6 +39,8 @@ public:
   Value mul(Value lhs, Value rhs);
   /// Of unsigned values.
   Value quotient(Value lhs, Value rhs);
+  /// The same, rounded up, of 64-bit counts.
+  Value quotientUp(Value count, Value divisor);
   Value bitAnd(Value lhs, Value rhs);
   Value bitOr(Value lhs, Value rhs);
   Value minimum(Value lhs, Value rhs, bool isSigned = true);
@@ -83,7 +85,9 @@ public:
   /// An `scf.for` from 0 to `count`, of which later passes assume nothing.
   Values plainLoop(Value count, ValueRange initial, Iteration body);
   /// Runs `body` until the first value that it returns is false; the rest is the next state.
-  Values doWhile(ValueRange initial, function_ref<Values(ValueRange)> body);
+  /// `between` changes that only if another turn follows.
+  using Turn = function_ref<Values(ValueRange state)>;
+  Values doWhile(ValueRange initial, Turn body, Turn between = nullptr);
   Values branch(Value condition, function_ref<Values()> ifTrue, function_ref<Values()> ifFalse);
   void onlyIf(Value condition, function_ref<void()> body);
   /// Tells LLVM to keep the code under `condition` out of the way.

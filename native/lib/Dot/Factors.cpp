@@ -244,9 +244,7 @@ Value Factor::inRun(Builder &b, Value start, Value k) const {
   LoadOp load = runLoad;
   Value address = b.add(start, b.mul(k, b.i64(accessBytes(load))));
   IRMapping mapping;
-  mapping.map(load.getResult(),
-              LoadOp::create(b, load.getType(), address, b.boolean(true), load.getOther(),
-                             /*isVolatile=*/false, /*scratch=*/false, /*plainSum=*/false));
+  mapping.map(load.getResult(), b.repeat(load, {address, b.boolean(true), load.getOther()}));
   for (Operation *op : conversion)
     b.clone(*op, mapping);
   return mapping.lookup(result);

@@ -70,7 +70,7 @@ private:
     });
 
     // Each stream takes a part of the lines. Those past the last repeat it, into unused sums.
-    Value length = b.quotient(b.add(right.live, b.i64(streams - 1)), b.i64(streams));
+    Value length = b.quotientUp(right.live, b.i64(streams));
     Value isEmpty = b.compare(arith::CmpIPredicate::eq, covered, b.i64(0));
     Value withVectors = b.select(isEmpty, last, gathered);
     b.nest({right.extent / streams, left.extent}, {length, left.live}, LoopFacts(),

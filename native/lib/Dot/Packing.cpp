@@ -62,7 +62,7 @@ Value PanelledFactor::addressOf(Builder &b, Value start, Value k) const {
 
 void PanelledFactor::forPanels(Builder &b, Value batch,
                                function_ref<void(const Panel &)> body) const {
-  Value panels = b.quotient(b.add(factor->live, b.sub(lines, b.i64(1))), lines);
+  Value panels = b.quotientUp(factor->live, lines);
   bool areFull = constantOf(factor->live) == factor->extent && llvm::isPowerOf2_64(factor->extent);
   b.nest(factor->extent, panels, LoopFacts(), [&](ValueRange panel) {
     Value first = b.mul(panel[0], lines);

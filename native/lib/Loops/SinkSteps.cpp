@@ -321,7 +321,7 @@ private:
       });
       return Values();
     };
-    b.plainLoop(b.quotient(b.add(steady, b.sub(most, b.i64(1))), most), {}, emitPass);
+    b.plainLoop(b.quotientUp(steady, most), {}, emitPass);
   }
 
   void skipSteadySteps() {

@@ -125,6 +125,7 @@ void cutShort(Detour detour) {
       b.branch(isNeeded, [&] { return Values{detour.buffer}; }, [&] { return Values{start}; })[0];
   detour.kept.getAddress().getDefiningOp()->setOperand(0, target);
   detour.kept.setScratch(false);
+  detour.kept.setPaired(detour.stored.getPaired());
   b.setInsertionPoint(detour.copy);
   b.onlyIf(isNeeded, [&] { cast<LoopOp>(b.clone(*detour.copy)).setCold(true); });
   detour.copy.erase();

@@ -39,11 +39,19 @@ unsigned CostModel::scalarLoadLead() const {
 }
 
 int64_t CostModel::fewestQuotients() const {
-  // DivideByReciprocals.cpp: a product, two multiply-adds, a copy, and the test of the quotient.
-  double each = (3 * cycles("float")) + cycles("move") + cycles("convert") + cycles("compare");
-  double once = figure("scalar.float_divide.latency") + (8 * figure("scalar.float.latency"));
+  // DivideByReciprocals.cpp: a product, two multiply-adds, a copy, and the test of the dividend.
+  double each = (3 * cycles("float")) + cycles("move") + (2 * cycles("add")) + cycles("compare");
+  double once = figure("scalar.float_divide.latency") + (4 * figure("scalar.float.latency"));
   double gain = cycles("float_divide_by_scalar") - each;
   return gain > 0 ? int64_t(once / gain * lanesPerRegister()) : INT64_MAX;
+}
+
+bool CostModel::refinesReciprocals(Width width) const {
+  // DivideByReciprocals.cpp. Nearly each operation needs the last, so it must outlast that wait.
+  unsigned registers = width.registers * 32 / width.bits;
+  auto of = [&](StringRef kind) { return described->cycles(kind, registers); };
+  double each = of("estimate") + (13 * of("float")) + (2 * of("move")) + of("add") + of("compare");
+  return of("float") >= figure("vector.float.latency") && each * 5 / 4 < of("float_divide");
 }
 
 bool CostModel::widensByMultiplying() const {

@@ -85,6 +85,8 @@ public:
   }
   /// A uniform divisor of fewer elements is not worth its reciprocal and the tests of that.
   int64_t fewestQuotients() const;
+  /// Whether a divisor that differs by lane is worth a reciprocal that is refined from an estimate.
+  bool refinesReciprocals(Width width) const;
   /// Whether a 16-bit integer gets to the top of 32 bits sooner by a product and a sum.
   bool widensByMultiplying() const;
 

@@ -18,11 +18,15 @@ static Value toPointer(ImplicitLocOpBuilder &b, Value address) {
   return LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), address);
 }
 
+static unsigned alignmentOf(Type type, bool paired) {
+  return type.getIntOrFloatBitWidth() / (paired ? 16 : 8);
+}
+
 static Value emitLoad(ImplicitLocOpBuilder &b, trv::LoadOp op) {
   bool boolean = op.getType().isInteger(1);
   Type type = boolean ? b.getI8Type() : op.getType();
   Value value = LLVM::LoadOp::create(b, type, toPointer(b, op.getAddress()),
-                                     type.getIntOrFloatBitWidth() / 8, op.getIsVolatile());
+                                     alignmentOf(type, op.getPaired()), op.getIsVolatile());
   if (!boolean)
     return value;
   return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, value,
@@ -54,7 +58,7 @@ static void lower(trv::StoreOp op) {
   if (value.getType().isInteger(1))
     value = arith::ExtUIOp::create(b, b.getI8Type(), value);
   LLVM::StoreOp::create(b, value, toPointer(b, op.getAddress()),
-                        value.getType().getIntOrFloatBitWidth() / 8);
+                        alignmentOf(value.getType(), op.getPaired()));
   op.erase();
 }
 

@@ -35,6 +35,20 @@ StringRef reductionName(vector::CombiningKind kind, bool isFloat) {
   }
 }
 
+/// The opposite of a comparison that RVV lacks: an unordered one, or `>=` with a scalar. Else null.
+Value oppositeOf(Builder &b, Value mask) {
+  if (auto compare = mask.getDefiningOp<arith::CmpIOp>();
+      compare && compare.getPredicate() == arith::CmpIPredicate::uge)
+    return b.compare(arith::CmpIPredicate::ult, compare.getLhs(), compare.getRhs());
+  using P = arith::CmpFPredicate;
+  auto compare = mask.getDefiningOp<arith::CmpFOp>();
+  if (!compare || compare.getPredicate() < P::UGT || compare.getPredicate() > P::ULE)
+    return nullptr;
+  constexpr P opposites[] = {P::OLE, P::OLT, P::OGE, P::OGT};
+  P opposite = opposites[int(compare.getPredicate()) - int(P::UGT)];
+  return arith::CmpFOp::create(b, opposite, compare.getLhs(), compare.getRhs());
+}
+
 } // namespace
 
 Value plainMultiplyAdd(Builder &b, Value lhs, Value rhs, Value addend) {
@@ -136,15 +150,19 @@ Value Lanes::alternateLength() {
   return b.convert(b.sub(b.add(active, active), b.i64(1)), b.getI32Type());
 }
 
+Value Lanes::doubled(Value mask, bool both) {
+  Lanes twice(b, cpu, {width.registers * 2, width.bits});
+  Value bytes = LLVM::BitcastOp::create(b, twice.type(b.getI8Type()),
+                                        b.convert(mask, type(b.getI16Type()), /*isSigned=*/both));
+  return b.compare(arith::CmpIPredicate::ne, bytes, twice.splat(b.zero(b.getI8Type())));
+}
+
 /// A mask for twice as many lanes, which holds for the even ones that `mask` selects.
 Value Lanes::evenLanes(Value mask) {
   constexpr int64_t kEvenBits = 0x55;
   Lanes both(b, cpu, {width.registers * 2, width.bits}), oneRegister(b, cpu, {1, 8});
-  if (mask) {
-    Value bytes = LLVM::BitcastOp::create(
-        b, both.type(b.getI8Type()), b.convert(mask, type(b.getI16Type()), /*isSigned=*/false));
-    return b.compare(arith::CmpIPredicate::ne, bytes, both.splat(b.zero(b.getI8Type())));
-  }
+  if (mask)
+    return doubled(mask, /*both=*/false);
   Value even =
       LLVM::BitcastOp::create(b, VectorType::get(CostModel::kBitsPerScale, b.getI1Type(), true),
                               oneRegister.splat(b.integer(b.getI8Type(), kEvenBits)));
@@ -181,7 +199,46 @@ void Lanes::storeAlternate(Value values, const Access &access) {
              1, bits / 8);
 }
 
+std::pair<Lanes, Access> Lanes::asElements(const Access &pairs, int64_t bytes) {
+  Lanes twice(b, cpu, {width.registers, width.bits / 2});
+  twice.active = b.add(active, active);
+  Value mask = pairs.mask ? doubled(pairs.mask, /*both=*/true) : nullptr;
+  return {twice, Access{pairs.address, b.i64(bytes), mask, false}};
+}
+
+Access Lanes::oneOfEach(const Access &pairs, int64_t offset) {
+  Value address = b.add(pairs.address, pairs.stride ? b.i64(offset) : splat(b.i64(offset)));
+  return {address, pairs.stride, pairs.mask, false};
+}
+
+// A vector's elements must be aligned, so a pair is never one.
+Value Lanes::loadPairs(Type pair, const Access &access) {
+  int64_t bytes = bytesOf(pair) / 2;
+  Type element = b.getIntegerType(8 * bytes);
+  if (constantOf(access.stride) == 2 * bytes) {
+    auto [twice, elements] = asElements(access, bytes);
+    return LLVM::BitcastOp::create(b, type(pair), twice.load(element, elements));
+  }
+  Value low = load(element, oneOfEach(access, 0));
+  return concatenate(low, load(element, oneOfEach(access, bytes)));
+}
+
+void Lanes::storePairs(Value values, const Access &access) {
+  Type pair = getElementTypeOrSelf(values);
+  int64_t bytes = bytesOf(pair) / 2;
+  Type element = b.getIntegerType(8 * bytes);
+  if (constantOf(access.stride) == 2 * bytes) {
+    auto [twice, elements] = asElements(access, bytes);
+    return twice.store(LLVM::BitcastOp::create(b, twice.type(element), values), elements);
+  }
+  store(b.convert(values, type(element)), oneOfEach(access, 0));
+  Value high = arith::ShRUIOp::create(b, values, splat(b.integer(pair, 8 * bytes)));
+  store(b.convert(high, type(element)), oneOfEach(access, bytes));
+}
+
 Value Lanes::load(Type element, const Access &access) {
+  if (access.paired)
+    return loadPairs(element, access);
   if (element.isInteger(1))
     return b.convert(load(b.getI8Type(), access), type(element));
   if (isAlternate(access, element))
@@ -209,6 +266,8 @@ Value Lanes::load(Type element, const Access &access) {
 }
 
 void Lanes::store(Value values, const Access &access) {
+  if (access.paired)
+    return storePairs(values, access);
   Type element = getElementTypeOrSelf(values);
   if (element.isInteger(1))
     return store(b.convert(values, type(b.getI8Type()), /*isSigned=*/false), access);
@@ -241,14 +300,7 @@ Value Lanes::first(Value mask) { return call("riscv.vfirst", b.getI64Type(), {ma
 Value Lanes::any(Value mask) {
   if (!cpu.scalable)
     return vector::ReductionOp::create(b, vector::CombiningKind::OR, mask);
-  // RVV has only ordered comparisons, so count the lanes where the opposite holds.
-  auto compare = mask.getDefiningOp<arith::CmpFOp>();
-  if (compare && compare.getPredicate() >= arith::CmpFPredicate::UGT &&
-      compare.getPredicate() <= arith::CmpFPredicate::ULE) {
-    using P = arith::CmpFPredicate;
-    constexpr P opposites[] = {P::OLE, P::OLT, P::OGE, P::OGT};
-    P opposite = opposites[int(compare.getPredicate()) - int(P::UGT)];
-    Value clear = arith::CmpFOp::create(b, opposite, compare.getLhs(), compare.getRhs());
+  if (Value clear = oppositeOf(b, mask)) {
     Value count = call("riscv.vcpop", b.getI64Type(), {clear, active});
     return b.compare(arith::CmpIPredicate::ne, count, active);
   }
@@ -431,9 +483,15 @@ Value Lanes::raise(Value values) {
 }
 
 Value Lanes::concatenate(Value low, Value high) {
+  Type half = getElementTypeOrSelf(low), whole = b.getIntegerType(16 * bytesOf(half));
+  if (!cpu.scalable) {
+    auto extended = [&](Value part) { return b.convert(part, type(whole), /*isSigned=*/false); };
+    Value raised =
+        arith::ShLIOp::create(b, extended(high), splat(b.integer(whole, 8 * bytesOf(half))));
+    return b.bitOr(extended(low), raised);
+  }
   // low + high + high * (2^n - 1), on both vector units. Only one extends and shifts.
-  Type half = getElementTypeOrSelf(low);
-  Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(16 * bytesOf(half))));
+  Value unused = LLVM::PoisonOp::create(b, type(whole));
   Value sum = call("riscv.vwaddu", unused.getType(), {unused, low, high, active});
   return call("riscv.vwmaccu", sum.getType(),
               {sum, b.integer(half, -1), high, active, b.i64(kIgnoreTail)});
@@ -444,10 +502,17 @@ Value Lanes::choose(Value mask, Value ifSet, Value ifClear) {
   return call("riscv.vmerge", ifSet.getType(), {unused, ifClear, ifSet, mask, active});
 }
 
-Value Lanes::nearestInteger(Value values) {
-  Value unused = LLVM::PoisonOp::create(b, type(b.getI32Type()));
-  return call("riscv.vfcvt.x.f.v", unused.getType(),
-              {unused, values, b.i64(kDynamicRounding), active});
+Value Lanes::nearestInteger(Value values, Type integer) {
+  bool narrows = integer.getIntOrFloatBitWidth() <= 16;
+  Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(narrows ? 16 : 32)));
+  Value rounded = call(narrows ? "riscv.vfncvt.x.f.w" : "riscv.vfcvt.x.f.v", unused.getType(),
+                       {unused, values, b.i64(kDynamicRounding), active});
+  return b.convert(rounded, type(integer));
+}
+
+Value Lanes::estimateReciprocal(Value values) {
+  Value unused = LLVM::PoisonOp::create(b, values.getType());
+  return call("riscv.vfrec7", unused.getType(), {unused, values, b.i64(kDynamicRounding), active});
 }
 
 } // namespace mlir::trv

@@ -12,6 +12,8 @@ struct Access {
   Value address, stride, mask;
   /// Whether a stride that is known only at run time may well be the size of an element.
   bool worthTesting;
+  /// As on `trv.load`.
+  bool paired = false;
 };
 
 /// The vector operations that differ between RVV, where only the first `length` lanes of a scalable
@@ -67,11 +69,13 @@ public:
   Value multiplyHigh(Value lhs, Value rhs, bool isSigned);
   /// The high half of each integer, rounded to nearest even, and at most all ones. RVV only.
   Value roundedHighHalf(Value values);
-  /// The nearest 32-bit integer to each f32, ties to even. RVV only.
-  Value nearestInteger(Value values);
+  /// The nearest integer to each f32, ties to even. RVV only.
+  Value nearestInteger(Value values, Type integer);
+  /// As `trv.estimate_reciprocal`. RVV only.
+  Value estimateReciprocal(Value values);
   /// Each 16-bit integer as the high half of a 32-bit one. RVV only.
   Value raise(Value values);
-  /// As `trv.concatenate`. RVV only.
+  /// As `trv.concatenate`.
   Value concatenate(Value low, Value high);
   /// A choice that LLVM leaves in its branch. RVV only.
   Value choose(Value mask, Value ifSet, Value ifClear);
@@ -90,6 +94,14 @@ private:
   bool isAlternate(const Access &access, Type element) const;
   Value loadAlternate(Type element, const Access &access);
   void storeAlternate(Value values, const Access &access);
+  /// The lanes that hold the halves of these, and an access to adjacent pairs as one of theirs.
+  std::pair<Lanes, Access> asElements(const Access &pairs, int64_t bytes);
+  /// An access to the first, or the second, element of each pair.
+  Access oneOfEach(const Access &pairs, int64_t offset);
+  Value loadPairs(Type pair, const Access &access);
+  void storePairs(Value values, const Access &access);
+  /// A mask for twice as many lanes: for the first of each two that `mask` selects, or for both.
+  Value doubled(Value mask, bool both);
   Value evenLanes(Value mask);
   Value alternateLength();
   Value maskOrAll(Value mask);

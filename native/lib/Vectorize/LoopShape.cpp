@@ -259,7 +259,7 @@ std::optional<int64_t> LoopShape::constantStride(Operation *access) {
 }
 
 bool LoopShape::takesPairs(Operation *op) {
-  return addressOperand(op) && cpu.takesPairs(constantStride(op), accessBytes(op));
+  return addressOperand(op) && !isPaired(op) && cpu.takesPairs(constantStride(op), accessBytes(op));
 }
 
 bool LoopShape::runsAcross(Operation *access) {

@@ -152,9 +152,36 @@ private:
     return b.bitAnd(most, b.sub(b.i64(0), length));
   }
 
+  /// One strip covers the loop at the tuned length. The pointers move only if another follows.
+  Values usuallyOneStrip(Value count) {
+    Values state{count, count};
+    state.append(firstState());
+    size_t pointersEnd = state.size() - (reduction ? 1 : 0);
+    auto step = [&](ValueRange now) {
+      Value length = lanes.take(now[0]);
+      Values next(now);
+      next[1] = length;
+      Values after = strip(now.drop_front(2));
+      if (reduction)
+        next.back() = after.back();
+      next.insert(next.begin(), b.unlikely(b.compare(Predicate::ne, length, now[0])));
+      return next;
+    };
+    auto advance = [&](ValueRange now) {
+      Values next{b.sub(now[0], now[1]), now[1]};
+      next.append(pointers->advance(b, now.drop_front(2), now[1]));
+      llvm::append_range(next, now.drop_front(pointersEnd));
+      return next;
+    };
+    return finishReduction(b.doWhile(state, step, advance));
+  }
+
   /// Each strip asks for all that remains.
   Values stripLoop(Value count) {
     bool searches = reduction && reduction->search;
+    if (!searches && loop.getLength() > CostModel::leastLanes(width) &&
+        shape.usualLength() <= cpu.tunedLanes(width))
+      return usuallyOneStrip(count);
     Value zero = b.i64(0);
     // In front: what remains after the strip, and its length.
     Values state{count, count};

@@ -84,9 +84,9 @@ std::pair<Value, Value> BodyWidener::splitMask(Value mask) {
 Access BodyWidener::access(Operation *op, Value mask) {
   Value address = addressOperand(op)->get(), stride = strides.lookup(address);
   if (!stride)
-    return {vector(address), nullptr, mask, false};
+    return {vector(address), nullptr, mask, false, isPaired(op)};
   return {scalars.lookupOrDefault(address), scalars.lookupOrDefault(stride), mask,
-          !constantOf(stride) && !shape.runsAcross(op)};
+          !constantOf(stride) && !shape.runsAcross(op), isPaired(op)};
 }
 
 void BodyWidener::widen(Operation *op) {
@@ -220,7 +220,9 @@ Values BodyWidener::widenElementwise(Operation *op) {
   if (auto halves = dyn_cast<ConcatenateOp>(op))
     return {lanes.concatenate(vector(halves.getLow()), vector(halves.getHigh()))};
   if (Value real = shape.cpu.scalable ? roundedToInteger(op) : nullptr)
-    return {b.convert(lanes.nearestInteger(vector(real)), lanes.type(op->getResult(0).getType()))};
+    return {lanes.nearestInteger(vector(real), op->getResult(0).getType())};
+  if (auto estimate = dyn_cast<EstimateReciprocalOp>(op))
+    return {lanes.estimateReciprocal(vector(estimate.getReal()))};
   if (Values bytes = shape.cpu.scalable ? byteFactors(op) : Values(); !bytes.empty()) {
     bool swaps = !shape.analysis.varies(bytes[1]);
     Value rhs = vector(bytes[!swaps]), nothing = lanes.splat(b.zero(op->getResult(0).getType()));
@@ -290,8 +292,15 @@ Values BodyWidener::widenRepair(RepairOp op) {
     Values mended = widenBlock(*op.getBody());
     return varies ? blend(condition, mended, usual) : mended;
   };
-  return b.branch(b.unlikely(varies ? lanes.any(condition) : condition), mend,
-                  [&] { return usual; });
+  Value any = condition;
+  if (varies) {
+    // The answer takes a while to leave the vector unit, which can do the usual work meanwhile.
+    Builder::InsertionGuard guard(b);
+    if (condition.getDefiningOp() && condition.getParentBlock() == b.getInsertionBlock())
+      b.setInsertionPointAfterValue(condition);
+    any = lanes.any(condition);
+  }
+  return b.branch(b.unlikely(any), mend, [&] { return usual; });
 }
 
 Values BodyWidener::blend(Value condition, Values ifTrue, ValueRange ifFalse) {

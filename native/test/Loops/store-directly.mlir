@@ -93,3 +93,34 @@ func.func @has_gaps(%p: i64, %q: i64, %n: i64, %other: i8) {
   }
   return
 }
+
+// The kernel's memory is not aligned as the buffer was.
+// CHECK-LABEL: func @pairs(
+// CHECK: %[[TARGET:.*]] = scf.if
+// CHECK: %[[TO:.*]] = arith.addi %[[TARGET]]
+// CHECK: trv.store {{.*}} to %[[TO]] if %true {paired} : i64
+func.func @pairs(%q: i64, %x: i64) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c8 = arith.constant 8 : i64
+  %c256 = arith.constant 256 : i64
+  %buffer = trv.buffer 2048
+  trv.loop %c0 to %c256 of 256 parallel {
+  ^bb0(%i: i64):
+    %offset = arith.muli %i, %c8 : i64
+    %first = trv.load %x if %true else %c0 : i64
+    %to = arith.addi %buffer, %offset : i64
+    trv.store %first to %to if %true {scratch} : i64
+    trv.yield
+  }
+  trv.loop %c0 to %c256 of 256 parallel {
+  ^bb0(%i: i64):
+    %offset = arith.muli %i, %c8 : i64
+    %from = arith.addi %buffer, %offset : i64
+    %pair = trv.load %from if %true else %c0 {scratch} : i64
+    %to = arith.addi %q, %offset : i64
+    trv.store %pair to %to if %true {paired} : i64
+    trv.yield
+  }
+  return
+}

@@ -49,7 +49,12 @@ func.func @short(%p: i64, %q: i64, %uniform: f32) {
 }
 
 // CHECK-LABEL: func @varying(
-// CHECK-NOT: math.fma
+// CHECK: llvm.riscv.vfrec7
+// CHECK: llvm.riscv.vcpop
+// CHECK-COUNT-7: math.fma {{.*}} : vector<
+// CHECK: scf.if
+// CHECK: scf.if
+// CHECK: arith.divf {{.*}} : vector<
 func.func @varying(%p: i64, %q: i64, %uniform: f32) {
   %true = arith.constant true
   %c0 = arith.constant 0 : i64

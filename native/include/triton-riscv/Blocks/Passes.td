@@ -28,6 +28,37 @@ def ReshapeInMemory : KernelPass<"trv-reshape-in-memory"> {
   }];
 }
 
+def JoinNeighbours : KernelPass<"trv-join-neighbours"> {
+  let summary = "Load, or store, the even and the odd elements of an array as pairs";
+  let description = [{
+    Two accesses with one mask, each to every second element and one element apart, become one
+    access to integers of twice the width. Rotary embeddings and complex numbers are written so.
+
+    Before:
+    ```mlir
+    // triton-riscv-opt --triton-to-linalg-experimental --trv-join-neighbours
+    tt.func public @f(%p: !tt.ptr<i32>) {
+      %one = arith.constant dense<1> : tensor<32xi32>
+      %two = arith.constant dense<2> : tensor<32xi32>
+      %i = tt.make_range {start = 0 : i32, end = 32 : i32} : tensor<32xi32>
+      %at = arith.muli %i, %two : tensor<32xi32>
+      %base = tt.splat %p : !tt.ptr<i32> -> tensor<32x!tt.ptr<i32>>
+      %even = tt.addptr %base, %at : tensor<32x!tt.ptr<i32>>, tensor<32xi32>
+      %odd = tt.addptr %even, %one : tensor<32x!tt.ptr<i32>>, tensor<32xi32>
+      tt.store %even, %i : tensor<32x!tt.ptr<i32>>
+      tt.store %odd, %at : tensor<32x!tt.ptr<i32>>
+      tt.return
+    }
+    ```
+    After:
+    ```mlir
+    trv.concatenate
+    ...
+    trv.store ... {paired} : i64
+    ```
+  }];
+}
+
 def CombinePairs : KernelPass<"trv-combine-pairs"> {
   let summary = "Turn a reduction of pairs into an operation on the two halves";
   let description = [{

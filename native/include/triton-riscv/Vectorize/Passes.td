@@ -4,7 +4,8 @@ include "triton-riscv/Target/TargetPass.td"
 def FoldUniformReductions : KernelPass<"trv-fold-uniform-reductions"> {
   let summary = "Compute a reduction of equal elements without a loop";
   let description = [{
-    Past a mask, the elements are often all the same.
+    Past a mask, the elements are often all the same. Those of a softmax are even a constant, unless
+    the row's maximum is -inf or NaN.
 
     Before:
     ```mlir
@@ -53,11 +54,12 @@ def LowerScalarScans : KernelPass<"trv-lower-scalar-scans"> {
 }
 
 def DivideByReciprocals : TargetPass<"trv-divide-by-reciprocals"> {
-  let summary = "Divide by a uniform f32 through its reciprocal";
+  let summary = "Divide by an f32 through its reciprocal";
   let description = [{
     In a long vector loop on RVV, the quotient comes from the reciprocal and two fused
-    multiply-adds. It is correctly rounded: a strip that has a zero or an extreme exponent is
-    divided after all.
+    multiply-adds. A divisor that differs by lane has its reciprocal refined from RVV's estimate,
+    if the core divides slowly. The quotient is correctly rounded: a strip that has an extreme
+    exponent is divided after all.
 
     Before:
     ```mlir

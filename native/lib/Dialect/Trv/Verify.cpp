@@ -58,10 +58,27 @@ LogicalResult TrvDialect::verifyOperationAttribute(Operation *op, NamedAttribute
   return success();
 }
 
+static LogicalResult verifyPair(Operation *access, Type type) {
+  if (!type.isInteger(16) && !type.isInteger(32) && !type.isInteger(64))
+    return access->emitOpError("can take a pair only as an integer of 16, 32 or 64 bits");
+  return success();
+}
+
 LogicalResult LoadOp::verify() {
   if (getPlainSum() && !(getScratch() && isa<FloatType>(getType())))
     return emitOpError("can know a plain sum only of a float in the arena");
-  return success();
+  return getPaired() ? verifyPair(*this, getType()) : success();
+}
+
+LogicalResult StoreOp::verify() {
+  return getPaired() ? verifyPair(*this, getValue().getType()) : success();
+}
+
+LogicalResult EstimateReciprocalOp::verify() {
+  for (auto loop = (*this)->getParentOfType<LoopOp>(); loop; loop = loop->getParentOfType<LoopOp>())
+    if (loop.getVector())
+      return success();
+  return emitOpError("must stand in a vector loop");
 }
 
 LogicalResult ReduceOp::verifyRegions() { return verifyFold(*this, getAxis(), false); }

@@ -80,7 +80,7 @@ private:
       woven->weave(b, corner.batch, corner.row, rows);
     Values lefts =
         woven ? woven->planesOf(b, corner.row) : left->startsOf(b, corner.batch, corner.row);
-    Value blocks = b.quotient(b.add(columns, b.i64(width - 1)), b.i64(width));
+    Value blocks = b.quotientUp(columns, b.i64(width));
     b.nest(panel / width, blocks, LoopFacts(), [&](ValueRange block) {
       Value first = b.mul(block[0], b.i64(width));
       Value place = b.add(sums, b.mul(first, b.i64(kSumBytes)));

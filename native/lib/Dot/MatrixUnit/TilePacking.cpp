@@ -7,7 +7,7 @@ constexpr int64_t kWordBytes = 8;
 void inParts(Builder &b, const Factor &factor, int64_t size,
              function_ref<void(Value, Value)> body) {
   bool areFull = constantOf(factor.live).value_or(1) % size == 0;
-  Value parts = b.quotient(b.add(factor.live, b.i64(size - 1)), b.i64(size));
+  Value parts = b.quotientUp(factor.live, b.i64(size));
   b.nest(llvm::divideCeilSigned(factor.extent, size), parts, LoopFacts(), [&](ValueRange part) {
     Value first = b.mul(part[0], b.i64(size));
     body(first, areFull ? b.i64(size) : b.minimum(b.sub(factor.live, first), b.i64(size), false));

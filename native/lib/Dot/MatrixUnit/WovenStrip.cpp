@@ -32,9 +32,7 @@ void WovenStrip::weave(Builder &b, Value batch, Value row, Value rows) const {
   auto planesAt = [&](Value offset) {
     return llvm::map_to_vector(planesOf(b, row), [&](Value plane) { return b.add(plane, offset); });
   };
-  auto partsOf = [&](Value all, int64_t size) {
-    return b.quotient(b.add(all, b.i64(size - 1)), b.i64(size));
-  };
+  auto partsOf = [&](Value all, int64_t size) { return b.quotientUp(all, b.i64(size)); };
   b.nest({kTiles, table.steps}, {partsOf(rows, kLines), table.stretches(b)}, LoopFacts(),
          [&](ValueRange at) {
            Value offset = table.offsetOf(b, at[1]);

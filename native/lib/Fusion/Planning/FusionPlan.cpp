@@ -319,7 +319,7 @@ bool Planner::worthRecomputing(Value block, ArrayRef<Use> wanted) {
       budget = std::min(budget, CostModel::kWorthBroadcasting);
   }
   // These cost next to nothing, and leave the choice to the block behind.
-  if (BlockCosts::onlyRenames(op) || (BlockCosts::combinesPairs(op) && wanted.size() == 1 &&
+  if (BlockCosts::onlyRenames(op) || (BlockCosts::combinesPairs(op) && wanted.size() <= 2 &&
                                       computed <= 2 * blockType(block).getNumElements()))
     return true;
   // A loaded row that all rows share.

@@ -338,3 +338,19 @@ func.func @f(%p: i64) {
   trv.weave_lines %p of [%p, %p] to [%p]
   return
 }
+
+// -----
+
+func.func @f(%p: i64, %x: f32, %c: i1) {
+  // expected-error @below {{can take a pair only as an integer of 16, 32 or 64 bits}}
+  trv.store %x to %p if %c {paired} : f32
+  return
+}
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @below {{must stand in a vector loop}}
+  %r = trv.estimate_reciprocal %x
+  return
+}

@@ -23,9 +23,10 @@ def Trv_LoadOp : Trv_Op<"load", [AllTypesMatch<["other", "result"]>,
   let description = [{
     `scratch` marks an address in the arena, which no pointer of the kernel's aliases.
     `plainSum` marks a float there that is never -0, so that adding either zero leaves it as it is.
+    `paired` marks an integer that holds two neighbouring elements, and is aligned as one of them.
   }];
   let arguments = (ins I64:$address, I1:$mask, Trv_Scalar:$other, UnitAttr:$isVolatile,
-                       UnitAttr:$scratch, UnitAttr:$plainSum);
+                       UnitAttr:$scratch, UnitAttr:$plainSum, UnitAttr:$paired);
   let results = (outs Trv_Scalar:$result);
   let assemblyFormat = "$address `if` $mask `else` $other attr-dict `:` type($result)";
   let hasFolder = 1;
@@ -34,9 +35,14 @@ def Trv_LoadOp : Trv_Op<"load", [AllTypesMatch<["other", "result"]>,
 
 def Trv_StoreOp : Trv_Op<"store", [MemoryEffects<[MemWrite]>]> {
   let summary = "One element to a byte address, if the mask holds";
-  let arguments = (ins Trv_Scalar:$value, I64:$address, I1:$mask, UnitAttr:$scratch);
+  let description = [{
+    `scratch` and `paired` are as for `trv.load`.
+  }];
+  let arguments = (ins Trv_Scalar:$value, I64:$address, I1:$mask, UnitAttr:$scratch,
+                       UnitAttr:$paired);
   let assemblyFormat = "$value `to` $address `if` $mask attr-dict `:` type($value)";
   let hasCanonicalizeMethod = 1;
+  let hasVerifier = 1;
 }
 
 def Trv_AtomicRmwOp : Trv_Op<"atomic_rmw", [AllTypesMatch<["value", "result"]>,
@@ -129,6 +135,17 @@ def Trv_RoundToBfloatOp : Trv_Op<"round_to_bfloat", [Pure]> {
   let assemblyFormat = "$real attr-dict";
   let extraClassDeclaration = [{ static constexpr int kNan = 0x7fc0; }];
   let hasFolder = 1;
+}
+
+def Trv_EstimateReciprocalOp : Trv_Op<"estimate_reciprocal", [Pure]> {
+  let summary = "The reciprocal to seven bits, exactly as RVV's table has it";
+  let description = [{
+    It has no scalar form, so it stands in a vector loop.
+  }];
+  let arguments = (ins F32:$real);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$real attr-dict";
+  let hasVerifier = 1;
 }
 
 def Trv_PrefetchOp : Trv_Op<"prefetch", [MemoryEffects<[MemWrite]>]> {
