@@ -89,6 +89,34 @@ def test_gathered_masked_and_overlapping_steps(machine, seed):
     check_case(seed, [torch.int8])
 
 
+@triton.jit
+def short_steps_kernel(a, b, out, left_end, right_end, hop, STEPS: tl.constexpr, N: tl.constexpr):
+    """Each step ends early in both factors, as the runs of a convolution's window do."""
+    row, column, k = tl.arange(0, 16)[:, None], tl.arange(0, N)[None, :], tl.arange(0, 32)
+    sums = tl.zeros((16, N), tl.int32)
+    for step in range(STEPS):
+        across, down = k[None, :], k[:, None]
+        left = tl.load(a + row * 512 + step * hop + across, across < left_end, 3)
+        right = tl.load(b + (step * 32 + down) * N + column, down < right_end, 0)
+        sums = tl.dot(left, right, sums)
+    tl.store(out + row * N + column, sums)
+
+
+@pytest.mark.parametrize(("dtype", "columns"), [(np.int8, 64), (np.int16, 128)])
+def test_steps_that_end_early_in_either_factor(machine, dtype, columns):
+    machine(WITH_UNIT, MATRIX="on")
+    rng, steps = np.random.default_rng(0), 11
+    a = rng.integers(-128, 128, (16, 512), dtype)
+    b = rng.integers(-128, 128, (steps, 32, columns), np.int8)
+    for left_end, right_end, hop in itertools.product([0, 5, 21, 32], [1, 21, 27], [16, 21, 32]):
+        out = np.zeros((16, columns), np.int32)
+        arrays = map(from_numpy, (a, b, out))
+        short_steps_kernel[(1,)](*arrays, left_end, right_end, hop, steps, columns)
+        left = np.stack([a[:, step * hop :][:, :32] for step in range(steps)]).astype(np.int32)
+        left[..., left_end:] = 3
+        np.testing.assert_array_equal(out, (left[..., :right_end] @ b[:, :right_end]).sum(0))
+
+
 def test_a_loop_of_no_steps_leaves_the_sums_cleared(machine):
     machine(WITH_UNIT, THREADS=1)
     check_product()  # so that the arena is not zeros

@@ -71,8 +71,8 @@ def _sum_integers(
         lowest = -8 * steps
         if offsets is not None:
             lowest += tl.load(offsets + at, live, 0).to(tl.float32) * in_256ths
-        slope = nearest_integer(steps).to(tl.int16)[:, None, None, :]
-        start = nearest_integer(lowest + 128).to(tl.int16)[:, None, None, :]
+        slope = nearest_integer(steps)[:, None, None, :]
+        start = nearest_integer(lowest + 128)[:, None, None, :]
         row = (some[:, None] * HALF + lanes(HALF)[None, :])[:, None, :, None]
         pairs = tl.load(values + row * _PANEL, live[:, None, None, :], 0)
         right = ((pairs >> shifts & 15).to(tl.int16) * slope + start >> 8).to(tl.int8)

@@ -49,7 +49,8 @@ def zero_sums(like, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
 
 @triton.jit
 def nearest_integer(x):
-    return libdevice.rint(x).to(tl.int32)
+    """For results within 16 bits. One instruction both rounds and narrows."""
+    return libdevice.rint(x).to(tl.int16)
 
 
 @triton.jit

@@ -37,7 +37,7 @@ def round_rows_kernel(
     for first in range(0, depth, BLOCK):
         k = first + lanes(BLOCK)
         x = tl.load(a + k * a_step, k < depth, 0).to(tl.float32)
-        whole = nearest_integer(x * inverse).to(tl.int16)
+        whole = nearest_integer(x * inverse)
         tl.store(narrowed + row * depth + k, whole, k < depth)
         is_small = (whole + 3).to(tl.uint16) <= 6
         votes = tl.where(is_small, (x != 0).to(tl.int16), -1)

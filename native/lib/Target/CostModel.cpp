@@ -15,6 +15,8 @@ namespace {
 constexpr unsigned kLeastVectorBits = 128;
 /// Scalar instructions: those around each strip, and those that finish a reduction.
 constexpr double kStripOverhead = 4, kReductionOverhead = 10;
+/// Of a dot's factors that are packed at once. More would save little, and crowd the second cache.
+constexpr int64_t kMostDepth = 256;
 
 } // namespace
 
@@ -52,6 +54,12 @@ bool CostModel::refinesReciprocals(Width width) const {
   auto of = [&](StringRef kind) { return described->cycles(kind, registers); };
   double each = of("estimate") + (13 * of("float")) + (2 * of("move")) + of("add") + of("compare");
   return of("float") >= figure("vector.float.latency") && each * 5 / 4 < of("float_divide");
+}
+
+bool CostModel::storesSegments() const {
+  // Each of two levels of `trv.concatenate` takes two widening instructions.
+  auto of = [&](StringRef kind) { return described->cycles(kind, mostRegisters()); };
+  return scalable && of("segment_store") < of("store") + (4 * of("widening"));
 }
 
 bool CostModel::widensByMultiplying() const {
@@ -198,7 +206,7 @@ int64_t CostModel::unrollOfPackedTile(int64_t depth) const {
 
 int64_t CostModel::packedSteps(Tile tile, Extents step, int64_t factorBytes, int64_t sumBytes,
                                bool copiesRows) const {
-  constexpr int64_t kMostDepth = 256, kLeastDepth = 64;
+  constexpr int64_t kLeastDepth = 64;
   int64_t lanes = std::min(tunedLanes({tile.registers, unsigned(8 * sumBytes)}), step.columns);
   // A panel stays in the first cache, while the left factor and the sums pass through.
   int64_t lines = tile.registers ? lanes : step.rows + step.columns;
@@ -236,7 +244,7 @@ std::optional<MatrixUnit> CostModel::matrixUnit() const {
 int64_t CostModel::matrixDepth(int64_t depth, int64_t panelBytes) const {
   // A larger panel would not outlast the strips and the sums that pass through the first cache.
   auto fitting = int64_t(figure("memory.l1_bytes")) * 3 / 8 / panelBytes;
-  return depth * std::max<int64_t>(fitting / depth, 1);
+  return depth * std::max<int64_t>(std::min(fitting, kMostDepth) / depth, 1);
 }
 
 int64_t CostModel::paddedRow(int64_t bytes, int64_t crowded) {

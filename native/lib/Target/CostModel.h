@@ -83,6 +83,10 @@ public:
   bool takesPairs(std::optional<int64_t> stride, int64_t bytes) const {
     return scalable && bytes <= 4 && stride == 2 * bytes;
   }
+  /// Whether four vectors are interleaved sooner by their store than by arithmetic.
+  bool storesSegments() const;
+  /// A shorter turn of a loop cannot outrun what the core itself fetches of a stream.
+  int64_t streamLead() const { return int64_t(figure("memory.l1_lines_ahead")) * kLineBytes; }
   /// A uniform divisor of fewer elements is not worth its reciprocal and the tests of that.
   int64_t fewestQuotients() const;
   /// Whether a divisor that differs by lane is worth a reciprocal that is refined from an estimate.

@@ -71,14 +71,14 @@ private:
 };
 
 /// t0 and t4 point at the left factor's two tiles, and t1 and t2 at the halves of the right one's
-/// slice. t3 counts turns. From a0 on, each register points at a line to prefetch.
+/// slice. t3 counts turns. t6, and from a0 on each register points at a line to prefetch.
 class ProductWriter : Assembly {
 public:
   explicit ProductWriter(MatrixProductOp op)
       : Assembly(op), op(op), tileBytes(2 * op.getSide() * op.getSide()) {}
 
   void write() {
-    SmallVector<int> changed{5, 6, 7, 28, 29, 30};
+    SmallVector<int> changed{5, 6, 7, 28, 29, 30, 31};
     for (size_t number = 0; number < op.getAhead().size() / 2; ++number) {
       emit("mv a{0}, {1}", number, input(op.getAhead()[2 * number]));
       changed.push_back(10 + int(number));
@@ -86,26 +86,58 @@ public:
     size_t passes = std::max(op.getLeft().size(), op.getRight().size());
     for (size_t pass = 0; pass < passes; ++pass)
       writePass(pass);
+    writeAdditions();
     writeStores();
     build(changed);
   }
 
 private:
-  void writeStores() {
-    std::string upper = input(op.getSums());
-    emit("vl4re32.v v12, ({0})", input(op.getPlaces()));
-    add("t0", upper, int64_t(op.getSumStride()), "t5");
-    emit("vsetvli t3, zero, e64, m8, ta, ma");
-    emit("beqz {0}, 3f", input(arith::ExtUIOp::create(b, b.getI64Type(), op.getAdds())));
-    for (auto [first, address] : {std::pair(kFirstSum, upper), {kFirstSum + 8, "t0"}}) {
-      emit("vluxei32.v v0, ({0}), v12", address);
+  std::string flag(Value condition) {
+    return input(arith::ExtUIOp::create(b, b.getI64Type(), condition));
+  }
+
+  /// Loads or stores the registers from `first` on as they are, in the block's next `rows` rows
+  /// from t0 on.
+  void writeRows(const char *format, int first, uint64_t rows) {
+    uint64_t each = (kRegisters - kFirstSum) / (kRowTiles * op.getSide());
+    for (uint64_t row = 0; row < rows; ++row) {
+      emit(format, each, first + (row * each));
+      add("t0", "t0", int64_t(op.getSumStride() / op.getSide()), "t5");
+    }
+  }
+
+  void writeAdditions() {
+    emit("beqz {0}, 3f", flag(op.getAdds()));
+    emit("mv t0, {0}", input(op.getSums()));
+    if (!op.getPauses())
+      emit("vl4re32.v v12, ({0})", input(op.getPlaces()));
+    for (int first : {kFirstSum, kFirstSum + 8}) {
+      if (op.getPauses()) {
+        writeRows("vl{0}re32.v v{1}, (t0)", 0, op.getSide());
+      } else {
+        emit("vsetvli t3, zero, e64, m8, ta, ma");
+        emit("vluxei32.v v0, (t0), v12");
+        add("t0", "t0", int64_t(op.getSumStride()), "t5");
+      }
       emit("vsetvli t3, zero, e32, m8, ta, ma");
       emit("vadd.vv v{0}, v{0}, v0", first);
-      emit("vsetvli t3, zero, e64, m8, ta, ma");
     }
     emit("3:");
-    emit("vsuxei32.v v16, ({0}), v12", upper);
+  }
+
+  void writeStores() {
+    emit("mv t0, {0}", input(op.getSums()));
+    if (op.getPauses()) {
+      emit("beqz {0}, 7f", flag(op.getPauses()));
+      writeRows("vs{0}r.v v{1}, (t0)", kFirstSum, kRowTiles * op.getSide());
+      emit("j 8f\n7:");
+    }
+    emit("vl4re32.v v12, ({0})", input(op.getPlaces()));
+    emit("vsetvli t3, zero, e64, m8, ta, ma");
+    emit("vsuxei32.v v16, (t0), v12");
+    add("t0", "t0", int64_t(op.getSumStride()), "t5");
     emit("vsuxei32.v v24, (t0), v12");
+    emit("8:");
   }
 
   /// In the first turns, one for each row of the block.
@@ -140,10 +172,9 @@ private:
       return writeLoad(kFirstRight + (set * kColumnTiles) + (2 * (pair - 1)), 2, pair,
                        op.getRightStride(), /*prefetches=*/true);
     if (op.getTileStride() == tileBytes)
-      return writeLoad(set * kRowTiles, 2, 0, op.getLeftStride(), /*prefetches=*/true);
-    // Two slices of one tile share a line.
+      return writeLoad(set * kRowTiles, 2, 0, op.getLeftStride(), /*prefetches=*/false);
     for (int tile : {0, 1})
-      writeLoad((set * kRowTiles) + tile, 1, 4 * tile, op.getLeftStride(), tile == set);
+      writeLoad((set * kRowTiles) + tile, 1, 4 * tile, op.getLeftStride(), /*prefetches=*/false);
   }
 
   /// The loads of the next slice go between the products, as the core issues in order.
@@ -177,12 +208,19 @@ private:
       emit("vmul.vx v{0}, v{0}, t3", first);
     emit("vsetvli t3, zero, e8, m1, ta, ma");
     emit("mv t3, {0}", input(op.getTurns()));
+    bool fetchesNext = pass < op.getNext().size();
+    if (fetchesNext)
+      emit("mv t6, {0}", input(op.getNext()[pass]));
     emit("2:");
     writeSlice(0, signs);
     emit("addi t3, t3, -1");
     if (!pass && !op.getAhead().empty())
       writePrefetches();
     writeSlice(1, signs);
+    for (uint64_t at = 0; fetchesNext && at < op.getNextStride(); at += kLineBytes)
+      emit("prefetch.r {0}(t6)", at);
+    if (fetchesNext)
+      add("t6", "t6", int64_t(op.getNextStride()), "t5");
     emit("bnez t3, 2b");
   }
 
@@ -208,7 +246,8 @@ void lower(WeaveLinesOp op) {
     code.emit("vle16.v v{0}, ({1})", 16 + (4 * number), code.input(line));
     code.emit("vnsrl.wi v{0}, v{1}, 8", 2 * number, 16 + (4 * number));
   }
-  code.emit("srli t0, {0}, 3", code.input(op.getCount()));
+  code.emit("addi t0, {0}, 7", code.input(op.getCount()));
+  code.emit("srli t0, t0, 3");
   for (auto [plane, address] : llvm::enumerate(op.getPlanes())) {
     if (plane)
       code.emit("vsetvli zero, {0}, e8, m2, ta, ma", code.input(op.getCount()));

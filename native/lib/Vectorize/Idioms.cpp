@@ -38,6 +38,17 @@ Value uniformBound(Operation *op, StrideAnalysis &analysis) {
   return nullptr;
 }
 
+SmallVector<Value> segmentFields(Operation *op, StrideAnalysis &analysis) {
+  auto store = dyn_cast<StoreOp>(op);
+  auto whole = store ? store.getValue().getDefiningOp<ConcatenateOp>() : nullptr;
+  auto low = whole ? whole.getLow().getDefiningOp<ConcatenateOp>() : nullptr;
+  auto high = whole ? whole.getHigh().getDefiningOp<ConcatenateOp>() : nullptr;
+  if (!low || !high || !constantOf(store.getMask()).value_or(0) ||
+      analysis.constantStride(store.getAddress(), StrideAnalysis::Exact) != accessBytes(op))
+    return {};
+  return {low.getLow(), low.getHigh(), high.getLow(), high.getHigh()};
+}
+
 std::optional<FlaggedChoice> flaggedChoice(Operation *op, StrideAnalysis &analysis) {
   auto test = isa<arith::SelectOp>(op) ? op->getOperand(0).getDefiningOp<arith::CmpIOp>() : nullptr;
   if (!test || test.getPredicate() != arith::CmpIPredicate::ne ||

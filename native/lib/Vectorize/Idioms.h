@@ -24,6 +24,9 @@ Value raisedHalf(Operation *op);
 /// same in all lanes, and not a constant. LLVM would keep a whole vector of it.
 Value uniformBound(Operation *op, StrideAnalysis &analysis);
 
+/// If `op` stores adjacent integers that are each made of four narrower ones, with no mask: those.
+SmallVector<Value> segmentFields(Operation *op, StrideAnalysis &analysis);
+
 /// A choice by `condition != flag`, where only the condition varies, as in a step of a sort.
 struct FlaggedChoice {
   Value condition, flag;

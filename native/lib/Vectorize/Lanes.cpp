@@ -295,6 +295,21 @@ void Lanes::store(Value values, const Access &access) {
   });
 }
 
+void Lanes::storeSegments(ValueRange fields, Value address) {
+  auto field = cast<VectorType>(fields.front().getType());
+  int64_t bytes = bytesOf(field.getElementType());
+  Type group = VectorType::get(field.getDimSize(0) * bytes, b.getI8Type(), true);
+  Type type = LLVM::LLVMTargetExtType::get(b.getContext(), "riscv.vector.tuple", group,
+                                           unsigned(fields.size()));
+  Value tuple = LLVM::PoisonOp::create(b, type);
+  for (auto [place, values] : llvm::enumerate(fields))
+    tuple = call("riscv.tuple.insert", type,
+                 {tuple, values, b.integer(b.getI32Type(), int64_t(place))});
+  Value to = LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), address);
+  call("riscv.vsseg" + std::to_string(fields.size()), {},
+       {tuple, to, active, b.i64(llvm::Log2_64(8 * bytes))});
+}
+
 Value Lanes::first(Value mask) { return call("riscv.vfirst", b.getI64Type(), {mask, active}); }
 
 Value Lanes::any(Value mask) {

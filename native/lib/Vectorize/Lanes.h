@@ -42,6 +42,8 @@ public:
   /// Lanes that are masked off are undefined, and never touch memory.
   Value load(Type element, const Access &access);
   void store(Value values, const Access &access);
+  /// Stores one element of each field in turn. RVV only.
+  void storeSegments(ValueRange fields, Value address);
   Value any(Value mask);
   /// The first lane that is set, or -1. RVV only.
   Value first(Value mask);

@@ -134,6 +134,8 @@ SmallVector<Value> LoopShape::vectorsFor(Operation *op) {
       return {real};
     if (SmallVector<Value> bytes = byteFactors(op); !bytes.empty())
       return bytes;
+    if (auto fields = segmentFields(op, analysis); !fields.empty() && cpu.storesSegments())
+      return fields;
     if (Value half = cpu.widensByMultiplying() ? raisedHalf(op) : nullptr)
       return {half};
     if (std::optional<FlaggedChoice> choice = flaggedChoice(op, analysis))

@@ -147,6 +147,12 @@ Value BodyWidener::widenLoad(LoadOp op) {
 }
 
 void BodyWidener::widenStore(StoreOp op) {
+  if (Values fields = segmentFields(op, shape.analysis);
+      !fields.empty() && shape.cpu.storesSegments()) {
+    for (Value &field : fields)
+      field = vector(field);
+    return lanes.storeSegments(fields, access(op, nullptr).address);
+  }
   auto [happens, mask] = splitMask(op.getMask());
   Value values = vector(op.getValue());
   b.onlyIf(happens, [&, mask = mask] { lanes.store(values, access(op, mask)); });

@@ -40,10 +40,16 @@ public:
   }
 
   /// A panel of the right factor stays in the first cache, while strips of the left one pass it.
-  /// If `isFirst` holds, the result starts from zero, and its first values are not read.
+  /// With `isFirst`, the result starts from zero where that holds, and its first values are not
+  /// read. So until the last step, the unit may keep the sums in its own order.
   void multiply(Gathered all, Value isFirst) {
-    Value adds = b.compare(arith::CmpIPredicate::eq, isFirst, b.boolean(false));
+    auto negated = [&](Value flag) {
+      return b.compare(arith::CmpIPredicate::eq, flag, b.boolean(false));
+    };
+    Value adds = isFirst ? negated(isFirst) : b.boolean(true);
     std::optional<int64_t> carried = strideOfCarriedSums();
+    if (carried && isFirst)
+      pauses = negated(all.isLast);
     rowBytes = carried.value_or(panel * kSumBytes);
     places = buildPlaces();
     Value strip;
@@ -78,8 +84,7 @@ private:
     bool weaves = woven && !woven->keepsAll;
     if (weaves)
       woven->weave(b, corner.batch, corner.row, rows);
-    Values lefts =
-        woven ? woven->planesOf(b, corner.row) : left->startsOf(b, corner.batch, corner.row);
+    Values lefts = stripAt(corner.batch, corner.row);
     Value blocks = b.quotientUp(columns, b.i64(width));
     b.nest(panel / width, blocks, LoopFacts(), [&](ValueRange block) {
       Value first = b.mul(block[0], b.i64(width));
@@ -101,10 +106,28 @@ private:
         ahead.append({start, b.i64(woven->rowBytes / height)});
       int64_t tileStride = woven ? woven->tileBytes : unit.side * unit.depth;
       MatrixProductOp::create(
-          b, lefts, rights, b.quotient(all.depth, b.i64(unit.turn())), place, places, adds, ahead,
+          b, lefts, rights, b.quotient(all.depth, b.i64(unit.turn())), place, places, adds, pauses,
+          ahead, weaves ? Values() : shareOfNextStrip(corner, block[0], all.depth), nextStride(),
           unit.side, woven ? woven->sliceBytes : left->sliceBytes, tileStride, right.sliceBytes,
           unit.side * rowBytes, product.left.isSigned(), product.right.isSigned());
     });
+  }
+
+  Values stripAt(Value batch, Value row) {
+    return woven ? woven->planesOf(b, row) : left->startsOf(b, batch, row);
+  }
+
+  /// The blocks of a strip fetch the next one in equal parts, so that none waits for the L2.
+  int64_t nextStride() const { return height * unit.turn() / (panel / width); }
+  Values shareOfNextStrip(Corner corner, Value block, Value depth) {
+    Value below = b.add(corner.row, b.i64(height));
+    Value isLive = b.compare(arith::CmpIPredicate::ult, below, product.left.live);
+    Values starts = stripAt(corner.batch, b.select(isLive, below, b.i64(0)));
+    // A woven strip has its tiles one after the other.
+    Value share = woven ? b.i64(woven->tileBytes) : b.mul(depth, b.i64(nextStride() / unit.turn()));
+    for (Value &start : starts)
+      start = b.add(start, b.mul(block, share));
+    return starts;
   }
 
   /// Where the kernel's loop keeps that sum.
@@ -179,7 +202,7 @@ private:
   std::optional<WovenStrip> woven;
   /// Of the sums where the unit stores them.
   int64_t rowBytes = 0;
-  Value places;
+  Value places, pauses;
 };
 
 } // namespace
@@ -216,7 +239,7 @@ void emitMatrixProducts(Builder &b, const Product &product, Value hasUnit, const
     MatrixEmitter emitter(b, b, product, unit, depth);
     Value count = depth < unit.turn() ? b.i64(unit.turn()) : product.neededDepth(b, unit.turn());
     emitter.pack({b.i64(0), b.i64(0), nullptr}, count);
-    return emitter.multiply({b.i64(1), count, nullptr}, b.boolean(false));
+    return emitter.multiply({b.i64(1), count, nullptr}, nullptr);
   }
   Builder before(product.steps);
   before.setLoc(b.getLoc());
@@ -224,7 +247,7 @@ void emitMatrixProducts(Builder &b, const Product &product, Value hasUnit, const
   MatrixEmitter emitter(b, before, product, unit, capacity);
   Value count = product.neededDepth(b, unit.turn());
   auto multiply = [&](Gathered all) {
-    emitter.multiply(all, flag ? b.loadScratch(flag, b.getI1Type()) : b.boolean(false));
+    emitter.multiply(all, flag ? b.loadScratch(flag, b.getI1Type()) : nullptr);
     if (flag)
       b.storeScratch(b.boolean(false), flag);
   };

@@ -57,15 +57,16 @@ static Value concatenate(Builder &b, ArrayRef<Value> parts) {
 
 /// Vectors run across the lines, and eight of them are woven into one of words.
 void TiledFactor::fillAcross(Builder &b, const Part &part) const {
-  auto fillSlice = [&](Value slice, Value line) {
+  auto fillSlice = [&](Value slice, Value line, bool isMasked) {
     std::optional<int64_t> known = constantOf(slice);
     for (int64_t word : llvm::seq(unit.depth / kWordBytes)) {
       SmallVector<Values> planes(factor->planes());
       for (int64_t place : llvm::seq(word * kWordBytes, (word + 1) * kWordBytes)) {
         Value k = b.add(b.mul(slice, b.i64(unit.depth)), b.i64(place));
-        Value element = known && (*known * unit.depth) + place >= part.depth
-                            ? b.zero(factor->type)
-                            : factor->at(b, part.batch, b.add(part.firstLine, line), k);
+        Value number = b.add(part.firstLine, line);
+        Value element = known && (*known * unit.depth) + place >= part.depth ? b.zero(factor->type)
+                        : isMasked ? factor->at(b, part.batch, number, k)
+                                   : factor->unmaskedAt(b, part.batch, number, k);
         for (auto [plane, byte] : llvm::zip_equal(planes, bytesOfElement(b, element)))
           plane.push_back(byte);
       }
@@ -74,13 +75,25 @@ void TiledFactor::fillAcross(Builder &b, const Part &part) const {
     }
   };
   LoopFacts facts = LoopFacts().inAnyOrder();
-  if (part.depth >= unit.turn())
-    return b.nest({part.depth / unit.depth, part.mostLines}, {part.slices, part.lines}, facts,
-                  [&](ValueRange at) { fillSlice(at[0], at[1]); });
-  b.nest(part.mostLines, part.lines, facts, [&](ValueRange line) {
-    for (int64_t slice : llvm::seq(unit.turn() / unit.depth))
-      fillSlice(b.i64(slice), line[0]);
-  });
+  if (part.depth < unit.turn())
+    return b.nest(part.mostLines, part.lines, facts, [&](ValueRange line) {
+      for (int64_t slice : llvm::seq(unit.turn() / unit.depth))
+        fillSlice(b.i64(slice), line[0], /*isMasked=*/true);
+    });
+  // A slice at a time, so that each line of memory is used up before the next.
+  auto fillSlices = [&](Value begin, Value end, bool isMasked) {
+    auto turn = [&](Value slice, ValueRange) {
+      b.nest(part.mostLines, part.lines, isMasked ? facts.seldom() : facts,
+             [&](ValueRange line) { fillSlice(slice, line[0], isMasked); });
+      return Values();
+    };
+    if (!isEqualConstantIntOrValue(begin, end))
+      b.loop(begin, end, part.depth / unit.depth, {}, turn,
+             isMasked ? LoopFacts().seldom() : LoopFacts());
+  };
+  Value steady = b.minimum(b.quotient(factor->unmasked, b.i64(unit.depth)), part.slices, false);
+  fillSlices(b.i64(0), steady, /*isMasked=*/false);
+  fillSlices(steady, part.slices, /*isMasked=*/true);
 }
 
 /// Vectors run along the lines into a plain copy, whose words are aligned and can be transposed.

@@ -19,6 +19,7 @@ WovenStrip::WovenStrip(Builder &before, const Product &product, MatrixUnit unit,
       rowBytes(steps * product.depth() * product.left.planes()),
       table(before, product, steps, /*crowded=*/0), planes(product.left.planes()),
       planeBytes(std::max(keepsAll ? product.left.extent / kLines : 0, kTiles) * tileBytes),
+      unused(product.right.zeroFrom ? product.right.zeroFrom : before.i64(product.depth())),
       buffer(BufferOp::create(before, before.getI64Type(), planes * planeBytes)) {}
 
 Values WovenStrip::planesOf(Builder &b, Value row) const {
@@ -36,7 +37,7 @@ void WovenStrip::weave(Builder &b, Value batch, Value row, Value rows) const {
   b.nest({kTiles, table.steps}, {partsOf(rows, kLines), table.stretches(b)}, LoopFacts(),
          [&](ValueRange at) {
            Value offset = table.offsetOf(b, at[1]);
-           Value count = b.sub(table.offsetOf(b, b.add(at[1], b.i64(1))), offset);
+           Value count = b.sub(table.endOf(b, at[1]), offset);
            Values starts =
                table.startsOf(b, at[1], batch, b.add(row, b.mul(at[0], b.i64(kLines))), kLines);
            int64_t groups = llvm::divideCeilSigned(rowBytes / planes, kGroup);

@@ -15,7 +15,9 @@ public:
   WovenStrip(Builder &before, const Product &product, MatrixUnit unit, int64_t steps,
              bool keepsAll);
 
-  void take(Builder &b, Gathered before, Value count) const { table.take(b, before, count); }
+  void take(Builder &b, Gathered before, Value count) const {
+    table.take(b, before, count, unused);
+  }
   /// Makes the strip of `rows` rows from `row` on.
   void weave(Builder &b, Value batch, Value row, Value rows) const;
   /// Its address in each plane.
@@ -31,6 +33,8 @@ public:
 private:
   RowTable table;
   int64_t planes, planeBytes;
+  /// From here on in a step, the right factor is zero.
+  Value unused;
   Value buffer;
 };
 

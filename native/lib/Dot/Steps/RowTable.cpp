@@ -19,6 +19,7 @@ RowTable::RowTable(Builder &before, const Product &product, int64_t steps, int64
   };
   table = newBuffer(((steps * batches * (plain.extent + kRepeats)) + kSpare) * kEntryBytes);
   offsets = newBuffer((steps + 1) * kEntryBytes);
+  ends = newBuffer(steps * kEntryBytes);
   counter = newBuffer(kEntryBytes);
   before.storeScratch(before.i64(0), offsets);
   if (Value other = plain.maskedRunValue()) {
@@ -77,7 +78,7 @@ Value RowTable::continues(Builder &b, Value stretch) const {
   return b.compare(arith::CmpIPredicate::eq, differences, b.i64(0));
 }
 
-void RowTable::take(Builder &b, Gathered before, Value count) const {
+void RowTable::take(Builder &b, Gathered before, Value count, Value unused) const {
   Value isFirst = b.compare(arith::CmpIPredicate::eq, before.steps, b.i64(0));
   Value stretch = b.select(isFirst, b.i64(0), load(b, counter));
   fill(b, stretch, [&](Value batch, Value row) {
@@ -85,6 +86,12 @@ void RowTable::take(Builder &b, Gathered before, Value count) const {
     return maskedRow ? b.select(isRead, start, maskedRow) : start;
   });
   Value isRagged = b.compare(arith::CmpIPredicate::ugt, count, plain.unmasked);
+  Value readable = count;
+  if (unused) {
+    Value isEnough = b.compare(arith::CmpIPredicate::ule, unused, plain.unmasked);
+    readable = b.select(b.bitAnd(isRagged, isEnough), plain.unmasked, count);
+    isRagged = b.compare(arith::CmpIPredicate::ugt, readable, plain.unmasked);
+  }
   b.onlyIf(crowded ? b.bitOr(isRagged, isCrowded(b, stretch)) : isRagged, [&] {
     copy.fill(b, count, depth, before.depth);
     fill(b, stretch,
@@ -99,13 +106,26 @@ void RowTable::take(Builder &b, Gathered before, Value count) const {
   });
   Value joins = b.branch(
       isFirst, [&] { return Values{b.boolean(false)}; },
-      [&] { return Values{continues(b, stretch)}; })[0];
+      [&] {
+        Value follows = continues(b, stretch);
+        if (!unused)
+          return Values{follows};
+        Value end = endOf(b, b.sub(stretch, b.i64(1)));
+        return Values{b.bitAnd(follows, b.compare(arith::CmpIPredicate::eq, end, before.depth))};
+      })[0];
   Value all = b.select(joins, stretch, b.add(stretch, b.i64(1)));
+  if (unused)
+    b.storeScratch(b.add(before.depth, readable),
+                   b.add(ends, b.mul(b.sub(all, b.i64(1)), b.i64(kEntryBytes))));
   b.storeScratch(all, counter);
   b.storeScratch(b.add(before.depth, count), placeOfOffset(b, all));
 }
 
 Value RowTable::stretches(Builder &b) const { return steps == 1 ? b.i64(1) : load(b, counter); }
+
+Value RowTable::endOf(Builder &b, Value stretch) const {
+  return load(b, b.add(ends, b.mul(stretch, b.i64(kEntryBytes))));
+}
 
 Value RowTable::offsetOf(Builder &b, Value stretch) const {
   return load(b, placeOfOffset(b, stretch));

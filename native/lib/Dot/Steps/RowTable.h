@@ -18,11 +18,15 @@ public:
   /// too, unless that is 0.
   RowTable(Builder &before, const Product &product, int64_t steps, int64_t crowded);
 
-  void take(Builder &b, Gathered before, Value count) const;
+  /// With `unused`, the elements from there on may be anything. A mask that ends no sooner then
+  /// needs no copy, and ends the stretch.
+  void take(Builder &b, Gathered before, Value count, Value unused = nullptr) const;
 
   Value stretches(Builder &b) const;
   /// The elements before a stretch.
   Value offsetOf(Builder &b, Value stretch) const;
+  /// Those up to its last that may be read, if steps are taken with `unused`.
+  Value endOf(Builder &b, Value stretch) const;
   /// Of so many rows from `row` on. Up to `kRepeats` past the live ones repeat the last, and up to
   /// `kSpare` further ones may be anything.
   Values startsOf(Builder &b, Value stretch, Value batch, Value row, size_t rows) const;
@@ -42,7 +46,7 @@ private:
 
   int64_t batches, depth, crowded;
   PackedFactor copy;
-  Value table, offsets, counter, maskedRow;
+  Value table, offsets, ends, counter, maskedRow;
 };
 
 } // namespace mlir::trv

@@ -290,15 +290,21 @@ def Trv_MatrixProductOp : Trv_Op<"matrix_product", [AttrSizedOperandSegments,
     their slices, and the left factor's lower tile lies `tile_stride` further. Each pair of sums
     is stored at its entry in `places` from `sums`, and the lower tiles `sum_stride` further; if
     `adds` holds, it is added to what is there. All of those lie in the arena. `ahead` has pairs
-    of an address and a stride, by which a line is prefetched in each of the first turns.
+    of an address and a stride, by which a line is prefetched in each of the first turns. `next`
+    has for each left plane a run of memory to prefetch, `next_stride` bytes in every turn.
+
+    With `pauses`, the sums that it adds to are as the registers hold them, in the same rows of the
+    buffer. They stay so if that holds, since plain loads and stores are faster than indexed ones.
   }];
   let arguments = (ins Variadic<I64>:$left, Variadic<I64>:$right, I64:$turns, I64:$sums,
-                       I64:$places, I1:$adds, Variadic<I64>:$ahead, I64Attr:$side,
+                       I64:$places, I1:$adds, Optional<I1>:$pauses,
+                       Variadic<I64>:$ahead, Variadic<I64>:$next, DefaultValuedAttr<I64Attr, "0">:$next_stride,
+                       I64Attr:$side,
                        I64Attr:$left_stride, I64Attr:$tile_stride, I64Attr:$right_stride,
                        I64Attr:$sum_stride, UnitAttr:$left_signed, UnitAttr:$right_signed);
   let assemblyFormat = [{
     `[` $left `]` `by` `[` $right `]` `turns` $turns `to` $sums `at` $places `adds` $adds
-    (`ahead` $ahead^)? attr-dict
+    (`pauses` $pauses^)? (`ahead` $ahead^)? (`next` $next^)? attr-dict
   }];
   let extraClassDeclaration = [{
     static constexpr int kRowTiles = 2, kColumnTiles = 4, kMostAhead = 5;
@@ -310,9 +316,9 @@ def Trv_WeaveLinesOp : Trv_Op<"weave_lines", [AttrSizedOperandSegments,
                                               MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Copies four lines of integers to tiles, for a matrix unit with a VLEN of 256";
   let description = [{
-    It takes `count` elements from each of the `lines`: a multiple of 8, up to 64. It stores eight
-    bytes of each line in turn at `planes`, in the arena. With two planes the elements have 16
-    bits, and their high bytes go to the first.
+    It takes `count` elements from each of the `lines`: up to 64. It stores eight bytes of each line
+    in turn at `planes`, in the arena, and fills the last eight up with anything. With two planes
+    the elements have 16 bits, and their high bytes go to the first.
   }];
   let arguments = (ins Variadic<I64>:$lines, I64:$count, Variadic<I64>:$planes);
   let assemblyFormat = "$count `of` `[` $lines `]` `to` `[` $planes `]` attr-dict";
