@@ -69,6 +69,7 @@ static void buildVectorize(OpPassManager &kernel, const OptionsFor &options) {
   kernel.addPass(createFoldUniformReductions());
   kernel.addPass(createLowerScalarScans());
   kernel.addPass(createDivideByReciprocals(options));
+  kernel.addPass(createInterleaveRows(options));
   kernel.addPass(createWidenLoops(options));
   kernel.addPass(createStepPointers());
   kernel.addPass(createLowerScalarForms());

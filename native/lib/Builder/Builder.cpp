@@ -164,6 +164,12 @@ LoopOp Builder::loop(Value lower, Value upper, int64_t extent, ValueRange initia
   return op;
 }
 
+LoopOp Builder::enterLoop(Value upper, int64_t extent) {
+  LoopOp empty = loop(i64(0), upper, extent, {}, [](Value, ValueRange) { return Values(); }, {});
+  setInsertionPointToStart(empty.getBody());
+  return empty;
+}
+
 Values Builder::blockLoop(int64_t extent, ValueRange initial, Iteration body, LoopFacts facts) {
   Value first = i64(0);
   if (extent == 1)

@@ -71,6 +71,9 @@ public:
   /// A `trv.loop` over a part of a dimension of `extent` elements.
   LoopOp loop(Value lower, Value upper, int64_t extent, ValueRange initial, Iteration body,
               LoopFacts facts);
+  /// An empty `trv.loop` from 0, in whose body the builder goes on. It is for a nest that is built
+  /// only to be taken apart.
+  LoopOp enterLoop(Value upper, int64_t extent);
   /// A `trv.loop` over a whole dimension, or just its body if the extent is 1.
   Values blockLoop(int64_t extent, ValueRange initial, Iteration body, LoopFacts facts);
   /// The same over the first `count` elements, or over all if that is null.

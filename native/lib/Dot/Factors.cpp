@@ -65,14 +65,10 @@ Factor::Factor(DotOp dot, bool isLeft)
   live = dot.getLive().empty() ? b.i64(extent) : dot.getLive()[!isLeft];
   isComputed = countSteps(yielded, *region) > CostModel::kCheapFactor;
 
-  // A nest that is built only to be taken apart.
   SmallVector<LoopOp> nest;
   IRMapping probed;
-  for (int64_t length : {dot.getExtents()[DotOp::Batch], extent, dot.getExtents()[DotOp::Depth]}) {
-    nest.push_back(b.loop(b.i64(0), b.i64(length), length, {},
-                          [](Value, ValueRange) { return Values(); }, {}));
-    b.setInsertionPointToStart(nest.back().getBody());
-  }
+  for (int64_t length : {dot.getExtents()[DotOp::Batch], extent, dot.getExtents()[DotOp::Depth]})
+    nest.push_back(b.enterLoop(b.i64(length), length));
   element(b, nest[0].getIndex(), nest[1].getIndex(), nest[2].getIndex(), probed);
   dropLineMasks(nest[1], nest[2], probed);
   surveyLoads(nest[1], nest[2], probed);
@@ -215,15 +211,13 @@ Value Factor::element(Builder &b, Value batch, Value line, Value k, IRMapping &m
 SetVector<Value> Factor::inputs() const {
   SetVector<Value> values;
   getUsedValuesDefinedAbove(*region, values);
-  values.insert(unmasked);
   return values;
 }
 
 Factor Factor::with(const IRMapping &others) const {
   Factor other = *this;
   other.substitutes = others;
-  other.unmasked = others.lookupOrDefault(unmasked);
-  other.zeroFrom = nullptr;
+  other.unmasked = other.zeroFrom = nullptr;
   return other;
 }
 

@@ -19,9 +19,9 @@ public:
   Value streamedAt(Builder &b, Value line, Value k) const;
 
   Region &code() const { return *region; }
-  /// The scalars from outside the dot on which its elements and `unmasked` depend.
+  /// The scalars from outside the dot on which its elements depend.
   SetVector<Value> inputs() const;
-  /// The same factor with other values for some of those.
+  /// The same factor with other values for some of those, and nothing known of its masks.
   Factor with(const IRMapping &others) const;
 
   /// Whether each line is a run of elements in the kernel's memory, but for the masks that

@@ -126,8 +126,8 @@ private:
       if (!isWrittenOut())
         terms =
             b.loop(b.i64(1), earlier.numbers[0], depth / lanes, terms, addVector, {}).getResults();
-      for (auto [sum, line] : llvm::zip_equal(terms, lines))
-        AccumulateOp::create(b, sum, line.sum, plus.getIdentifier());
+      Values sums = llvm::map_to_vector(lines, [](const Line &line) { return line.sum; });
+      AccumulateOp::create(b, terms, sums, plus.getIdentifier());
       return Values();
     };
     LoopOp loop = b.loop(b.i64(0), b.i64(lanes), lanes, {}, strip, LoopFacts().independently());

@@ -232,8 +232,7 @@ private:
       add(shareOf(product.left));
     add(nextPanel ? nextPanel : shareOf(product.right));
     for (ResultBlock block : product.results) {
-      // Before the last step it stays in one row.
-      block.rowStride = b.select(all.isLast, block.rowStride, b.i64(0));
+      block = block.heldUnless(b, all.isLast);
       fetches.push_back(
           {{block.at(b, row, column), block.rowStride, 1, lanes * block.bytes}, block.rowStride});
     }

@@ -15,6 +15,10 @@ struct ResultBlock {
   Value at(Builder &b, Value row, Value column) const {
     return b.add(b.add(start, b.mul(row, rowStride)), b.mul(column, b.i64(bytes)));
   }
+  /// Before the last step, a prefetch stays in one row.
+  ResultBlock heldUnless(Builder &b, Value isLast) const {
+    return {start, b.select(isLast, rowStride, b.i64(0)), bytes};
+  }
 };
 
 /// A dot, or its transpose: a strategy sees rows and columns whichever way suits it.

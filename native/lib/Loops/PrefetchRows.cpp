@@ -101,13 +101,14 @@ void streamNextBlock(LoopOp rows, const Row &row, Value first) {
 
 void prefetchRows(LoopOp loop, SmallVector<Row> rows, const CostModel &cpu) {
   // Rows that leave no gap are one stream, also if several loads share them. The core follows that
-  // by itself, unless a turn takes more than it fetches ahead.
+  // by itself, unless a turn takes more than it fetches ahead, and has no prefetch yet.
   std::map<int64_t, int64_t> covered;
   for (const Row &row : rows)
     covered[constantOf(row.distance).value_or(-1)] += row.bytes;
+  int64_t lead = loop.getOps<PrefetchOp>().empty() ? cpu.streamLead() : INT64_MAX;
   llvm::erase_if(rows, [&](const Row &row) {
     int64_t distance = constantOf(row.distance).value_or(-1);
-    return distance >= 0 && distance <= std::min(covered[distance], cpu.streamLead());
+    return distance >= 0 && distance <= std::min(covered[distance], lead);
   });
   int64_t lines = 0;
   for (const Row &row : rows)

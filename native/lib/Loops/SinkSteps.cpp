@@ -26,8 +26,10 @@ public:
     countSteps();
     buildModel();
     if (succeeded(chooseDimensions()) && succeeded(restateAddresses())) {
+      auto masked = cast<LoopOp>(b.clone(*model.front(), withMasks));
       assumeMasks();
       emitNest();
+      masked.erase();
       skipSteadySteps();
     }
     model.front().erase();
@@ -62,10 +64,7 @@ private:
   void buildModel() {
     Builder::InsertionGuard guard(b);
     auto open = [&](Value upper, int64_t extent) {
-      model.push_back(
-          b.loop(b.i64(0), upper, extent, {}, [](Value, ValueRange) { return Values(); }, {}));
-      b.setInsertionPointToStart(model.back().getBody());
-      return model.back().getIndex();
+      return model.emplace_back(b.enterLoop(upper, extent)).getIndex();
     };
     Value step = open(steps, kMostSteps);
     for (LoopOp dimension : found.nest)
@@ -198,6 +197,7 @@ private:
     Conditions holding = maskConditions(model.back());
     holding.remove_if([&](Value condition) { return failed(limitSteps(condition)); });
     assumeConditions(model.back(), holding);
+    isMasked = !holding.empty();
     steady = b.select(possible, steady, b.i64(0));
   }
 
@@ -284,7 +284,26 @@ private:
       b.storeScratch(sum, address);
   }
 
+  /// One row's part of the step that a mask cuts short, while the row is still in the first cache.
+  void emitShortStep(Values indices) {
+    indices[0] = steady;
+    LoopOp along = model[lanes];
+    auto element = [&](Value lane, ValueRange) {
+      indices[lanes] = lane;
+      IRMapping mapping;
+      for (auto [dimension, index] : llvm::zip_equal(model, indices))
+        mapping.map(withMasks.lookup(dimension.getIndex()), index);
+      for (Operation &op : withMasks.lookup(model.back().getBody())->without_terminator())
+        b.clone(op, mapping);
+      return Values();
+    };
+    b.blockLoop(along.getLength(), {}, element, LoopFacts().inAnyOrder());
+  }
+
   void emitNest() {
+    Value hasShortStep = b.bitAnd(b.compare(Predicate::ne, steady, b.i64(0)),
+                                  b.compare(Predicate::ne, steady, steps));
+    hasShortStep = parts && isMasked ? hasShortStep : b.boolean(false);
     Shape extents;
     Values counts;
     for (auto [depth, dimension] : llvm::enumerate(model)) {
@@ -292,7 +311,7 @@ private:
       extents.push_back(isPlain ? dimension.getLength() : 1);
       counts.push_back(isPlain ? dimension.getUpper() : nullptr);
     }
-    Value most = b.i64(parts ? kMostSteps : CostModel::kStepsInRegisters);
+    Value most = b.i64(parts ? kMostSteps : cpu.stepsInRegisters());
     int64_t length = model[lanes].getLength() / std::max<int64_t>(parts, 1);
     auto emitPass = [&](Value pass, ValueRange) {
       Value begin = b.mul(pass, most), end = b.minimum(b.add(begin, most), steady, false);
@@ -312,6 +331,7 @@ private:
           b.loop(b.i64(0), parts ? b.i64(length) : model[lanes].getUpper(), length, {}, strip,
                  LoopFacts().independently())
               .setVector(true);
+          b.onlyIf(hasShortStep, [&] { emitShortStep(outer); });
         };
         if (jammed)
           b.cover(model[jammed].getUpper(), model[jammed].getLength(),
@@ -322,6 +342,7 @@ private:
       return Values();
     };
     b.plainLoop(b.quotientUp(steady, most), {}, emitPass);
+    steady = b.add(steady, b.convert(hasShortStep, b.getI64Type(), /*isSigned=*/false));
   }
 
   void skipSteadySteps() {
@@ -348,6 +369,9 @@ private:
   /// The loop over the steps, then those of the block.
   SmallVector<LoopOp> model;
   IRMapping modelled;
+  /// From the model to a copy that keeps its masks, and whether the model has lost any.
+  IRMapping withMasks;
+  bool isMasked = false;
   Values lasts;
   /// The loads of all but the accumulators.
   SmallVector<LoadOp> streams;

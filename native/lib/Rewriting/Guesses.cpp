@@ -1,20 +1,27 @@
 #include "Rewriting/Guesses.h"
 
 #include "Target/CostModel.h"
+#include "mlir/IR/Dominance.h"
 
 namespace mlir::trv {
 
 Value guessWith(Builder &b, Value value, IRMapping &known) {
-  if (Value found = known.lookupOrNull(value))
-    return found;
+  constexpr size_t kMostValues = size_t(4) * CostModel::kLongestCopiedBody;
+  if (known.contains(value))
+    return known.lookupOrNull(value);
+  Value asItIs =
+      DominanceInfo().properlyDominates(value, &*b.getInsertionPoint()) ? value : nullptr;
   Operation *op = value.getDefiningOp();
   if (!op || op->getNumResults() != 1 || !isa<arith::ArithDialect>(op->getDialect()) ||
-      known.getValueMap().size() > CostModel::kLongestCopiedBody)
-    return value;
+      known.getValueMap().size() > kMostValues)
+    return asItIs;
   Values operands = llvm::map_to_vector(
       op->getOperands(), [&](Value operand) { return guessWith(b, operand, known); });
-  known.map(value, llvm::equal(operands, op->getOperands()) ? value : b.repeat(op, operands));
-  return known.lookup(value);
+  Value guess;
+  if (!llvm::is_contained(operands, Value()))
+    guess = asItIs && llvm::equal(operands, op->getOperands()) ? value : b.repeat(op, operands);
+  known.map(value, guess);
+  return guess;
 }
 
 Value inNextProgram(Builder &b, Value value) {

@@ -7,7 +7,8 @@
 namespace mlir::trv {
 
 /// Builds what `value` would be with the values in `known`, as far as a short piece of arithmetic
-/// tells. Gives `value` itself if that depends on none of them.
+/// tells. Gives `value` itself if that is computed by then and depends on none of them, and null if
+/// it needs one that is known as null, or more than arithmetic that is still to come.
 Value guessWith(Builder &b, Value value, IRMapping &known);
 
 /// The same in the next program along the grid's first axis, which a thread mostly takes next.

@@ -62,6 +62,11 @@ bool CostModel::storesSegments() const {
   return scalable && of("segment_store") < of("store") + (4 * of("widening"));
 }
 
+bool CostModel::widensByAdding(bool isFloat) const {
+  return scalable && (halfProducts || !isFloat) &&
+         cycles(isFloat ? "float_widening" : "widening") < cycles("resize");
+}
+
 bool CostModel::widensByMultiplying() const {
   return scalable && cycles("widening") + cycles("add") < cycles("convert") + cycles("shift");
 }
@@ -109,22 +114,24 @@ unsigned CostModel::costOfLoad(bool adjacent) const {
   return adjacent ? 1 : unsigned(relative("strided_load"));
 }
 
-double CostModel::foldingCycles(unsigned registers, bool isFloat, bool isFull) const {
-  // The vector length changes, once or twice, and the reduction waits for the sum.
-  double changes = (isFull ? 1 : 3) * figure("scalar.configure.cycles");
-  return described->cycles(isFloat ? "float" : "add", registers / 2) + changes +
-         figure("vector.float.latency") + reductionCycles(registers / 2, isFloat, isFull);
+double CostModel::foldingCycles(unsigned registers, Reductions kind) const {
+  // The vector length changes, once or twice, and a lone reduction waits for the sum.
+  double changes = (kind.isFull ? 1 : 3) * figure("scalar.configure.cycles") / kind.together;
+  double wait = kind.together > 1 ? 0 : figure("vector.float.latency");
+  return described->cycles(kind.isFloat ? "float" : "add", registers / 2) + changes + wait +
+         reductionCycles(registers / 2, kind);
 }
 
-double CostModel::reductionCycles(unsigned registers, bool isFloat, bool isFull) const {
-  double direct = described->cycles(isFloat ? "float_reduce" : "reduce", registers);
-  return registers > 1 ? std::min(direct, foldingCycles(registers, isFloat, isFull)) : direct;
+double CostModel::reductionCycles(unsigned registers, Reductions kind) const {
+  return foldsHalves(registers, kind)
+             ? foldingCycles(registers, kind)
+             : described->cycles(kind.isFloat ? "float_reduce" : "reduce", registers);
 }
 
-bool CostModel::foldsHalves(unsigned registers, bool isFloat, bool isFull) const {
+bool CostModel::foldsHalves(unsigned registers, Reductions kind) const {
   return scalable && registers > 1 &&
-         foldingCycles(registers, isFloat, isFull) <
-             described->cycles(isFloat ? "float_reduce" : "reduce", registers);
+         foldingCycles(registers, kind) <
+             described->cycles(kind.isFloat ? "float_reduce" : "reduce", registers);
 }
 
 int64_t CostModel::chunksOfRow(int64_t length, int64_t rows) {
@@ -134,12 +141,16 @@ int64_t CostModel::chunksOfRow(int64_t length, int64_t rows) {
 }
 
 bool CostModel::isWorthReducingEarly(int64_t rowBits, bool isIntegerSum) const {
-  return rowBits >= (isIntegerSum && scalable ? 1 : kFewStrips) * vectorBits * mostRegisters();
+  // The terms' reduction takes as long as their length asks, whatever a register holds.
+  constexpr int64_t kShortestIntegerRow = 2048;
+  return rowBits >= (isIntegerSum && scalable ? kShortestIntegerRow
+                                              : kFewStrips * vectorBits * mostRegisters());
 }
 
 int64_t CostModel::partsOfRow(int64_t length, unsigned bits) const {
   int64_t parts = llvm::divideCeilSigned(length, tunedLanes({mostRegisters(), bits}));
-  if (length == tunedLanes({mostRegisters(), bits}) && foldsHalves(mostRegisters(), true, true))
+  if (length == tunedLanes({mostRegisters(), bits}) &&
+      foldsHalves(mostRegisters(), {/*isFloat=*/true, /*isFull=*/true}))
     return 2;
   return parts <= kFewStrips && length % parts == 0 ? parts : 0;
 }
@@ -270,6 +281,12 @@ bool CostModel::goesAroundRows(int64_t length) const {
   return scalable && length <= std::max(kShortRow, tunedLanes({mostRegisters(), 32}));
 }
 
+int64_t CostModel::interleavedRows(Width width, bool carries) const {
+  constexpr int64_t kMostRows = 4;
+  int64_t registers = mostRegisters() / (carries ? 2 : 1);
+  return isInOrder() ? std::min(registers / width.registers, kMostRows) : 1;
+}
+
 double CostModel::lanesInUse(int64_t length) const {
   return std::min(double(length), lanesPerRegister() * 8);
 }
@@ -278,8 +295,10 @@ double CostModel::operationCost(int64_t length) const {
   return cycles("float") / std::min(lanesPerRegister(), lanesInUse(length));
 }
 
-double CostModel::scalarCost(unsigned operations, unsigned accesses) {
-  return operations + 2.0 * accesses + 1;
+double CostModel::scalarCost(unsigned operations, unsigned accesses) const {
+  // Other work fills about half of a load's wait.
+  return (operations * figure("scalar.float.cycles")) +
+         (accesses * figure("scalar.load.latency") / 2) + figure("pipeline.taken_branch");
 }
 
 double CostModel::arithmeticCost(unsigned operations, int64_t length) const {
@@ -300,8 +319,9 @@ double CostModel::accessCost(Spacing spacing, bool stores, int64_t length) const
 
 double CostModel::reductionCost(int64_t length) const {
   auto registers = unsigned(std::ceil(lanesInUse(length) / lanesPerRegister()));
-  double across = scalable ? reductionCycles(llvm::bit_ceil(registers), /*isFloat=*/true, false)
-                           : lanesInUse(length) * operationCost(length);
+  double across =
+      scalable ? reductionCycles(llvm::bit_ceil(registers), {/*isFloat=*/true, /*isFull=*/false})
+               : lanesInUse(length) * operationCost(length);
   return (across + kReductionOverhead) / double(length);
 }
 

@@ -31,6 +31,12 @@ struct MatrixUnit {
   int64_t turn() const { return 2 * depth; }
 };
 
+/// So many reductions across the lanes that are made `together`, of all lanes or of some.
+struct Reductions {
+  bool isFloat, isFull;
+  unsigned together = 1;
+};
+
 /// Where the lanes of an access lie.
 enum class Spacing : uint8_t { Same, Adjacent, Strided, Scattered };
 
@@ -91,6 +97,8 @@ public:
   int64_t fewestQuotients() const;
   /// Whether a divisor that differs by lane is worth a reciprocal that is refined from an estimate.
   bool refinesReciprocals(Width width) const;
+  /// Whether an element gets to twice its width sooner by a sum with zero than by a conversion.
+  bool widensByAdding(bool isFloat) const;
   /// Whether a 16-bit integer gets to the top of 32 bits sooner by a product and a sum.
   bool widensByMultiplying() const;
 
@@ -99,10 +107,10 @@ public:
   /// For one element of a block, in multiply-adds.
   unsigned costOf(Operation *op) const;
   unsigned costOfLoad(bool adjacent) const;
-  /// Keeping a block costs a store, and a load for each use. A block is recomputed instead if it
-  /// costs no more than this: for several uses, for a dot's first value, or for many repetitions.
-  static constexpr unsigned kWorthRecomputing = 2, kWorthRecomputingInDot = 3,
-                            kWorthBroadcasting = 1;
+  /// A block that has several uses is computed for each, if that costs no more.
+  unsigned costOfKeeping() const { return unsigned(relative("store") + relative("load")); }
+  /// The same limit for a dot's first value, which has few registers, and for many repetitions.
+  static constexpr unsigned kWorthRecomputingInDot = 3, kWorthBroadcasting = 1;
   /// Each guard holds a copy of the load's loop.
   static constexpr unsigned kMostGuards = 4;
   /// Each commit of a nest holds a register until all are computed.
@@ -121,8 +129,8 @@ public:
   /// of integers can then also take its terms at half their width.
   bool isWorthReducingEarly(int64_t rowBits, bool isIntegerSum) const;
   /// Whether to combine the halves of a vector element by element, and then reduce across only half
-  /// as many lanes. That takes more if only some lanes are in use.
-  bool foldsHalves(unsigned registers, bool isFloat, bool isFull) const;
+  /// as many lanes.
+  bool foldsHalves(unsigned registers, Reductions kind) const;
   /// A reduction across the lanes costs little more than clearing an accumulator.
   bool reducesEachStrip(int64_t length, Width width) const {
     return length <= 2 * tunedLanes(width);
@@ -194,7 +202,7 @@ public:
 
   /// Accumulators stay in registers for this many steps. Each step may be a stream of its own
   /// through memory, and a core follows only so many.
-  static constexpr int64_t kStepsInRegisters = 16;
+  int64_t stepsInRegisters() const { return 2 * int64_t(figure("memory.streams")); }
   /// How many rows share the loads of one step.
   static int64_t jammedRows(unsigned accumulators) { return accumulators == 1 ? 4 : 1; }
   /// Into how many parts to cut a row of accumulators, so that a step takes all of it and memory is
@@ -203,7 +211,7 @@ public:
 
   // Loops. The first five give roughly the cycles that one element takes.
 
-  static double scalarCost(unsigned operations, unsigned accesses);
+  double scalarCost(unsigned operations, unsigned accesses) const;
   double arithmeticCost(unsigned operations, int64_t length) const;
   double accessCost(Spacing spacing, bool stores, int64_t length) const;
   double reductionCost(int64_t length) const;
@@ -211,6 +219,9 @@ public:
   /// Whether a vector loop goes around the loop over rows: the vector length is then set once, and
   /// what all rows share stays in registers. A longer row would be walked in several short runs.
   bool goesAroundRows(int64_t length) const;
+  /// How many short rows to take side by side, so that one's instructions fill the waits of
+  /// another. If each `carries` a value to the next, longer vectors gain nothing.
+  int64_t interleavedRows(Width width, bool carries) const;
   /// Shorter runs between the wraps of an index are cheaper as gathers.
   static constexpr int64_t kShortestRun = 16;
   /// A longer body is not copied unless the copy is known to shrink.
@@ -237,8 +248,8 @@ private:
   /// The same as a multiple of a multiply-add's.
   double relative(StringRef kind) const;
   /// For so many registers, with the folding that pays.
-  double reductionCycles(unsigned registers, bool isFloat, bool isFull) const;
-  double foldingCycles(unsigned registers, bool isFloat, bool isFull) const;
+  double reductionCycles(unsigned registers, Reductions kind) const;
+  double foldingCycles(unsigned registers, Reductions kind) const;
 
   /// Of 32-bit elements.
   double lanesPerRegister() const { return vectorBits / 32.0; }

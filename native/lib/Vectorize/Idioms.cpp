@@ -28,6 +28,24 @@ Value raisedHalf(Operation *op) {
                                                                                       : Value();
 }
 
+bool isLoneExtension(Operation *op) {
+  auto isExtension = [](Operation *any) {
+    return isa_and_nonnull<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(any);
+  };
+  if (!isExtension(op))
+    return false;
+  Value narrow = op->getOperand(0), wide = op->getResult(0);
+  if (narrow.getType().isInteger(1) || bytesOf(wide.getType()) != 2 * bytesOf(narrow.getType()) ||
+      (isa<arith::ExtFOp>(op) && !narrow.getType().isF16()))
+    return false;
+  auto needsWide = [&](Operation *user) {
+    if (!isa<arith::MulFOp>(user))
+      return isa<StoreOp, MultiplyAddOp>(user);
+    return !isExtension(otherOperand(user, wide).getDefiningOp());
+  };
+  return llvm::any_of(wide.getUsers(), needsWide);
+}
+
 Value uniformBound(Operation *op, StrideAnalysis &analysis) {
   if (!isa<arith::MinNumFOp, arith::MaxNumFOp>(op) ||
       !isa<Float32Type, Float64Type>(op->getResult(0).getType()))
@@ -36,6 +54,12 @@ Value uniformBound(Operation *op, StrideAnalysis &analysis) {
     if (!analysis.varies(operand) && !matchPattern(operand, m_Constant()))
       return operand;
   return nullptr;
+}
+
+SmallVector<Value> summands(AccumulateOp sum) {
+  SmallVector<Value> narrow = llvm::map_to_vector(
+      sum.getValues(), [&](Value value) { return narrowSummand(value, sum.getCombinerName()); });
+  return llvm::is_contained(narrow, Value()) ? SmallVector<Value>(sum.getValues()) : narrow;
 }
 
 SmallVector<Value> segmentFields(Operation *op, StrideAnalysis &analysis) {

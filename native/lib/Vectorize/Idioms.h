@@ -20,9 +20,16 @@ Value roundedToInteger(Operation *op);
 /// The 16 bits that `op` puts at the top of 32, as a bf16's widening does; or null.
 Value raisedHalf(Operation *op);
 
+/// Whether `op` extends an integer or an f16 to twice its width, for a use that cannot take the
+/// narrow one itself.
+bool isLoneExtension(Operation *op);
+
 /// If `op` is the lesser or the greater of two floats that ignores a NaN: an operand that is the
 /// same in all lanes, and not a constant. LLVM would keep a whole vector of it.
 Value uniformBound(Operation *op, StrideAnalysis &analysis);
+
+/// What `sum` combines, at half the width if RVV can sum all of it so.
+SmallVector<Value> summands(AccumulateOp sum);
 
 /// If `op` stores adjacent integers that are each made of four narrower ones, with no mask: those.
 SmallVector<Value> segmentFields(Operation *op, StrideAnalysis &analysis);

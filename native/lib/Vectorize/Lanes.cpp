@@ -323,14 +323,14 @@ Value Lanes::any(Value mask) {
   return b.compare(arith::CmpIPredicate::sge, lane, b.i64(0));
 }
 
-bool Lanes::folds(vector::CombiningKind kind, Value values, bool isFull) const {
-  Type element = getElementTypeOrSelf(values);
+bool Lanes::folds(vector::CombiningKind kind, ValueRange vectors, bool isFull) const {
+  Type element = getElementTypeOrSelf(vectors.front());
   // Element by element, keeping a NaN takes five instructions.
   bool keepsNans =
       kind == vector::CombiningKind::MINIMUMF || kind == vector::CombiningKind::MAXIMUMF;
   unsigned registers = width.registers * element.getIntOrFloatBitWidth() / width.bits;
   return !keepsNans && !element.isInteger(1) &&
-         cpu.foldsHalves(registers, isa<FloatType>(element), isFull);
+         cpu.foldsHalves(registers, {isa<FloatType>(element), isFull, unsigned(vectors.size())});
 }
 
 std::array<std::pair<Lanes, Value>, 2> Lanes::halves(Value values) {
@@ -361,44 +361,60 @@ Value Lanes::reduce(vector::CombiningKind kind, Value values, Value scalar, bool
                                        isFloat ? arith::FastMathFlags::reassoc
                                                : arith::FastMathFlags::none);
   if (!isFloat || kind != vector::CombiningKind::ADD)
-    return reduceFrom(kind, values, scalar);
+    return reduceFrom(kind, values, scalar)[0];
   // LLVM would carry a running sum in a whole group of registers, and copy them all to start it.
   Value nothing = arith::ConstantOp::create(b, b.getFloatAttr(scalar.getType(), -0.0));
-  return arith::AddFOp::create(b, scalar, reduceFrom(kind, values, nothing));
+  return arith::AddFOp::create(b, scalar, reduceFrom(kind, values, nothing)[0]);
 }
 
-Value Lanes::reduceFrom(vector::CombiningKind kind, Value values, Value start) {
-  if (folds(kind, values, full)) {
-    auto [low, high] = halves(values);
-    Value folded = vector::makeArithReduction(b, b.getLoc(), kind, low.second, high.second);
-    return low.first.reduceFrom(kind, high.first.update(folded, low.second), start);
+Values Lanes::reduceFrom(vector::CombiningKind kind, ValueRange vectors, ValueRange starts) {
+  Values results;
+  if (folds(kind, vectors, full)) {
+    for (Value values : vectors) {
+      auto [low, high] = halves(values);
+      Value folded = vector::makeArithReduction(b, b.getLoc(), kind, low.second, high.second);
+      results.push_back(high.first.update(folded, low.second));
+    }
+    return halves(vectors.front())[0].first.reduceFrom(kind, results, starts);
   }
-  bool isFloat = isa<FloatType>(start.getType());
-  Value all = maskOrAll(nullptr);
-  Value result = call(("vp.reduce." + reductionName(kind, isFloat)).str(), start.getType(),
-                      {start, values, all, explicitLength()});
-  if (isFloat)
-    result.getDefiningOp<LLVM::CallIntrinsicOp>().setFastmathFlags(LLVM::FastmathFlags::reassoc);
-  return result;
+  for (auto [values, start] : llvm::zip_equal(vectors, starts)) {
+    bool isFloat = isa<FloatType>(start.getType());
+    Value all = maskOrAll(nullptr);
+    Value result = call(("vp.reduce." + reductionName(kind, isFloat)).str(), start.getType(),
+                        {start, values, all, explicitLength()});
+    if (isFloat)
+      result.getDefiningOp<LLVM::CallIntrinsicOp>().setFastmathFlags(LLVM::FastmathFlags::reassoc);
+    results.push_back(result);
+  }
+  return results;
 }
 
-Value Lanes::reduceOnce(vector::CombiningKind kind, Value values, Value scalar) {
-  Type sum = scalar.getType();
-  if (!cpu.scalable)
-    return reduce(kind, b.convert(values, type(sum)), scalar, /*whole=*/true);
-  if (getElementTypeOrSelf(values) == sum)
-    return reduceFrom(kind, values, scalar);
+Values Lanes::reduceOnce(vector::CombiningKind kind, ValueRange vectors, ValueRange scalars) {
+  Type sum = scalars.front().getType();
+  Values results;
+  if (!cpu.scalable) {
+    for (auto [values, scalar] : llvm::zip_equal(vectors, scalars))
+      results.push_back(reduce(kind, b.convert(values, type(sum)), scalar, /*whole=*/true));
+    return results;
+  }
+  if (getElementTypeOrSelf(vectors.front()) == sum)
+    return reduceFrom(kind, vectors, scalars);
   Value unused = LLVM::PoisonOp::create(
       b, VectorType::get(CostModel::kBitsPerScale / sum.getIntOrFloatBitWidth(), sum, true));
-  Value start = call("riscv.vmv.s.x", unused.getType(), {unused, scalar, active});
-  if (!folds(kind, values, full))
-    return call("riscv.vmv.x.s", sum,
-                call("riscv.vwredsum", unused.getType(), {unused, values, start, active}));
+  for (Value scalar : scalars)
+    results.push_back(call("riscv.vmv.s.x", unused.getType(), {unused, scalar, active}));
   // Their sum may not fit their type, so each half is reduced. An empty one leaves the result
   // alone.
-  for (auto [half, part] : halves(values))
-    start = call("riscv.vwredsum", unused.getType(), {start, part, start, half.active});
-  return call("riscv.vmv.x.s", sum, start);
+  bool byHalves = folds(kind, vectors, full);
+  for (int half : llvm::seq(byHalves ? 2 : 1))
+    for (auto [values, result] : llvm::zip_equal(vectors, results)) {
+      auto [lanes, part] = byHalves ? halves(values)[half] : std::pair(*this, values);
+      result = call("riscv.vwredsum", unused.getType(),
+                    {byHalves ? result : unused, part, result, lanes.active});
+    }
+  for (Value &result : results)
+    result = call("riscv.vmv.x.s", sum, result);
+  return results;
 }
 
 Value Lanes::slideUp(Value values, int64_t distance) {
@@ -487,6 +503,19 @@ Value Lanes::roundedHighHalf(Value values) {
   Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(half)));
   return call("riscv.vnclipu", unused.getType(),
               {unused, values, b.i64(half), b.i64(kFixedPointToEven), active});
+}
+
+Value Lanes::extend(Value values, bool isSigned) {
+  Type narrow = getElementTypeOrSelf(values);
+  if (narrow.isF16()) {
+    Value unused = LLVM::PoisonOp::create(b, type(b.getF32Type()));
+    Value nothing = b.constant(b.getFloatAttr(narrow, -0.0));
+    return call("riscv.vfwadd", unused.getType(),
+                {unused, values, nothing, b.i64(kDynamicRounding), active});
+  }
+  Value unused = LLVM::PoisonOp::create(b, type(b.getIntegerType(16 * bytesOf(narrow))));
+  return call(isSigned ? "riscv.vwadd" : "riscv.vwaddu", unused.getType(),
+              {unused, values, b.zero(narrow), active});
 }
 
 Value Lanes::raise(Value values) {

@@ -49,9 +49,9 @@ public:
   Value first(Value mask);
   /// Combines `scalar` with the lanes in use or, with `whole`, with all.
   Value reduce(vector::CombiningKind kind, Value values, Value scalar, bool whole);
-  /// Combines `scalar` with the lanes in use, where `scalar` is not the result of the strip before.
-  /// Integers may be half as wide as their sum.
-  Value reduceOnce(vector::CombiningKind kind, Value values, Value scalar);
+  /// Combines each scalar with the lanes in use of its vector, where no scalar is the result of the
+  /// strip before. Integers may be half as wide as their sum.
+  Values reduceOnce(vector::CombiningKind kind, ValueRange vectors, ValueRange scalars);
   /// Each lane gets the value `distance` lanes before it. The first `distance` are undefined.
   Value slideUp(Value values, int64_t distance);
   /// The value in the last lane in use.
@@ -75,6 +75,8 @@ public:
   Value nearestInteger(Value values, Type integer);
   /// As `trv.estimate_reciprocal`. RVV only.
   Value estimateReciprocal(Value values);
+  /// Each integer or f16 at twice its width, by adding zero. RVV only.
+  Value extend(Value values, bool isSigned);
   /// Each 16-bit integer as the high half of a 32-bit one. RVV only.
   Value raise(Value values);
   /// As `trv.concatenate`.
@@ -83,11 +85,11 @@ public:
   Value choose(Value mask, Value ifSet, Value ifClear);
 
 private:
-  /// Whether `values` are reduced by halves.
-  bool folds(vector::CombiningKind kind, Value values, bool isFull) const;
+  /// Whether these are reduced by halves.
+  bool folds(vector::CombiningKind kind, ValueRange vectors, bool isFull) const;
   /// The low and the high half of the lanes in use, each with its part of `values`.
   std::array<std::pair<Lanes, Value>, 2> halves(Value values);
-  Value reduceFrom(vector::CombiningKind kind, Value values, Value start);
+  Values reduceFrom(vector::CombiningKind kind, ValueRange vectors, ValueRange starts);
   Value call(StringRef intrinsic, Type result, ValueRange operands);
   /// A call that loads or stores elements of `bytes` bytes, through its operand `pointer`.
   Value callAccess(StringRef intrinsic, Type result, ValueRange operands, unsigned pointer,

@@ -124,8 +124,7 @@ SmallVector<Value> LoopShape::vectorsFor(Operation *op) {
   if (op == scan)
     return scan.getElements();
   if (auto sum = dyn_cast<AccumulateOp>(op))
-    if (Value narrow = narrowSummand(sum.getValue(), sum.getCombinerName()))
-      return {narrow};
+    return summands(sum);
   if (cpu.scalable) {
     if (auto rounding = dyn_cast<RoundToBfloatOp>(op))
       if (Operation *arithmetic = arithmeticBehind(rounding))

@@ -160,17 +160,25 @@ void BodyWidener::widenStore(StoreOp op) {
 
 void BodyWidener::widenAccumulate(AccumulateOp op) {
   OperationName combiner = op.getCombinerName();
-  Value value = op.getValue(), address = either(op.getAddress());
-  Value sofar = b.loadScratch(address, value.getType());
-  if (Value narrow = narrowSummand(value, combiner))
-    value = narrow;
-  Value all = shape.analysis.varies(value)
-                  ? nullptr
-                  : repeatedValue(b, combiner, either(op.getValue()), lanes.length());
-  b.storeScratch(all ? b.combine(combiner, sofar, all)
-                     : lanes.reduceOnce(*laneReduction(combiner, sofar.getType(), shape.cpu),
-                                        vector(value), sofar),
-                 address);
+  Type type = op.getValues()[0].getType();
+  Values elements, sums, addresses;
+  for (auto [value, summand, address] :
+       llvm::zip_equal(op.getValues(), summands(op), op.getAddresses())) {
+    Value sofar = b.loadScratch(either(address), type);
+    if (Value all = shape.analysis.varies(value)
+                        ? nullptr
+                        : repeatedValue(b, combiner, either(value), lanes.length())) {
+      b.storeScratch(b.combine(combiner, sofar, all), either(address));
+      continue;
+    }
+    elements.push_back(vector(summand));
+    sums.push_back(sofar);
+    addresses.push_back(either(address));
+  }
+  if (!sums.empty())
+    sums = lanes.reduceOnce(*laneReduction(combiner, type, shape.cpu), elements, sums);
+  for (auto [sum, address] : llvm::zip_equal(sums, addresses))
+    b.storeScratch(sum, address);
 }
 
 /// After the step for a distance, each lane has combined twice that many elements, in order.
@@ -238,6 +246,8 @@ Values BodyWidener::widenElementwise(Operation *op) {
     return {lanes.bound(op->getName(), vector(otherOperand(op, bound)), either(bound))};
   if (Value half = shape.cpu.widensByMultiplying() ? raisedHalf(op) : nullptr)
     return {lanes.raise(vector(half))};
+  if (isLoneExtension(op) && shape.cpu.widensByAdding(isa<arith::ExtFOp>(op)))
+    return {lanes.extend(vector(op->getOperand(0)), isa<arith::ExtSIOp>(op))};
   if (auto choice = shape.cpu.scalable ? flaggedChoice(op, shape.analysis) : std::nullopt) {
     // A branch costs less than a mask of the flag.
     Value mask = vector(choice->condition);

@@ -211,7 +211,7 @@ func.func @dense(%p: i64, %pitch: i64, %count: i64, %zero: f32) {
 // CHECK: scf.if
 // CHECK: trv.loop {{.*}} of 32 {
 // CHECK: trv.loop {{.*}} of 128 {
-// CHECK-COUNT-2: trv.accumulate
+// CHECK: trv.accumulate %{{.*}}, %{{.*}} into
 func.func @long_lines(%p: i64, %pitch: i64, %count: i64, %zero: f32) {
   %true = arith.constant true
   %c4 = arith.constant 4 : i64

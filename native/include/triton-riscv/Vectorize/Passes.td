@@ -92,6 +92,46 @@ def DivideByReciprocals : TargetPass<"trv-divide-by-reciprocals"> {
   }];
 }
 
+def InterleaveRows : TargetPass<"trv-interleave-rows"> {
+  let summary = "Take several short rows side by side";
+  let description = [{
+    A core that issues in order waits for each result of a short vector, and for the loop's scalars.
+    So a loop over rows inside a vector loop takes two or four at once, an operation of each in
+    turn, as far as the registers last. Their reductions across the lanes become one operation.
+
+    Before:
+    ```mlir
+    func.func @f(%p: i64, %x: i8) {
+      %true = arith.constant true
+      %c0 = arith.constant 0 : i64
+      %c16 = arith.constant 16 : i64
+      trv.loop %c0 to %c16 of 16 parallel vector {
+      ^bb0(%j: i64):
+        %column = arith.addi %p, %j : i64
+        trv.loop %c0 to %c16 of 16 parallel {
+        ^bb0(%i: i64):
+          %offset = arith.muli %i, %c16 : i64
+          %to = arith.addi %column, %offset : i64
+          trv.store %x to %to if %true : i8
+          trv.yield
+        }
+        trv.yield
+      }
+      return
+    }
+    ```
+    After:
+    ```mlir
+    trv.loop ... of 4 independent {
+      ...
+      trv.store %x
+      trv.store %x
+      trv.store %x
+      trv.store %x
+    ```
+  }];
+}
+
 def WidenLoops : TargetPass<"trv-widen-loops"> {
   let summary = "Widen the chosen loops into vector code";
   let description = [{

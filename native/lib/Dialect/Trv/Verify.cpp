@@ -147,6 +147,8 @@ LogicalResult RepairOp::verifyRegions() {
 LogicalResult AccumulateOp::verify() {
   if (!getCombinerName().hasTrait<OpTrait::IsCommutative>())
     return emitOpError("needs the name of a commutative operation");
+  if (getValues().empty() || !llvm::all_equal(getValues().getTypes()))
+    return emitOpError("needs one or more values of one type");
   return success();
 }
 

@@ -95,9 +95,8 @@ private:
       Values ahead;
       if (product.steps)
         ahead = {place, b.i64(rowBytes)};
-      // Before the last step these stay in one row.
       for (ResultBlock result : product.results.take_back(all.isLast ? kMostResults : 0)) {
-        result.rowStride = b.select(all.isLast, result.rowStride, b.i64(0));
+        result = result.heldUnless(b, all.isLast);
         ahead.append({result.at(b, corner.row, b.add(corner.column, first)), result.rowStride});
       }
       // Each block fetches some rows of the next strip.
@@ -139,14 +138,10 @@ private:
   std::optional<int64_t> strideOfCarriedSums() {
     if (!product.steps || product.left.extent < height || product.right.extent < width)
       return std::nullopt;
-    // A nest that is built only to be taken apart.
     Builder::InsertionGuard guard(b);
     SmallVector<LoopOp> nest;
-    for (int64_t length : {product.batches(), product.left.extent, product.right.extent}) {
-      nest.push_back(b.loop(b.i64(0), b.i64(length), length, {},
-                            [](Value, ValueRange) { return Values(); }, {}));
-      b.setInsertionPointToStart(nest.back().getBody());
-    }
+    for (int64_t length : {product.batches(), product.left.extent, product.right.extent})
+      nest.push_back(b.enterLoop(b.i64(length), length));
     Value address = carriedSum({nest[0].getIndex(), nest[1].getIndex(), nest[2].getIndex()});
     auto strideIn = [&](LoopOp loop) {
       return StrideAnalysis(loop).constantStride(address, StrideAnalysis::Exact);

@@ -33,15 +33,14 @@ void WovenStrip::weave(Builder &b, Value batch, Value row, Value rows) const {
   auto planesAt = [&](Value offset) {
     return llvm::map_to_vector(planesOf(b, row), [&](Value plane) { return b.add(plane, offset); });
   };
-  auto partsOf = [&](Value all, int64_t size) { return b.quotientUp(all, b.i64(size)); };
-  b.nest({kTiles, table.steps}, {partsOf(rows, kLines), table.stretches(b)}, LoopFacts(),
-         [&](ValueRange at) {
+  b.nest({kTiles, table.steps}, {b.quotientUp(rows, b.i64(kLines)), table.stretches(b)},
+         LoopFacts(), [&](ValueRange at) {
            Value offset = table.offsetOf(b, at[1]);
            Value count = b.sub(table.endOf(b, at[1]), offset);
            Values starts =
                table.startsOf(b, at[1], batch, b.add(row, b.mul(at[0], b.i64(kLines))), kLines);
            int64_t groups = llvm::divideCeilSigned(rowBytes / planes, kGroup);
-           b.nest(groups, partsOf(count, kGroup), LoopFacts(), [&](ValueRange group) {
+           b.nest(groups, b.quotientUp(count, b.i64(kGroup)), LoopFacts(), [&](ValueRange group) {
              Value first = b.mul(group[0], b.i64(kGroup));
              Values lines = llvm::map_to_vector(
                  starts, [&](Value start) { return b.add(start, b.mul(first, b.i64(planes))); });

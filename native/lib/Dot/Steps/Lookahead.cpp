@@ -1,73 +1,33 @@
 #include "Dot/Steps/Lookahead.h"
 
 #include "Analysis/Strides.h"
+#include "Rewriting/Guesses.h"
 
 namespace mlir::trv {
-namespace {
 
-/// Builds anew, at the builder's place, what a value of the loop's body is in this or a later step.
-class Foresight {
-public:
-  Foresight(Builder &b, scf::ForOp loop) : b(b), loop(loop) {}
+/// The values of the loop's body that change by its next step, for `guessWith`.
+static IRMapping inNextStep(Builder &b, scf::ForOp loop) {
+  IRMapping now, next;
+  for (Operation &op : *loop.getBody())
+    if (!isa<arith::ArithDialect>(op.getDialect()))
+      for (Value result : op.getResults())
+        next.map(result, Value());
+  for (auto [carried, yielded] : llvm::zip_equal(loop.getRegionIterArgs(), loop.getYieldedValues()))
+    next.map(carried, guessWith(b, yielded, now));
+  next.map(loop.getInductionVar(), b.add(loop.getInductionVar(), loop.getStep()));
+  return next;
+}
 
-  /// Null if that takes more than arithmetic.
-  Value after(Value value, unsigned steps) {
-    if (!isInside(value, loop))
-      return value;
-    if (auto found = known.find({value, steps}); found != known.end())
-      return found->second;
-    Value result = known.size() < CostModel::kLongestCopiedBody * 4 ? build(value, steps) : nullptr;
-    return known[{value, steps}] = result;
-  }
-
-private:
-  Value build(Value value, unsigned steps) {
-    if (auto argument = dyn_cast<BlockArgument>(value)) {
-      if (!steps)
-        return value;
-      if (value == loop.getInductionVar())
-        return b.add(value, loop.getStep());
-      return after(loop.getTiedLoopYieldedValue(argument)->get(), steps - 1);
-    }
-    Operation *op = value.getDefiningOp();
-    if (!isa<arith::ArithDialect>(op->getDialect()) || op->getNumResults() != 1)
-      return nullptr;
-    Values operands;
-    for (Value operand : op->getOperands())
-      if (!operands.emplace_back(after(operand, steps)))
-        return nullptr;
-    return b.repeat(op, operands);
-  }
-
-  Builder &b;
-  scf::ForOp loop;
-  DenseMap<std::pair<Value, unsigned>, Value> known;
-};
-
-} // namespace
-
-/// Builds in front of `loop` what a later `value` is where its loops have the indices in `known`.
-/// Null if that takes more than arithmetic.
-static Value anticipate(Builder &b, scf::ForOp loop, Value value, IRMapping &known) {
-  if (Value found = known.lookupOrNull(value))
-    return found;
-  Operation *op = value.getDefiningOp(), *owner = op ? op : value.getParentBlock()->getParentOp();
-  Operation *beside = loop->getBlock()->findAncestorOpInBlock(*owner);
-  if (!beside || beside->isBeforeInBlock(loop))
-    return value;
-  // Unless it clashes with a store, a load reads where it is told to.
-  if (auto guard = dyn_cast_or_null<scf::IfOp>(op))
-    return anticipate(b, loop,
-                      guard.elseYield().getOperand(cast<OpResult>(value).getResultNumber()), known);
-  if (!op || !isa<arith::ArithDialect>(op->getDialect()) || op->getNumResults() != 1 ||
-      known.getValueMap().size() > CostModel::kLongestCopiedBody * 4)
-    return nullptr;
-  Values operands;
-  for (Value operand : op->getOperands())
-    if (!operands.emplace_back(anticipate(b, loop, operand, known)))
-      return nullptr;
-  known.map(value, b.repeat(op, operands));
-  return known.lookup(value);
+/// Unless it clashes with a store, a load reads where it is told to. So the guards between `loop`
+/// and `end` are taken to pass.
+static IRMapping pastGuards(Builder &b, scf::ForOp loop, Operation *end) {
+  IRMapping known;
+  for (Operation *op = loop->getNextNode(); !op->isAncestor(end); op = op->getNextNode())
+    if (auto guard = dyn_cast<scf::IfOp>(op))
+      for (OpResult result : guard.getResults())
+        known.map(result,
+                  guessWith(b, guard.elseYield().getOperand(result.getResultNumber()), known));
+  return known;
 }
 
 SmallVector<ResultBlock> foreseeResults(DotOp dot, scf::ForOp loop) {
@@ -86,6 +46,7 @@ SmallVector<ResultBlock> foreseeResults(DotOp dot, scf::ForOp loop) {
 
   SmallVector<ResultBlock> blocks;
   Builder b(loop);
+  IRMapping guards = pastGuards(b, loop, rows);
   StrideAnalysis down(rows), across(columns);
   for (Operation &op : *columns.getBody()) {
     OpOperand *address = addressOperand(&op);
@@ -93,10 +54,10 @@ SmallVector<ResultBlock> foreseeResults(DotOp dot, scf::ForOp loop) {
         spacingOf(&op, across) != Spacing::Adjacent)
       continue;
     auto startOf = [&](int64_t row) {
-      IRMapping known;
+      IRMapping known = guards;
       known.map(rows.getIndex(), b.i64(row));
       known.map(columns.getIndex(), b.i64(0));
-      return anticipate(b, loop, address->get(), known);
+      return guessWith(b, address->get(), known);
     };
     if (Value first = startOf(0), second = startOf(1); first && second)
       blocks.push_back({first, b.sub(second, first), accessBytes(&op)});
@@ -113,9 +74,9 @@ void foreseeNextStep(DotOp dot, Factor &factor) {
   Value zero = b.i64(0), one = b.i64(1), first = factor.streamedAt(b, zero, zero);
   Value second =
       factor.isAdjacentAlong ? factor.streamedAt(b, one, zero) : factor.streamedAt(b, zero, one);
-  Foresight foresight(b, loop);
-  first = isInvariant(first, loop) ? nullptr : foresight.after(first, 1);
-  second = first ? foresight.after(second, 1) : nullptr;
+  IRMapping next = inNextStep(b, loop);
+  first = isInvariant(first, loop) ? nullptr : guessWith(b, first, next);
+  second = first ? guessWith(b, second, next) : nullptr;
   if (!second)
     return;
   factor.nextStart = first;

@@ -45,10 +45,10 @@ bool isAddressOf(Value block, Operation *store) {
 
 class Planner {
 public:
-  Planner(const Evaluator &evaluator, const Footprints &footprints)
-      : evaluator(evaluator), footprints(footprints) {}
+  Planner(const Evaluator &evaluator, const Footprints &footprints, const CostModel &cpu)
+      : evaluator(evaluator), footprints(footprints), cpu(cpu) {}
 
-  FusionPlan run(func::FuncOp kernel, const CostModel &cpu) {
+  FusionPlan run(func::FuncOp kernel) {
     unsigned counter = 0;
     survey(kernel.getBody().front(), counter);
     costs = std::make_unique<BlockCosts>(plan.operations, evaluator, footprints, cpu);
@@ -87,6 +87,7 @@ private:
 
   const Evaluator &evaluator;
   const Footprints &footprints;
+  const CostModel &cpu;
   std::unique_ptr<BlockCosts> costs;
   FusionPlan plan;
   /// The positions in program order of an operation and of the last one inside it.
@@ -301,7 +302,7 @@ bool Planner::worthRecomputing(Value block, ArrayRef<Use> wanted) {
     computed += ShapedType::getNumElements(use.extents());
   bool once =
       wanted.size() == 1 || (wanted.size() == 2 && computed <= blockType(block).getNumElements());
-  unsigned budget = once ? BlockCosts::kCeiling : CostModel::kWorthRecomputing;
+  unsigned budget = once ? BlockCosts::kCeiling : cpu.costOfKeeping();
   for (Use use : wanted) {
     if (!use.indices || (plan.serial.contains(use.root) && !costs->isSpread(block)))
       return false;
@@ -327,7 +328,7 @@ bool Planner::worthRecomputing(Value block, ArrayRef<Use> wanted) {
   if (BlockCosts::onlyWidens(op) && wanted.size() == 1 && !isContraction(first.root) &&
       computed > blockType(block).getNumElements() &&
       first.indices.isFunctionOfDim(first.indices.getNumDims() - 1) &&
-      costs->costOf(block) <= CostModel::kWorthRecomputing)
+      costs->costOf(block) <= cpu.costOfKeeping())
     return true;
   // Loads that may not pass into a store would each be kept. It is cheaper to keep what is stored.
   Operation *store = wanted.front().root;
@@ -404,7 +405,7 @@ void Planner::decide(Operation *op) {
 
 FusionPlan planFusion(func::FuncOp kernel, const Evaluator &evaluator, const Footprints &footprints,
                       const CostModel &cpu) {
-  return Planner(evaluator, footprints).run(kernel, cpu);
+  return Planner(evaluator, footprints, cpu).run(kernel);
 }
 
 } // namespace mlir::trv

@@ -104,7 +104,7 @@ struct ScheduleNests : TargetPass<impl::ScheduleNestsBase<ScheduleNests>> {
       return;
 
     LoopOp best;
-    double lowest = CostModel::scalarCost(nest.operations, nest.accesses.size());
+    double lowest = cpu.scalarCost(nest.operations, nest.accesses.size());
     for (LoopOp loop : candidates)
       if (double cost = vectorCost(loop, nest, cpu); cost <= lowest)
         best = loop, lowest = cost;

@@ -27,8 +27,10 @@ void lowerScalarForm(Operation *op) {
         [&] { return Values(repair.getUsual()); }));
     repair.erase();
   } else if (auto sum = dyn_cast<AccumulateOp>(op)) {
-    Value sofar = b.loadScratch(sum.getAddress(), sum.getValue().getType());
-    b.storeScratch(b.combine(sum.getCombinerName(), sofar, sum.getValue()), sum.getAddress());
+    for (auto [value, address] : llvm::zip_equal(sum.getValues(), sum.getAddresses())) {
+      Value sofar = b.loadScratch(address, value.getType());
+      b.storeScratch(b.combine(sum.getCombinerName(), sofar, value), address);
+    }
     sum.erase();
   } else if (auto scan = dyn_cast<ScanStepOp>(op)) {
     scan.replaceAllUsesWith(b.branch(

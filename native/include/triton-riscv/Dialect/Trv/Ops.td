@@ -326,14 +326,16 @@ def Trv_WeaveLinesOp : Trv_Op<"weave_lines", [AttrSizedOperandSegments,
   let hasVerifier = 1;
 }
 
-def Trv_AccumulateOp : Trv_Op<"accumulate", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "Combines a value into an element of the arena, in any order with others";
+def Trv_AccumulateOp : Trv_Op<"accumulate", [SameVariadicOperandSize,
+                                             MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Combines each value into an element of the arena, in any order with others";
   let description = [{
     `combiner` names an arith operation that is associative and commutative. So a loop stays
     independent if its iterations only meet here, and all the lanes of a vector are combined at once.
+    The addresses all differ, so that the reductions of several values can overlap.
   }];
-  let arguments = (ins Trv_Scalar:$value, I64:$address, StrAttr:$combiner);
-  let assemblyFormat = "$value `into` $address `by` $combiner attr-dict `:` type($value)";
+  let arguments = (ins Variadic<Trv_Scalar>:$values, Variadic<I64>:$addresses, StrAttr:$combiner);
+  let assemblyFormat = "$values `into` $addresses `by` $combiner attr-dict `:` type($values)";
   let extraClassDeclaration = [{
     OperationName getCombinerName() { return {getCombiner(), getContext()}; }
   }];
