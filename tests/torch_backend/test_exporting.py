@@ -90,3 +90,20 @@ def test_an_operation_without_a_kernel_is_named():
 
     with pytest.raises(CompileError, match="linalg_inv_ex"):
         lower([torch.export.export(Inverse(), (torch.eye(3),))])
+
+
+class Rotary(nn.Module):
+    def forward(self, x, cos, sin):
+        x = x.unflatten(1, (3, 64)).transpose(0, 1)
+        return x * cos + torch.cat([-x[..., 32:], x[..., :32]], -1) * sin
+
+
+def test_a_rotary_embedding_is_one_launch():
+    def sample(rows):
+        return torch.randn(rows, 192), torch.randn(rows, 64), torch.randn(rows, 64)
+
+    free = [{0: torch.export.Dim("rows", max=64)}] * 3
+    (program,) = lower([torch.export.export(Rotary(), sample(7), dynamic_shapes=free)])
+    assert len(program.launches) == 1
+    for inputs in map(sample, (7, 64, 1)):
+        torch.testing.assert_close(Runner()(program, *inputs), [Rotary()(*inputs)])

@@ -21,11 +21,11 @@ Values reduceLike(Builder &b, Operation *op, ValueRange inputs, unsigned axis) {
 }
 
 /// Cuts each row into consecutive chunks, one for each lane. Elements still combine in order.
-void reduceInChunks(Operation *op) {
+void reduceInChunks(Operation *op, const CostModel &cpu) {
   auto [axis, inputs] = *asFold(op);
   RankedTensorType type = blockType(inputs.front());
   int64_t length = type.getDimSize(axis);
-  int64_t chunks = CostModel::chunksOfRow(length, type.getNumElements() / length);
+  int64_t chunks = cpu.chunksOfRow(length, type.getNumElements() / length);
   if (!chunks)
     return;
   Builder b(op);
@@ -50,7 +50,7 @@ struct ReduceInChunks : TargetPass<impl::ReduceInChunksBase<ReduceInChunks>> {
     getOperation().walk([&](Operation *op) {
       auto plain = dyn_cast<linalg::ReduceOp>(op);
       if (plain ? !laneReduction(&plain.getBody()->front(), cpu) : isa<ReduceOp>(op))
-        reduceInChunks(op);
+        reduceInChunks(op, cpu);
     });
   }
 };

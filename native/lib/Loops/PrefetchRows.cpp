@@ -18,6 +18,8 @@ struct Row {
   Operation *place;
   Value address, distance;
   int64_t bytes, lines;
+  /// Whether the next row begins where this one ends.
+  bool isGapless = false;
 };
 
 int64_t usualLength(LoopOp loop) { return loop.getUsually().value_or(loop.getExtent()); }
@@ -59,6 +61,8 @@ std::optional<std::pair<LoopOp, Row>> findRow(LoadOp load, LoopOp vector, const 
 void prefetch(Builder &b, const Row &row, Value address, Value rowsAhead) {
   address = b.add(address, b.mul(rowsAhead, row.distance));
   b.prefetch(address, row.lines * CostModel::kLineBytes);
+  if (row.isGapless)
+    return;
   // A row that does not start at a line's edge reaches into one more.
   int64_t bytes = std::min(row.bytes, row.lines * CostModel::kLineBytes);
   PrefetchOp::create(b, b.add(address, b.i64(bytes - 1)));
@@ -106,10 +110,12 @@ void prefetchRows(LoopOp loop, SmallVector<Row> rows, const CostModel &cpu) {
   for (const Row &row : rows)
     covered[constantOf(row.distance).value_or(-1)] += row.bytes;
   int64_t lead = loop.getOps<PrefetchOp>().empty() ? cpu.streamLead() : INT64_MAX;
-  llvm::erase_if(rows, [&](const Row &row) {
+  for (Row &row : rows) {
     int64_t distance = constantOf(row.distance).value_or(-1);
-    return distance >= 0 && distance <= std::min(covered[distance], lead);
-  });
+    row.isGapless = distance >= 0 && distance <= covered[distance];
+  }
+  llvm::erase_if(rows,
+                 [&](const Row &row) { return row.isGapless && constantOf(row.distance) <= lead; });
   int64_t lines = 0;
   for (const Row &row : rows)
     lines += row.lines;

@@ -134,17 +134,16 @@ bool CostModel::foldsHalves(unsigned registers, Reductions kind) const {
              described->cycles(kind.isFloat ? "float_reduce" : "reduce", registers);
 }
 
-int64_t CostModel::chunksOfRow(int64_t length, int64_t rows) {
+int64_t CostModel::chunksOfRow(int64_t length, int64_t rows) const {
   constexpr int64_t kMostChunks = 32, kShortestChunk = 8, kFewestLanes = 8;
-  int64_t chunks = std::min(kMostChunks, length / kShortestChunk);
+  // Their results go through a scan, so more than fill a register pay only if they are long.
+  int64_t wanted = std::max({length / (2 * kShortestChunk), tunedLanes({1, 32}), kFewestLanes});
+  int64_t chunks = std::min({kMostChunks, length / kShortestChunk, wanted});
   return rows >= kFewestLanes || chunks < kFewestLanes || length % chunks ? 0 : chunks;
 }
 
 bool CostModel::isWorthReducingEarly(int64_t rowBits, bool isIntegerSum) const {
-  // The terms' reduction takes as long as their length asks, whatever a register holds.
-  constexpr int64_t kShortestIntegerRow = 2048;
-  return rowBits >= (isIntegerSum && scalable ? kShortestIntegerRow
-                                              : kFewStrips * vectorBits * mostRegisters());
+  return rowBits >= (isIntegerSum && scalable ? 1 : kFewStrips) * vectorBits * mostRegisters();
 }
 
 int64_t CostModel::partsOfRow(int64_t length, unsigned bits) const {

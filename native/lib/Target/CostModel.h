@@ -124,7 +124,7 @@ public:
   // Reductions.
 
   /// Into how many chunks to cut each of `rows` reductions that lanes cannot do; 0 for none.
-  static int64_t chunksOfRow(int64_t length, int64_t rows);
+  int64_t chunksOfRow(int64_t length, int64_t rows) const;
   /// Whether a reduction across the lanes costs less than a load and a store for each strip. A sum
   /// of integers can then also take its terms at half their width.
   bool isWorthReducingEarly(int64_t rowBits, bool isIntegerSum) const;

@@ -417,7 +417,7 @@ Values Lanes::reduceOnce(vector::CombiningKind kind, ValueRange vectors, ValueRa
   return results;
 }
 
-Value Lanes::slideUp(Value values, int64_t distance) {
+Value Lanes::slideUp(Value values, int64_t distance, Value below) {
   Type element = getElementTypeOrSelf(values);
   if (!cpu.scalable) {
     auto from = [&](int64_t lane) { return int32_t(std::max<int64_t>(lane - distance, 0)); };
@@ -427,9 +427,10 @@ Value Lanes::slideUp(Value values, int64_t distance) {
   if (element.isInteger(1))
     return b.convert(slideUp(b.convert(values, type(b.getI8Type())), distance), type(element));
   // LLVM runs the arithmetic between slides on all lanes, and a change of length costs as much.
-  Value unused = LLVM::PoisonOp::create(b, values.getType());
+  if (!below)
+    below = LLVM::PoisonOp::create(b, values.getType());
   return call("riscv.vslideup", values.getType(),
-              {unused, values, b.i64(distance), b.i64(kAllLanes), b.i64(kIgnoreTail)});
+              {below, values, b.i64(distance), b.i64(kAllLanes), b.i64(kIgnoreTail)});
 }
 
 Value Lanes::last(Value values) {

@@ -52,8 +52,9 @@ public:
   /// Combines each scalar with the lanes in use of its vector, where no scalar is the result of the
   /// strip before. Integers may be half as wide as their sum.
   Values reduceOnce(vector::CombiningKind kind, ValueRange vectors, ValueRange scalars);
-  /// Each lane gets the value `distance` lanes before it. The first `distance` are undefined.
-  Value slideUp(Value values, int64_t distance);
+  /// Each lane gets the value `distance` lanes before it. The first `distance` are undefined, or on
+  /// RVV those of `below`, whose register the result takes.
+  Value slideUp(Value values, int64_t distance, Value below = nullptr);
   /// The value in the last lane in use.
   Value last(Value values);
   /// `next` in the lanes in use, and `previous` in the others.

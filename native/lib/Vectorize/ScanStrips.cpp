@@ -12,7 +12,8 @@ void emitScanStrips(LoopShape &shape, const CostModel &cpu, Width width) {
   Builder b(loop);
   Lanes lanes(b, cpu, width);
   Value lower = loop.getLower(), upper = loop.getUpper();
-  if (TypedAttr identity = identityOf(shape.scan)) {
+  TypedAttr identity = identityOf(shape.scan);
+  if (identity) {
     Value begins = b.compare(arith::CmpIPredicate::eq, lower, b.i64(0));
     loop.getInitialMutable().assign(b.select(begins, b.constant(identity), loop.getInitial()[0]));
   }
@@ -40,20 +41,25 @@ void emitScanStrips(LoopShape &shape, const CostModel &cpu, Width width) {
 
   Pointers pointers(terms);
   size_t count = loop.getNumResults();
+  size_t steps = identity && !identity.getType().isInteger(1) ? llvm::Log2_64(lanes.most()) : 0;
   auto strip = [&](ValueRange state) {
-    ValueRange places = state.drop_front(count);
+    ValueRange places = state.drop_front(count).drop_back(steps);
     // The steps of a strip's scan are written out, for no more than the tuned lanes.
     Value length = lanes.take(b.minimum(b.sub(upper, places[0]), b.i64(lanes.most()), false));
     BodyWidener body(b, shape, strides, lanes);
     pointers.bind(b, places, [&](Value value, Value firstLane) { body.seed(value, firstLane); });
+    body.paddings = state.take_back(steps);
     Values next = scan(body, state.take_front(count));
     next.append(pointers.advance(b, places, length));
+    next.append(body.paddings);
     next.insert(next.begin(), b.compare(arith::CmpIPredicate::ne, next[count], upper));
     return next;
   };
   auto run = [&] {
     Values state = loop.getInitial();
     state.append(pointers.at(b, lower));
+    if (steps)
+      state.append(steps, lanes.splat(b.constant(identity)));
     state = b.doWhile(state, strip);
     state.truncate(count);
     return state;

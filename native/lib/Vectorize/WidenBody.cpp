@@ -193,6 +193,12 @@ Values BodyWidener::widenScan(ScanStepOp op) {
       llvm::map_to_vector(op.getElements(), [&](Value value) { return vector(value); });
   Value lane = lanes.steps(b.getI8Type());
   for (int64_t distance = 1; distance < lanes.most(); distance *= 2) {
+    if (!paddings.empty()) {
+      Value &padding = paddings[llvm::Log2_64(distance)];
+      padding = lanes.slideUp(scanned.front(), distance, padding);
+      scanned = combine({padding}, scanned);
+      continue;
+    }
     Values earlier =
         llvm::map_to_vector(scanned, [&](Value values) { return lanes.slideUp(values, distance); });
     Value hasEarlier =

@@ -31,6 +31,10 @@ public:
   /// The scalar of a uniform value, else the vector.
   Value either(Value value);
 
+  /// For each step of a scan, a vector whose first lanes are the identity, and stay so from strip
+  /// to strip. Without these, the steps take masks.
+  Values paddings;
+
 private:
   Values widenBlock(Block &block);
   void widen(Operation *op);

@@ -13,6 +13,7 @@ from .drop_branch_offsets import drop_branch_offsets
 from .integer_activations import mark_integer_activations
 from .make_results_contiguous import make_results_contiguous
 from .select_kernels import select_kernels
+from .select_halves import select_halves
 from .selection.merge_linears import merge_linears
 from .spell_out_slices import spell_out_slices
 from .views_to_reshapes import views_to_reshapes
@@ -38,6 +39,7 @@ PASSES = (
         spell_out_slices,
         split_complex,
         mark_integer_activations,
+        select_halves,
         merge_linears,
         select_kernels,
         drop_branch_offsets,
