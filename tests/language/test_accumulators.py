@@ -1,5 +1,7 @@
 """A block that a loop carries is updated in the kernel's order, whatever reduces it afterwards."""
 
+import random
+
 import pytest
 import torch
 import triton
@@ -50,3 +52,28 @@ def test_the_result_is_that_of_the_kernels_own_order(how, column, dtype, expecte
     x, out = torch.tensor(column, dtype=dtype)[:, None].repeat(1, 4096), output(1, dtype=dtype)
     accumulate_kernel[(1,)](x, out, 4, 4000, how, 4096)
     check(out, [expected])
+
+
+@triton.jit
+def fading_kernel(a, x, out, rows, columns, live, M: tl.constexpr, N: tl.constexpr):
+    """Each step counts in its place, also those that the mask cuts short or leaves empty."""
+    row, sums = tl.arange(0, M)[:, None], tl.zeros((M, N), tl.int32)
+    for first in range(0, columns, N):
+        column = first + tl.arange(0, N)[None, :]
+        values = tl.load(a + row * columns + column, (row < rows) & (column < live), 5)
+        sums = sums * 3 + values * tl.load(x + column, column < live, 1)
+    tl.store(out + row * N + tl.arange(0, N)[None, :], sums, row < rows)
+
+
+@pytest.mark.parametrize(("m", "n"), [(1, 128), (8, 16), (16, 64)])
+def test_generated_rows_whose_last_steps_are_masked(m, n):
+    pick = random.Random(n).randrange
+    for _ in range(20):
+        rows, steps = pick(1, m + 1), pick(1, 7)
+        live = pick(steps * n + 1)
+        a, x = (torch.randint(9, (each, steps * n), dtype=torch.int32) for each in (rows, 1))
+        out = torch.zeros(rows, n, dtype=torch.int32)
+        fading_kernel[(1,)](a, x, out, rows, steps * n, live, m, n)
+        terms = torch.where(torch.arange(steps * n) < live, a * x, 5).unflatten(1, (steps, n))
+        weights = 3 ** torch.arange(steps).flip(0)[:, None]
+        assert torch.equal(out, (terms * weights).sum(1).int()), (rows, steps, live)

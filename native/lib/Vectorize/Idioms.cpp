@@ -62,12 +62,12 @@ SmallVector<Value> summands(AccumulateOp sum) {
   return llvm::is_contained(narrow, Value()) ? SmallVector<Value>(sum.getValues()) : narrow;
 }
 
-SmallVector<Value> segmentFields(Operation *op, StrideAnalysis &analysis) {
+SmallVector<Value> segmentFields(Operation *op, StrideAnalysis &analysis, const CostModel &cpu) {
   auto store = dyn_cast<StoreOp>(op);
   auto whole = store ? store.getValue().getDefiningOp<ConcatenateOp>() : nullptr;
   auto low = whole ? whole.getLow().getDefiningOp<ConcatenateOp>() : nullptr;
   auto high = whole ? whole.getHigh().getDefiningOp<ConcatenateOp>() : nullptr;
-  if (!low || !high || !constantOf(store.getMask()).value_or(0) ||
+  if (!low || !high || !cpu.storesSegments() || !constantOf(store.getMask()).value_or(0) ||
       analysis.constantStride(store.getAddress(), StrideAnalysis::Exact) != accessBytes(op))
     return {};
   return {low.getLow(), low.getHigh(), high.getLow(), high.getHigh()};

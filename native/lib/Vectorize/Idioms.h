@@ -31,8 +31,9 @@ Value uniformBound(Operation *op, StrideAnalysis &analysis);
 /// What `sum` combines, at half the width if RVV can sum all of it so.
 SmallVector<Value> summands(AccumulateOp sum);
 
-/// If `op` stores adjacent integers that are each made of four narrower ones, with no mask: those.
-SmallVector<Value> segmentFields(Operation *op, StrideAnalysis &analysis);
+/// If `op` stores adjacent integers that are each made of four narrower ones, with no mask: those,
+/// if a segment store is the faster.
+SmallVector<Value> segmentFields(Operation *op, StrideAnalysis &analysis, const CostModel &cpu);
 
 /// A choice by `condition != flag`, where only the condition varies, as in a step of a sort.
 struct FlaggedChoice {

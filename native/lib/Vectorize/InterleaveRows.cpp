@@ -14,7 +14,7 @@ bool canInterleave(LoopOp rows) {
   StrideAnalysis down(rows);
   auto isStraight = [&](Operation &op) {
     if (auto sum = dyn_cast<AccumulateOp>(op))
-      return sum.getAddresses().size() == 1 &&
+      return !rows.getNumResults() && sum.getAddresses().size() == 1 &&
              down.constantStride(sum.getAddresses()[0], StrideAnalysis::Exact).value_or(0) != 0;
     return !op.getNumRegions() || isa<RepairOp>(op);
   };
@@ -29,6 +29,16 @@ struct Cursor {
   Block::iterator next;
 };
 
+AccumulateOp join(AccumulateOp earlier, AccumulateOp later) {
+  Values operands;
+  for (ValueRange part :
+       {earlier.getValues(), later.getValues(), earlier.getAddresses(), later.getAddresses()})
+    llvm::append_range(operands, part);
+  later->setOperands(operands);
+  earlier.erase();
+  return later;
+}
+
 /// Takes one operation of each iteration in turn. One that needs what an earlier iteration carries
 /// waits for that.
 Values emitInTurn(Builder &b, LoopOp rows, ValueRange indices, ValueRange carried) {
@@ -41,7 +51,7 @@ Values emitInTurn(Builder &b, LoopOp rows, ValueRange indices, ValueRange carrie
     return value.getParentBlock() != body || cursor.mapping.contains(value);
   };
 
-  while (!isa<YieldOp>(*cursors.back().next)) {
+  do {
     AccumulateOp together;
     for (auto [place, cursor] : llvm::enumerate(cursors)) {
       for (auto [argument, yielded] : llvm::zip_equal(rows.getCarried(), rows.getYielded()))
@@ -53,19 +63,11 @@ Values emitInTurn(Builder &b, LoopOp rows, ValueRange indices, ValueRange carrie
           !llvm::all_of(inputsOf(&op), [&](Value input) { return isKnown(cursor, input); }))
         continue;
       ++cursor.next;
-      auto sum = dyn_cast<AccumulateOp>(b.clone(op, cursor.mapping));
-      if (sum && together && sum->getPrevNode() == together &&
-          &*std::prev(cursors[place - 1].next) == &op) {
-        Values operands(together.getValues());
-        operands.push_back(sum.getValues()[0]);
-        llvm::append_range(operands, together.getAddresses());
-        operands.push_back(sum.getAddresses()[0]);
-        sum->setOperands(operands);
-        together.erase();
-      }
-      together = sum;
+      // A loop that accumulates carries nothing, so all its iterations are at the same operation.
+      if (auto sum = dyn_cast<AccumulateOp>(b.clone(op, cursor.mapping)))
+        together = together ? join(together, sum) : sum;
     }
-  }
+  } while (!isa<YieldOp>(*cursors.back().next));
   return llvm::map_to_vector(rows.getYielded(), [&](Value yielded) {
     return cursors.back().mapping.lookupOrDefault(yielded);
   });

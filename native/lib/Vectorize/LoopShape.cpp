@@ -133,7 +133,7 @@ SmallVector<Value> LoopShape::vectorsFor(Operation *op) {
       return {real};
     if (SmallVector<Value> bytes = byteFactors(op); !bytes.empty())
       return bytes;
-    if (auto fields = segmentFields(op, analysis); !fields.empty() && cpu.storesSegments())
+    if (auto fields = segmentFields(op, analysis, cpu); !fields.empty())
       return fields;
     if (Value half = cpu.widensByMultiplying() ? raisedHalf(op) : nullptr)
       return {half};
@@ -295,6 +295,10 @@ Width LoopShape::chooseWidth() {
     bits = std::max(bits, bitsOf(value));
   if (reduction)
     bits = std::max(bits, bitsOf(reduction->element));
+  // What is reduced takes a vector even if it is the same in all lanes.
+  for (Operation *op : operations)
+    if (auto sum = dyn_cast<AccumulateOp>(op))
+      bits = std::max(bits, bitsOf(summands(sum).front()));
   if (scan)
     return cpu.scanWidth(bits, usualLength());
   return cpu.chooseWidth(bits, usualLength(), scattered,

@@ -147,8 +147,7 @@ Value BodyWidener::widenLoad(LoadOp op) {
 }
 
 void BodyWidener::widenStore(StoreOp op) {
-  if (Values fields = segmentFields(op, shape.analysis);
-      !fields.empty() && shape.cpu.storesSegments()) {
+  if (Values fields = segmentFields(op, shape.analysis, shape.cpu); !fields.empty()) {
     for (Value &field : fields)
       field = vector(field);
     return lanes.storeSegments(fields, access(op, nullptr).address);

@@ -2,7 +2,7 @@
 #define TRITON_RISCV_VECTORIZE_WIDENBODY_H
 
 #include "Rewriting/LinearTerms.h"
-#include "Vectorize/Lanes.h"
+#include "Vectorize/Lanes/Lanes.h"
 #include "Vectorize/LoopShape.h"
 
 #include "mlir/IR/IRMapping.h"

@@ -24,8 +24,8 @@ func.func @argmin(%values: tensor<256xi8>, %indices: tensor<256xi32>) -> tensor<
 
 // A tie goes to the later operand whatever its index, so the order must be kept.
 // CHECK-LABEL: func @last_tie(
-// CHECK: trv.reduce {{.*}} along 1 : (tensor<32x8xi8>, tensor<32x8xi32>)
-// CHECK: trv.reduce {{.*}} along 0 : (tensor<32xi8>, tensor<32xi32>)
+// CHECK: trv.reduce {{.*}} along 1 : (tensor<16x16xi8>, tensor<16x16xi32>)
+// CHECK: trv.reduce {{.*}} along 0 : (tensor<16xi8>, tensor<16xi32>)
 func.func @last_tie(%values: tensor<256xi8>, %indices: tensor<256xi32>) -> tensor<i32> {
   %r:2 = trv.reduce %values, %indices along 0
       : (tensor<256xi8>, tensor<256xi32>) -> (tensor<i8>, tensor<i32>) {

@@ -141,3 +141,16 @@ func.func @bounded(%p: i64, %most: f32) {
   }
   return
 }
+
+// A uniform value that only a vector can reduce sets the width too.
+// CHECK-LABEL: func @uniform_summands(
+// CHECK: llvm.vp.reduce.xor{{.*}}vector<[{{[1-8]}}]xi64>
+func.func @uniform_summands(%p: i64, %q: i64, %x: i64, %y: i64, %end: i64) {
+  %c0 = arith.constant 0 : i64
+  trv.loop %c0 to %end of 32 independent vector {
+  ^bb0(%j: i64):
+    trv.accumulate %x, %y into %p, %q by "arith.xori" : i64, i64
+    trv.yield
+  }
+  return
+}

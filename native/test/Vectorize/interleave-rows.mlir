@@ -80,3 +80,24 @@ func.func @one_sum(%sum: i64, %x: i8) {
   }
   return
 }
+
+// A mask can leave nothing of a body.
+// CHECK-LABEL: func @idle(
+// CHECK: ^bb0(%{{.*}}: i64, %[[SOFAR:.*]]: i8):
+// CHECK: trv.yield %[[SOFAR]]
+func.func @idle(%p: i64, %x: i8) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c16 = arith.constant 16 : i64
+  trv.loop %c0 to %c16 of 16 independent vector {
+  ^bb0(%j: i64):
+    %last = trv.loop %c0 to %c16 of 16 independent carries %x : i8 -> i8 {
+    ^bb0(%i: i64, %sofar: i8):
+      trv.yield %sofar : i8
+    }
+    %to = arith.addi %p, %j : i64
+    trv.store %last to %to if %true : i8
+    trv.yield
+  }
+  return
+}

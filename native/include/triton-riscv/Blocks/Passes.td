@@ -168,9 +168,9 @@ def ReduceInChunks : TargetPass<"trv-reduce-in-chunks"> {
     ```
     After:
     ```mlir
-    %chunks = linalg.generic ... ins(%x : tensor<256xi32>) ... -> tensor<32x8xi32>
-    %each = trv.reduce %chunks along 1 : (tensor<32x8xi32>) -> tensor<32xi32> { ... }
-    %last = trv.reduce %each along 0 : (tensor<32xi32>) -> tensor<i32> { ... }
+    %chunks = linalg.generic ... ins(%x : tensor<256xi32>) ... -> tensor<16x16xi32>
+    %each = trv.reduce %chunks along 1 : (tensor<16x16xi32>) -> tensor<16xi32> { ... }
+    %last = trv.reduce %each along 0 : (tensor<16xi32>) -> tensor<i32> { ... }
     ```
   }];
 }

@@ -1,5 +1,5 @@
 #include "Rewriting/Simplify.h"
-#include "Vectorize/Lanes.h"
+#include "Vectorize/Lanes/Lanes.h"
 #include "triton-riscv/Vectorize/Passes.h"
 
 namespace mlir::trv {

@@ -1,5 +1,5 @@
-#ifndef TRITON_RISCV_VECTORIZE_LANES_H
-#define TRITON_RISCV_VECTORIZE_LANES_H
+#ifndef TRITON_RISCV_VECTORIZE_LANES_LANES_H
+#define TRITON_RISCV_VECTORIZE_LANES_LANES_H
 
 #include "Builder/Builder.h"
 #include "Target/CostModel.h"
