@@ -7,6 +7,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+
 from support.libdevice_calls import assert_identical
 
 pytestmark = pytest.mark.kernel
