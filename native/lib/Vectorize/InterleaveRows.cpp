@@ -53,7 +53,8 @@ Values emitInTurn(Builder &b, LoopOp rows, ValueRange indices, ValueRange carrie
 
   do {
     AccumulateOp together;
-    for (auto [place, cursor] : llvm::enumerate(cursors)) {
+    for (size_t place : llvm::seq(cursors.size())) {
+      Cursor &cursor = cursors[place];
       for (auto [argument, yielded] : llvm::zip_equal(rows.getCarried(), rows.getYielded()))
         if (place && isKnown(cursors[place - 1], yielded))
           cursor.mapping.map(argument, cursors[place - 1].mapping.lookupOrDefault(yielded));
