@@ -12,8 +12,8 @@ from .copy_scalar_constants import copy_scalar_constants
 from .drop_branch_offsets import drop_branch_offsets
 from .integer_activations import mark_integer_activations
 from .make_results_contiguous import make_results_contiguous
-from .select_kernels import select_kernels
 from .select_halves import select_halves
+from .select_kernels import select_kernels
 from .selection.merge_linears import merge_linears
 from .spell_out_slices import spell_out_slices
 from .views_to_reshapes import views_to_reshapes
