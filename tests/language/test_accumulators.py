@@ -77,3 +77,21 @@ def test_generated_rows_whose_last_steps_are_masked(m, n):
         terms = torch.where(torch.arange(steps * n) < live, a * x, 5).unflatten(1, (steps, n))
         weights = 3 ** torch.arange(steps).flip(0)[:, None]
         assert torch.equal(out, (terms * weights).sum(1).int()), (rows, steps, live)
+
+
+@triton.jit(do_not_specialize=["rows"])
+def row_sums_kernel(x, out, rows, columns, M: tl.constexpr, N: tl.constexpr):
+    row, column = tl.arange(0, M), tl.arange(0, N)[None, :]
+    live = (row[:, None] < rows) & (column < columns)
+    values = tl.load(x + row[:, None] * columns + column, live, 0)
+    tl.store(out + row, tl.sum(values * values, 1), row < rows)
+
+
+@pytest.mark.parametrize(("columns", "n"), [(16, 16), (24, 32), (64, 64), (100, 128)])
+def test_a_row_sums_to_the_same_bits_however_many_follow_it(columns, n):
+    x = torch.randn(16, columns, generator=torch.Generator().manual_seed(n))
+    sums = torch.zeros(16, 16)
+    for rows in range(1, 17):
+        row_sums_kernel[(1,)](x, sums[rows - 1], rows, columns, 16, n)
+    assert torch.equal(sums, sums[-1].expand(16, 16).tril())
+    torch.testing.assert_close(sums[-1], x.square().sum(1))

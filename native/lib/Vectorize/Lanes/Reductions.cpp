@@ -67,8 +67,12 @@ bool Lanes::folds(vector::CombiningKind kind, ValueRange vectors, bool isFull) c
   bool keepsNans =
       kind == vector::CombiningKind::MINIMUMF || kind == vector::CombiningKind::MAXIMUMF;
   unsigned registers = width.registers * element.getIntOrFloatBitWidth() / width.bits;
+  // Folding changes how a sum rounds, and a row must give the same bits with or without others.
+  bool rounds = isa<FloatType>(element) &&
+                (kind == vector::CombiningKind::ADD || kind == vector::CombiningKind::MUL);
+  unsigned together = rounds ? 1 : vectors.size();
   return !keepsNans && !element.isInteger(1) &&
-         cpu.foldsHalves(registers, {isa<FloatType>(element), isFull, unsigned(vectors.size())});
+         cpu.foldsHalves(registers, {isa<FloatType>(element), isFull, together});
 }
 
 std::array<std::pair<Lanes, Value>, 2> Lanes::halves(Value values) {
