@@ -25,6 +25,8 @@ struct LlvmOption {
 constexpr LlvmOption kCommonOptions[] = {
     // Our loops step their own pointers: see Vectorize/Pointers.h.
     {"disable-lsr", "true"},
+    // Rare copies of a line go last, since a debugger stops only at the line's lowest address.
+    {"force-loop-cold-block", "true"},
 };
 
 constexpr LlvmOption kRiscvOptions[] = {
