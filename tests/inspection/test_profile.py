@@ -20,11 +20,11 @@ from triton_riscv import from_numpy
 
 
 @triton.jit
-def divide(x_ptr, y_ptr, BLOCK: tl.constexpr):
+def root(x_ptr, y_ptr, BLOCK: tl.constexpr):
     offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     x = tl.load(x_ptr + offsets)
-    y = x / tl.load(y_ptr + offsets)
-    tl.store(y_ptr + offsets, y)
+    y = tl.sqrt_rn(tl.load(y_ptr + offsets))
+    tl.store(y_ptr + offsets, x + y)
 
 
 @triton.jit
@@ -35,11 +35,11 @@ def report(x_ptr):
 
 x, y = (from_numpy(np.ones(4096, np.float32)) for _ in range(2))
 for _ in range(int(sys.argv[1])):
-    divide[(4,)](x, y, BLOCK=1024)
+    root[(4,)](x, y, BLOCK=1024)
 report[(1,)](x)
 sys.exit(int(sys.argv[2]))
 """
-DIVISION_LINE, PRINT_LINE = 14, 21
+ROOT_LINE, PRINT_LINE = 14, 21
 
 
 @pytest.fixture
@@ -65,17 +65,17 @@ def test_counts_by_kernel_and_line(command, script):
         return found
 
     once, thrice, narrow = profile(1, 256), profile(3, 256), profile(1, 128)
-    assert thrice["divide"]["beats"] == 3 * once["divide"]["beats"]
-    assert once["divide"]["beats"] == sum(line["beats"] for line in once["divide"]["lines"])
-    # Eight beats to divide each register of eight lanes, and one to load it.
-    assert line(once["divide"], DIVISION_LINE)["vector_beats"] == pytest.approx(9 * 512, rel=0.03)
-    assert line(narrow["divide"], DIVISION_LINE)["vector_beats"] == pytest.approx(9216, rel=0.03)
+    assert thrice["root"]["beats"] == 3 * once["root"]["beats"]
+    assert once["root"]["beats"] == sum(line["beats"] for line in once["root"]["lines"])
+    # Eight beats for the roots of each register of eight lanes, and one to load it.
+    assert line(once["root"], ROOT_LINE)["vector_beats"] == pytest.approx(9 * 512, rel=0.03)
+    assert line(narrow["root"], ROOT_LINE)["vector_beats"] == pytest.approx(9216, rel=0.03)
     # Two arrays of 256 lines, give or take their alignment. Only the first launch finds L2 cold.
-    assert line(once["divide"], DIVISION_LINE)["l1_misses"] == pytest.approx(256, abs=2)
-    assert 512 <= once["divide"]["l2_misses"] <= thrice["divide"]["l2_misses"] < 560
+    assert line(once["root"], ROOT_LINE)["l1_misses"] == pytest.approx(256, abs=2)
+    assert 512 <= once["root"]["l2_misses"] <= thrice["root"]["l2_misses"] < 560
     # The C library's work counts on the line that called it.
     assert line(once["report"], PRINT_LINE)["instructions"] > 500
-    assert once["report"]["vector_share"] < 0.05 < 0.2 < once["divide"]["vector_share"]
+    assert once["report"]["vector_share"] < 0.05 < 0.2 < once["root"]["vector_share"]
 
 
 def test_table_is_shown_also_when_the_script_fails(command, script):
@@ -83,7 +83,7 @@ def test_table_is_shown_also_when_the_script_fails(command, script):
     assert "misses" not in done.stdout
     assert done.returncode == 3 and "ended with status 3" in done.stderr
     assert "instructions" in done.stdout and "vector share" in done.stdout
-    assert f"script.py:{DIVISION_LINE}  y = x / tl.load(y_ptr + offsets)" in done.stdout
+    assert f"script.py:{ROOT_LINE}  y = tl.sqrt_rn(tl.load(y_ptr + offsets))" in done.stdout
 
 
 def test_records_open_with_and_without_misses():
@@ -104,24 +104,24 @@ def test_missing_script_is_named(command):
 
 
 def test_cycles_by_line_and_what_bounds_each_loop(command, script):
-    def division(mcpu):
+    def profiled(mcpu):
         done = command("profile", "--json", "--mcpu", mcpu, script, 20, 0)
         assert done.returncode == 0, done.stderr
         report = json.loads(done.stdout)
-        (kernel,) = (kernel for kernel in report["kernels"] if kernel["name"] == "divide")
+        (kernel,) = (kernel for kernel in report["kernels"] if kernel["name"] == "root")
         assert kernel["cycles"] == sum(line["cycles"] for line in kernel["lines"])
         assert kernel["cycles"] == sum(kernel["cycles_by_bound"].values())
         return report, kernel
 
-    report, kernel = division("spacemit-x60")
+    report, kernel = profiled("spacemit-x60")
     assert (report["mcpu"], report["vlen"]) == ("spacemit-x60", 256)
-    # The published 307 cycles for eight registers. Where the arrays lie decides how many of
+    # The published 273 cycles for eight registers. Where the arrays lie decides how many of
     # those overlap a miss, and are charged to that.
     bounds = kernel["cycles_by_bound"]
-    assert bounds["other_vector"] + bounds["l2"] == pytest.approx(20 * 64 * 307, rel=0.07)
+    assert bounds["other_vector"] + bounds["l2"] == pytest.approx(20 * 64 * 273, rel=0.07)
     assert bounds["other_vector"] > 5 * bounds["l2"]
     assert max(kernel["loops"], key=lambda loop: loop["cycles"])["bound"] == "other_vector"
-    report, other = division(" SpacemiT-A100")
+    report, other = profiled(" SpacemiT-A100")
     assert report["vlen"] == 1024 and other["cycles"] != kernel["cycles"]
     text = command("profile", "--mcpu=spacemit-x60", script, 1, 0).stdout
     assert "Cycles are modelled, for spacemit-x60" in text and "cycles a turn" in text

@@ -241,6 +241,14 @@ func.func @f(%x: f32, %p: i64) {
 
 // -----
 
+func.func @f(%x: f32, %y: f64, %p: i64, %q: i64) {
+  // expected-error @below {{needs one or more values of one type}}
+  trv.accumulate %x, %y into %p, %q by "arith.addf" : f32, f64
+  return
+}
+
+// -----
+
 func.func @f(%i: i64, %x: f32, %n: i32) {
   // expected-error @below {{must give the types of its running values}}
   %next = trv.scan_step %x with %n at %i : (f32), (i32) -> f32 {
